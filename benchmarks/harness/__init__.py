@@ -1,0 +1,1 @@
+"""How a race is timed, tuned and reported, whatever is raced."""

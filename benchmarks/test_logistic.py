@@ -1,0 +1,56 @@
+"""Logistic regression to a relative gap of 1e-6."""
+
+from statistics import geometric_mean
+
+import problems
+import pytest
+from races.logistic import cross_validation_race, fit_race, one_vs_rest_race
+from scipy import sparse
+
+
+@pytest.fixture(scope="module")
+def ratios(record):
+    """Collects the ratio of each problem, and reports their geometric mean at the end."""
+    collected = []
+    yield collected
+    if collected:
+        mean = geometric_mean(collected)
+        case = f"logistic: geometric mean of {len(collected)} of {len(problems.LOGISTIC)} problems"
+        record(case, mean, "x", "at least 10", mean >= 10)
+
+
+@pytest.mark.parametrize("name", problems.LOGISTIC)
+def test_fit(contest, ratios, name):
+    X, y = problems.LOGISTIC[name]()
+    target = 3 if sparse.issparse(X) or X.shape[1] > X.shape[0] else 4
+    ratios.append(contest(f"logistic: {name}", fit_race(X, y), target).ratio)
+
+
+@pytest.mark.parametrize("variant", ["weights", "Fortran order", "float32", "frame"])
+def test_variant(contest, variant):
+    options = {"weighted": True} if variant == "weights" else {"form": variant}
+    contest(f"logistic: tall, {variant}", fit_race(*problems.LOGISTIC["tall"](), **options), 4)
+
+
+@pytest.mark.parametrize("intercept", ["free", "penalised"])
+def test_one_vs_rest(contest, intercept):
+    race = one_vs_rest_race(*problems.LOGISTIC["grid"](), intercept == "penalised")
+    contest(f"one-vs-rest: grid, {intercept} intercept", race, 20)
+
+
+def test_cross_validation(contest):
+    race = cross_validation_race(*problems.classification(20_000, 50, rank=5))
+    contest("cross-validation: 20k x 50, 10 C x 5 folds", race, 5)
+
+
+L1_PROBLEMS = {
+    **problems.LOGISTIC,
+    "20k x 200": lambda: problems.classification(20_000, 200, rank=10),
+}
+
+
+@pytest.mark.parametrize(
+    ("name", "C", "target"), [("20k x 200", 0.01, 3), ("wide", 0.1, 2), ("sms", 1.0, 2)]
+)
+def test_l1(contest, name, C, target):
+    contest(f"L1: {name}, C = {C:g}", fit_race(*L1_PROBLEMS[name](), C=C, l1_ratio=1.0), target)
