@@ -1,0 +1,224 @@
+"""Power diagrams, given by weighted sites or by the scores of a linear classifier."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
+
+from ._arguments import Floats, as_bounds, class_scores, finite_matrix, finite_vector
+from ._polygon import cut, rectangle
+from ._triangulation import EPSILON, triangulate
+
+Indices = NDArray[np.intp]
+
+SCORES_PER_BLOCK = 2**17
+FIRST_RIVALS = 8
+
+
+class Diagram:
+    """Space divided among sites: x belongs to the k with the least |x - sites[k]|^2 - weights[k].
+
+    A tie goes to the first site. Build one with `diagram` or `power_diagram`.
+
+    Attributes
+    ----------
+    sites : read-only array (n_sites, n_dimensions)
+    weights : read-only array (n_sites,)
+    """
+
+    def __init__(self, sites: Floats, weights: Floats) -> None:
+        self.sites, self.weights = sites, weights
+        sites.flags.writeable = weights.flags.writeable = False
+
+    def __repr__(self) -> str:
+        return f"<Diagram of {len(self.sites)} sites in {self.sites.shape[1]} dimensions>"
+
+    def predict(self, X: ArrayLike) -> Indices:
+        """The index of the cell that holds each row of X."""
+        return self._owners(finite_matrix(X, "X", self.sites.shape[1]))
+
+    @property
+    def vertices(self) -> Floats:
+        """The points of the plane where three or more cells meet, sorted; shape (n, 2)."""
+        return np.unique(self._dual[0], axis=0)
+
+    @property
+    def triangles(self) -> Indices:
+        """The Delaunay triangles (regular triangles, with weights) as site indices; (n, 3)."""
+        return self._dual[1].copy()
+
+    def cells(self, bounds: ArrayLike) -> list[Floats]:
+        """Each site's cell within `bounds = (x_min, x_max, y_min, y_max)`.
+
+        A cell is a convex polygon: an (n, 2) array of corners, anticlockwise, the last joined to
+        the first. A site that wins no area in the box gets shape (0, 2).
+        """
+        self._require_plane("cells")
+        box = np.reshape(as_bounds(bounds), (2, 2))
+        origins = self._origins
+        boxes = (box - origins[:, :, None]).reshape(-1, 4).tolist()
+        polygons = {site: rectangle(*boxes[site]) for site in self._contenders.tolist()}
+
+        # Cells are convex, so a polygon is right once no new rival leads at any of its corners.
+        met = {(site, site) for site in polygons}
+        pairs = self._close_pairs()
+        unsettled = set(polygons)
+        while unsettled:
+            new_pairs = sorted(set(pairs) - met)
+            met.update(new_pairs)
+            sites, rivals = np.array(new_pairs, dtype=np.intp).reshape(-1, 2).T
+            lines = self._borders(sites, rivals).tolist()
+            for site, line in zip(sites.tolist(), lines, strict=True):
+                polygons[site] = cut(polygons[site], line)
+            owners = [site for site in unsettled for _ in polygons[site]]
+            corners = [corner[:2] for site in unsettled for corner in polygons[site]]
+            leaders = self._leaders(np.reshape(corners, (-1, 2)) + origins[owners])
+            pairs = [pair for pair in zip(owners, leaders.tolist(), strict=True) if pair not in met]
+            unsettled = {site for site, _ in pairs}
+
+        return [
+            np.clip(np.reshape([c[:2] for c in polygons.get(site, [])], (-1, 2)) + origin, *box.T)
+            for site, origin in enumerate(origins)
+        ]
+
+    def _require_plane(self, what: str) -> None:
+        if self.sites.shape[1] != 2:
+            raise ValueError(
+                f"{what} need a diagram in the plane; this one has {self.sites.shape[1]} dimensions"
+            )
+
+    @cached_property
+    def _dual(self) -> tuple[Floats, Indices]:
+        self._require_plane("vertices and triangles")
+        sites = self.sites[self._contenders]
+        center, heights, noise = self._lift()
+        points, triples = triangulate(sites, heights[self._contenders], noise)
+        return points + center, self._contenders[triples]
+
+    @cached_property
+    def _contenders(self) -> Indices:
+        """Of the sites at one place, only the first of the strongest can win anything."""
+        order = np.argsort(-self._strengths, kind="stable")
+        return np.sort(order[np.unique(self.sites[order], axis=0, return_index=True)[1]])
+
+    def _close_pairs(self) -> list[tuple[int, int]]:
+        """Each site with its nearest few: likely neighbours, and twins that scores cannot part."""
+        sites = self.sites[self._contenders]
+        count = min(FIRST_RIVALS, len(sites))
+        nearest = self._contenders[KDTree(sites).query(sites, count)[1].ravel()]
+        return list(zip(np.repeat(self._contenders, count).tolist(), nearest.tolist(), strict=True))
+
+    # The rest is the arithmetic, which takes differences of sites first to keep their digits.
+
+    @property
+    def _strengths(self) -> Floats:
+        return self.weights
+
+    @property
+    def _origins(self) -> Floats:
+        """The point from which each cell's corners are measured."""
+        return self.sites
+
+    def _borders(self, sites: Indices, rivals: Indices) -> Floats:
+        """Rows (a, b, c): the site beats its rival where a x + b y <= c, from the site's origin."""
+        normals = self.sites[rivals] - self.sites[sites]
+        lead = self.weights[sites] - self.weights[rivals]
+        return np.column_stack([normals, ((normals**2).sum(axis=1) + lead) / 2])
+
+    def _lift(self) -> tuple[Floats, Floats, float]:
+        """A center, heights and their rounding error: `sites @ (x - center) + heights` scores x."""
+        center = self.sites.mean(axis=0)
+        squares = ((self.sites - center) ** 2).sum(axis=1)
+        size = np.sqrt(squares.max()) * np.abs(self.sites).max() + np.ptp(self.weights)
+        return center, (self.weights - self.weights.max() - squares) / 2, EPSILON * size
+
+    @cached_property
+    def _tree(self) -> KDTree:
+        # A weight is a distance along one more axis: -w = sqrt(max w - w)^2 - max w.
+        depths = np.sqrt(self.weights.max() - self.weights)
+        return KDTree(np.column_stack([self.sites, depths])[self._contenders])
+
+    def _leaders(self, X: Floats) -> Indices:
+        """A winner at each point, with ties broken anyhow."""
+        return self._contenders[self._tree.query(np.pad(X, ((0, 0), (0, 1))))[1]]
+
+    def _owners(self, X: Floats) -> Indices:
+        distances, nearest = self._tree.query(np.pad(X, ((0, 0), (0, 1))), 2)
+        owners = self._contenders[nearest[:, 0]]
+        tied = distances[:, 1] <= distances[:, 0] * (1 + 8 * EPSILON)
+        owners[tied] = self._largest(
+            lambda rows: self.weights - cdist(rows, self.sites, "sqeuclidean"), X[tied]
+        )
+        return owners
+
+    def _largest(self, scores: Callable[[Floats], Floats], X: Floats) -> Indices:
+        """`scores(X).argmax(axis=1)` in bounded memory."""
+        step = max(1, SCORES_PER_BLOCK // len(self.sites))
+        largest = np.empty(len(X), dtype=np.intp)
+        for start in range(0, len(X), step):
+            largest[start : start + step] = scores(X[start : start + step]).argmax(axis=1)
+        return largest
+
+
+class ScoreDiagram(Diagram):
+    """A classifier's diagram. It computes with the scores, whose digits the weights would lose."""
+
+    def __init__(self, coef: Floats, intercept: Floats) -> None:
+        super().__init__(coef, (coef**2).sum(axis=1) + 2 * intercept)
+        self.intercept = intercept
+
+    @property
+    def _strengths(self) -> Floats:
+        return self.intercept
+
+    @property
+    def _origins(self) -> Floats:
+        return np.zeros_like(self.sites)
+
+    def _borders(self, sites: Indices, rivals: Indices) -> Floats:
+        lead = self.intercept[sites] - self.intercept[rivals]
+        return np.column_stack([self.sites[rivals] - self.sites[sites], lead])
+
+    def _lift(self) -> tuple[Floats, Floats, float]:
+        return np.zeros(2), self.intercept, EPSILON * np.abs(self.intercept).max()
+
+    def _leaders(self, X: Floats) -> Indices:
+        return self._owners(X)
+
+    def _owners(self, X: Floats) -> Indices:
+        coef, intercept = self.sites[self._contenders], self.intercept[self._contenders]
+        return self._contenders[self._largest(lambda rows: rows @ coef.T + intercept, X)]
+
+
+def diagram(sites: ArrayLike, weights: ArrayLike | None = None) -> Diagram:
+    """The Voronoi diagram of `sites` (n_sites, n_dimensions); with `weights`, the power diagram.
+
+    Any number of sites will do, collinear or repeated ones too.
+    """
+    points = finite_matrix(sites, "sites").copy()
+    if weights is None:
+        return Diagram(points, np.zeros(len(points)))
+    return Diagram(points, finite_vector(weights, "weights", len(points)).copy())
+
+
+def power_diagram(coef: ArrayLike, intercept: ArrayLike) -> Diagram:
+    """The exact regions of the classifier that predicts the largest of `coef @ x + intercept`.
+
+    Cell k is class k, its site is `coef[k]` and its weight `|coef[k]|^2 + 2 intercept[k]`.
+    A `coef` of one row is a binary classifier: cell 1 is where its score is positive.
+    """
+    return ScoreDiagram(*class_scores(coef, intercept))
+
+
+def agreement(sites: ArrayLike, coef: ArrayLike, intercept: ArrayLike, X: ArrayLike) -> float:
+    """The share of the rows of X whose nearest site is the class that the classifier predicts."""
+    nearest, classifier = diagram(sites), power_diagram(coef, intercept)
+    if nearest.sites.shape != classifier.sites.shape:
+        raise ValueError(
+            f"sites has shape {nearest.sites.shape}, but one site a class "
+            f"means {classifier.sites.shape}"
+        )
+    return float(np.mean(nearest.predict(X) == classifier.predict(X)))
