@@ -45,7 +45,7 @@ def test_cross_validation(contest):
 
 L1_PROBLEMS = {
     **problems.LOGISTIC,
-    "20k x 200": lambda: problems.classification(20_000, 200, rank=10),
+    "20k x 200": lambda: problems.classification(20_000, 200),
 }
 
 

@@ -57,7 +57,7 @@ def loosest_tolerance(solver, gap, to_beat):
     def attempt(tolerance):
         fit = partial(solver.fit, tolerance)
         try:
-            with deadline(min(2 * limit + 0.1, 600)):
+            with deadline(min(limit + 0.1, 600)):
                 seconds, model = timed(fit)
         except TimeoutError:
             return math.inf, False
@@ -75,7 +75,9 @@ def loosest_tolerance(solver, gap, to_beat):
             return None
     else:
         return None
-    for factor in (10**0.5, 10**0.25):  # bisect the last decade
+    # Some solvers' tolerance bounds a sum over the rows, so their loosest is far above 1.
+    climb = (1000, 100, 10) if tolerance == TOLERANCES[0] else ()
+    for factor in (*climb, 10**0.5, 10**0.25):  # the last two bisect a decade
         looser = float(f"{tolerance * factor:.1e}")
         looser_seconds, reached = attempt(looser)
         if reached:

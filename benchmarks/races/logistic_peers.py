@@ -17,10 +17,13 @@ LARGEST_HESSIAN = 1500  # unknowns; above it, one Hessian costs more than a whol
 
 def _scikit_learn_settings(X, n_scores, l1_ratio):
     """{name: constructor arguments}, the likely winner first."""
+    unknowns = (X.shape[1] + 1) * n_scores
     if l1_ratio:
         names = ["saga"]
-    elif (X.shape[1] + 1) * n_scores > LARGEST_HESSIAN:
+    elif unknowns > LARGEST_HESSIAN:
         names = ["newton-cg", "lbfgs"]
+    elif unknowns > LARGEST_HESSIAN / 2:
+        names = ["newton-cg", "lbfgs", "newton-cholesky"]
     else:
         names = ["newton-cholesky", "newton-cg", "lbfgs"]
     settings = {name: {"solver": name} for name in names}
@@ -35,7 +38,10 @@ def _scikit_learn_settings(X, n_scores, l1_ratio):
         }
         for scale in (100, 10)
     }
-    return liblinear | settings if l1_ratio else settings | liblinear
+    if l1_ratio:
+        # saga cannot be interrupted, and beyond this many epochs it has lost to liblinear.
+        return liblinear | {"saga": {"solver": "saga", "max_iter": 100}}
+    return settings | liblinear
 
 
 def _estimator(kind, tolerance, **arguments):
