@@ -1,13 +1,14 @@
 """Power diagrams, given by weighted sites or by the scores of a linear classifier."""
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
+from .._prediction import decision_function
 from ._arguments import Floats, as_bounds, class_scores, finite_matrix, finite_vector
 from ._polygon import cut, rectangle
 from ._triangulation import EPSILON, triangulate
@@ -190,7 +191,8 @@ class ScoreDiagram(Diagram):
 
     def _owners(self, X: Floats) -> Indices:
         coef, intercept = self.sites[self._contenders], self.intercept[self._contenders]
-        return self._contenders[self._largest(lambda rows: rows @ coef.T + intercept, X)]
+        scores = partial(decision_function, coef=coef, intercept=intercept)
+        return self._contenders[self._largest(scores, X)]
 
 
 def diagram(sites: ArrayLike, weights: ArrayLike | None = None) -> Diagram:
