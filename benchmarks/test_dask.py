@@ -21,15 +21,17 @@ distributed = pytest.importorskip("distributed")
 
 WORKERS = 2
 WORKER_BYTES = 500 * 10**6
-CHUNK_ROWS, COLUMNS = 100_000, 30
+CHUNK_ROWS, COLUMNS = 50_000, 30
 
 
 @contextmanager
 def local_client(**options):
-    # With no spilling, a fit that holds on to its chunks cannot hide them on disk.
-    no_spilling = {f"distributed.worker.memory.{name}": False for name in ("target", "spill")}
+    # A fit that holds on to its chunks must fail, not hide them on disk or wait for ever.
+    no_relief = {
+        f"distributed.worker.memory.{name}": False for name in ("target", "spill", "pause")
+    }
     with (
-        dask.config.set(no_spilling),
+        dask.config.set(no_relief),
         distributed.LocalCluster(
             n_workers=WORKERS,
             threads_per_worker=1,
@@ -109,7 +111,7 @@ def test_larger_than_memory(record):
         assert newton_gap(X, y, model) <= GAP
 
     case = f"Dask: {X.nbytes / 1e9:.1f} GB in {model.n_passes_:g} rounds, a worker's peak"
-    # Flat: ten times the data may cost a worker two more chunks in flight, and nothing else.
-    limit = small_peak + 2 * X.nbytes / n_chunks / 1e6
+    # Flat: ten times the data may cost a worker four more chunks in flight, and nothing else.
+    limit = small_peak + 4 * X.nbytes / n_chunks / 1e6
     record(case, peak, "MB", f"at most {limit:.0f}", peak <= limit)
     assert peak <= limit
