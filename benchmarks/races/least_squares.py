@@ -39,6 +39,7 @@ def linear_race(rows, columns, form="C order", rank=0):
     peers = {
         library: lambda kind=kind: kind().fit(X, y)
         for library, kind in peer_classes("LinearRegression").items()
+        if library != "intelex" or columns <= rows  # it would factor a singular n x n matrix
     }
     peers["numpy"] = lambda: _lstsq(X, y)
     return Race(lambda: vf.LinearRegression().fit(X, y), peers, _gap(X, y), X=X)
