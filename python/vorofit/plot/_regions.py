@@ -12,7 +12,7 @@ from matplotlib.colors import to_rgb
 from numpy.typing import ArrayLike, NDArray
 
 from .._labels import encode_labels
-from .._mesh import _as_function, linear_scores, predict_mesh
+from .._mesh import as_function, linear_scores, predict_mesh
 from ..voronoi import power_diagram, voronoi_estimation_from_lr
 from ..voronoi._arguments import Bounds, Floats, as_bounds, class_scores, finite_matrix
 from . import _style as style
@@ -138,7 +138,7 @@ def _mesh_codes(
     classifier: Any, plane: Plane, box: Bounds, resolution: int
 ) -> tuple[list[Any], NDArray[np.intp]]:
     """The labels predicted in the box, and the index among them at the centre of each pixel."""
-    predict = _as_function(classifier)
+    predict = as_function(classifier)
 
     def predict_in_plane(points: Floats) -> Any:
         step = max(1, VALUES_PER_BLOCK // len(plane.names))  # a full row can be very wide

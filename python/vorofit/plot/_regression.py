@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
 from .._input import column_names
-from .._mesh import _as_function
+from .._mesh import as_function
 from ..voronoi._arguments import Floats, finite_vector
 from ._style import BORDER, PALETTE, add_legend, axes_or_new, marker_style, name_axes
 
@@ -29,7 +29,7 @@ def fit(
     targets = finite_vector(y, "y", len(inputs))
     if not (hasattr(model, "predict") or callable(model)):
         model = partial(np.polyval, finite_vector(model, "model"))
-    function = _as_function(model)
+    function = as_function(model)
 
     def predict(values: Floats) -> Floats:
         rows = values[:, None].copy()

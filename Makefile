@@ -1,0 +1,92 @@
+# Every target sets up what it needs in .venv.
+PYTHON ?= python3
+BIN := .venv/bin
+SOURCES := pyproject.toml CMakeLists.txt $(shell find cpp python -type f ! -name '*.pyc' ! -name '*.so')
+CPP := $(filter cpp/%,$(SOURCES))
+# The tests whose results depend on the compiled kernels.
+KERNEL_TESTS := $(addprefix tests/test_,$(addsuffix .py,descent prediction logistic least_squares inputs stored))
+comma := ,
+
+.PHONY: demo test lint format bench sweep test-asan test-tsan test-emulated test-packages clean
+
+demo: .venv/installed
+	$(BIN)/python examples/polynomial_descent.py
+	$(BIN)/python examples/logistic_voronoi.py
+
+test: .venv/installed .venv/extra-test
+	$(BIN)/python -m pytest
+	for isa in $$($(BIN)/python -c 'from vorofit._processor import instruction_sets as s; print(*s()[:-1])'); do \
+	  echo "VOROFIT_ISA=$$isa"; VOROFIT_ISA=$$isa $(BIN)/python -m pytest -q $(KERNEL_TESTS) || exit 1; \
+	done
+
+lint: .venv/extra-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/clang-format --dry-run --Werror $(CPP)
+
+format: .venv/extra-lint
+	$(BIN)/ruff check --select I --fix .
+	$(BIN)/ruff format .
+	$(BIN)/clang-format -i $(CPP)
+
+# These two variables hold OpenBLAS to older kernels, which would slow the peers.
+FAIR := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE
+# PEERS=no races numpy and scikit-learn alone.
+BENCH_NEEDS := .venv/installed .venv/extra-test $(if $(filter no,$(PEERS)),,.venv/extra-bench)
+
+bench: $(BENCH_NEEDS)
+	$(FAIR) $(BIN)/python -m pytest benchmarks$(if $(GROUP),/test_$(GROUP).py) $(ARGS)
+
+sweep: $(BENCH_NEEDS)
+	$(FAIR) $(BIN)/python benchmarks/sweep.py $(ARGS)
+
+# Python itself is not instrumented, so the sanitizer's library has to be loaded first.
+# $(1): sanitizers, $(2): library, $(3): arguments of pytest
+define sanitized
+	$(BIN)/pip install --quiet --no-build-isolation --no-deps --upgrade --target build/$@/site . \
+	  -Cbuild-dir=build/$@/cmake -Cinstall.strip=false -Ccmake.define.VOROFIT_SANITIZE=$(1) \
+	  -Ccmake.define.VOROFIT_ISAS=$$($(BIN)/python -c 'import vorofit; print(vorofit.info()["isa"])')
+	PYTHONPATH=$(CURDIR)/build/$@/site OPENBLAS_NUM_THREADS=1 setarch -R env \
+	  LD_PRELOAD="$$($(CXX) -print-file-name=$(2)) $$($(CXX) -print-file-name=libstdc++.so)" \
+	  ASAN_OPTIONS=detect_leaks=0 TSAN_OPTIONS="halt_on_error=1 die_after_fork=0" \
+	  $(BIN)/python -m pytest -q --capture=sys $(3)
+endef
+
+test-asan: .venv/installed .venv/extra-test
+	$(call sanitized,address$(comma)undefined,libasan.so,-m 'not caps_memory')
+
+test-tsan: .venv/installed .venv/extra-test
+	$(call sanitized,thread,libtsan.so,tests/test_threads.py)
+
+# Needs qemu-user. Nehalem has no AVX.
+test-emulated: .venv/installed .venv/extra-test
+	$(FAIR) qemu-x86_64 -cpu Nehalem $(BIN)/python -c 'import vorofit; assert vorofit.info()["isa"] == "baseline"'
+	$(FAIR) qemu-x86_64 -cpu Nehalem $(BIN)/python -m pytest -q tests/test_descent.py tests/test_prediction.py tests/test_stored.py tests/test_inference.py
+
+test-packages: .venv/extra-test
+	$(BIN)/python tests/check_packages.py $(or $(PYTHONS),python3.11 python3.13)
+
+clean:
+	rm -rf .venv build dist figures
+
+requirements = $(BIN)/python -c 'import tomllib; file = tomllib.load(open("pyproject.toml", "rb")); print(*$(1), sep="\n")'
+
+.venv/base: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(call requirements,(*file["build-system"]["requires"]$(comma) *file["project"]["dependencies"]$(comma) "cmake"$(comma) "ninja")) > $@.txt
+	$(BIN)/pip install --quiet --requirement $@.txt
+	touch $@
+
+.venv/extra-%: .venv/base
+	$(call requirements,file["project"]["optional-dependencies"]["$*"]) > $@.txt
+	$(BIN)/pip install --quiet --requirement $@.txt
+	touch $@
+
+# Without isolation and in a kept folder, so that a change rebuilds only what it touches.
+# ISAS=avx2 builds one instruction set.
+.venv/installed: .venv/base $(SOURCES)
+	@echo "Building vorofit; the first time takes a few minutes."
+	$(BIN)/pip install --quiet --no-build-isolation --no-deps --force-reinstall . -Cbuild-dir=build/cmake \
+	  -Ccmake.define.VOROFIT_ISAS="$(ISAS)" -Ccmake.define.VOROFIT_WARNINGS_AS_ERRORS=$(if $(STRICT),ON,OFF)
+	touch $@

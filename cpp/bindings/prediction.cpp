@@ -1,0 +1,120 @@
+#include "bindings/topics.hpp"
+#include "vorofit/matrix/dense.hpp"
+#include "vorofit/prediction/mesh.hpp"
+
+namespace vorofit::bindings {
+namespace {
+
+// The columns of a view as lines of doubles: in place, or in `storage`.
+Lines lines_of(const View& view, Table& storage) {
+  if (view.empty()) return {};
+  if (view.element == Element::float64 && (view.row_stride == 1 || view.rows == 1)) {
+    return {static_cast<const double*>(view.data), view.column_stride, view.columns};
+  }
+  storage.resize(round_up(view.rows, kLanes), view.columns);
+  pack(view, {0, view.rows}, columns_of(storage));
+  return columns_of(storage);
+}
+
+// `coefficients` has a column a class.
+struct HeldModel : LinearModel {
+  HeldModel(const View& of_coefficients, py::handle of_intercepts, Index columns) {
+    const View view = view_of(of_intercepts);
+    require(of_coefficients.rows == columns, "X and the coefficients have different numbers of columns");
+    require(of_coefficients.columns > 0 && (view.empty() || view.rows == of_coefficients.columns), "the intercepts do not match the coefficients");
+    coefficients = lines_of(of_coefficients, storage[0]);
+    intercepts = lines_of(view, storage[1]).data;
+  }
+  Table storage[2];
+};
+
+View by_class(py::handle coefficients) {
+  const View view = view_of(coefficients);
+  return py::reinterpret_borrow<py::array>(coefficients).ndim() == 1 ? view : view.transposed();
+}
+
+Selection rows_of(py::handle rows, const Matrix& matrix) {
+  if (rows.is_none()) return {0, matrix.shape.rows};
+  const View view = view_of(rows);
+  require(view.element == Element::int64 && (view.row_stride == 1 || view.rows <= 1), "rows must be contiguous int64");
+  const auto* list = static_cast<const Index*>(view.data);
+  require(std::all_of(list, list + view.rows, [&](Index row) { return row >= 0 && row < matrix.shape.rows; }), "rows are out of range");
+  return {0, view.rows, list};
+}
+
+double cycles_of(const Matrix& matrix, const LinearModel& model) {
+  return static_cast<double>(matrix.shape.rows) * matrix.shape.product_cycles_per_row(model.coefficients.count);
+}
+
+py::array numbers(const Matrix& matrix, Selection rows, const LinearModel& model, Output output, bool is_one_vs_rest, bool is_flat) {
+  const Index lines = model.coefficients.count, width = output == Output::scores ? lines : std::max<Index>(lines, 2);
+  py::array out = is_flat && width == 1 ? new_array(py::dtype::of<double>(), {rows.count}) : new_array(py::dtype::of<double>(), {rows.count, width});
+  double* data = numbers_of(out);
+  without_gil(cycles_of(matrix, model), [&] { predict_numbers(matrix, rows, model, output, is_one_vs_rest, data); });
+  return out;
+}
+
+// None unless both are arrays that can be read as they are.
+py::object model(py::handle X, py::handle theta) {
+  const std::optional<View> table = try_view(X), coefficients = try_view(theta);
+  if (!table || !coefficients || py::reinterpret_borrow<py::array>(X).ndim() != 2) return py::none();
+  if (table->rows == 0 || table->columns == 0 || table->columns != coefficients->rows || coefficients->columns == 0) return py::none();
+  const bool is_flat = py::reinterpret_borrow<py::array>(theta).ndim() == 1;
+  return numbers(DenseMatrix(*table), {0, table->rows}, HeldModel(*coefficients, py::none(), table->columns), Output::scores, false, is_flat);
+}
+
+LabelWriter writer_of(const py::array& classes, const LinearModel& model, py::array& out) {
+  require(classes.ndim() == 1 && classes.size() == std::max<Index>(model.coefficients.count, 2), "the classes do not match the coefficients");
+  require((classes.flags() & py::array::c_style) && classes.dtype().kind() != 'O' && classes.dtype().kind() != 'T', "the classes must be plain and contiguous");
+  return {static_cast<const char*>(classes.data()), classes.itemsize(), static_cast<char*>(out.mutable_data())};
+}
+
+py::array labels(py::handle X, py::handle rows, py::handle coefficients, py::handle intercepts, const py::array& classes) {
+  const std::shared_ptr<const Matrix> matrix = matrix_of(X);
+  const HeldModel model(by_class(coefficients), intercepts, matrix->shape.columns);
+  const Selection chosen = rows_of(rows, *matrix);
+  py::array out = new_array(classes.dtype(), {chosen.count});
+  const LabelWriter writer = writer_of(classes, model, out);
+  without_gil(cycles_of(*matrix, model), [&] { predict_labels(*matrix, chosen, model, writer); });
+  return out;
+}
+
+// `centres` is None for a model of the plane itself, and has no rows for squared features.
+py::array mesh_labels(py::handle xs, py::handle ys, py::handle centres, py::handle coefficients, const py::array& intercepts, const py::array& classes) {
+  const Vector across = vector_of(xs), up = vector_of(ys);
+  const Table by_centre = table_of(centres).transpose();
+  require(by_centre.size() == 0 || by_centre.rows() == 2, "the centres must lie in the plane");
+  const Index columns = centres.is_none() ? 2 : by_centre.size() == 0 ? 4 : 2 + by_centre.cols();
+  const HeldModel model(by_class(coefficients), intercepts, columns);
+  py::array out = new_array(classes.dtype(), {up.size(), across.size()});
+  const LabelWriter writer = writer_of(classes, model, out);
+  const Mesh mesh{{across.data(), across.size()}, {up.data(), up.size()}};
+  if (out.size() == 0) return out;
+  without_gil(static_cast<double>(out.size() * model.coefficients.count), [&] {
+    columns == 2 ? predict_mesh(mesh, model, writer) : predict_mapped_mesh(mesh, columns_of(by_centre), model, writer);
+  });
+  return out;
+}
+
+}  // namespace
+
+void bind_prediction(py::module_& module) {
+  module.def("model", &model);
+  module.def("labels", &labels);
+  module.def("mesh_labels", &mesh_labels);
+  module.def("numbers", [](py::handle X, py::handle rows, py::handle coefficients, py::handle intercepts, int output, bool is_one_vs_rest, bool is_flat) {
+    const std::shared_ptr<const Matrix> matrix = matrix_of(X);
+    const HeldModel model(by_class(coefficients), intercepts, matrix->shape.columns);
+    return numbers(*matrix, rows_of(rows, *matrix), model, static_cast<Output>(output), is_one_vs_rest, is_flat);
+  });
+  module.def("polynomial_values", [](py::handle X, py::handle coefficients, py::handle intercepts, py::handle shift, py::handle scale, Index degree, bool has_intercept) {
+    const std::shared_ptr<const Matrix> variables = matrix_of(X);
+    const Transform basis{{}, vector_of(shift), vector_of(scale), degree, has_intercept};
+    require(basis.shift.size() == variables->shape.columns && basis.scale.size() == basis.shift.size(), "X has the wrong number of columns");
+    const std::unique_ptr<Matrix> terms = variables->transformed(basis);
+    const HeldModel model(by_class(coefficients), intercepts, terms->shape.columns);
+    return numbers(*terms, {0, terms->shape.rows}, model, Output::scores, false, false);
+  });
+}
+
+}  // namespace vorofit::bindings

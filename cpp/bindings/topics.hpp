@@ -1,0 +1,25 @@
+#pragma once
+
+#include "bindings/arrays.hpp"
+#include "vorofit/solvers/descent.hpp"
+
+namespace vorofit::bindings {
+
+void bind_descent(py::module_& module);
+void bind_labels(py::module_& module);
+void bind_least_squares(py::module_& module);
+void bind_logistic(py::module_& module);
+void bind_prediction(py::module_& module);
+void bind_sources(py::module_& module);
+
+// Of a tuple (X, y, weights, class weights) in memory, or of vorofit._distributed.Chunks.
+std::unique_ptr<Source> source_of(py::handle rows);
+// Passes over data in memory; rounds over distributed data.
+double passes_of(const Source& source);
+
+// Of (step or None, most steps, report or None). `options` must outlive the result.
+DescentOptions descent_options_of(py::handle options);
+// (costs, step, stable step or 0)
+py::tuple to_python(const DescentSummary& summary);
+
+}  // namespace vorofit::bindings

@@ -1,0 +1,63 @@
+#include "vorofit/losses/losses.hpp"
+
+#include "vorofit/losses/link.hpp"
+
+namespace vorofit {
+namespace {
+
+Lanes apply_squared(const LossLines lines, Index target) {
+  Lanes total{};
+  for (Index at = 0; at < lines.length; at += kLanes) {
+    const Lanes error = load(lines.scores[target] + at) - load(lines.targets[target] + at);
+    const Lanes residual = load(lines.weights + at) * error;
+    store(lines.scores[target] + at, residual);
+    total = multiply_add(residual, error, total);
+  }
+  return total / 2;
+}
+
+Lanes apply_logistic(const LossLines lines) {
+  Lanes total{};
+  for (Index at = 0; at < lines.length; at += kLanes) {
+    const Lanes label = load(lines.targets[0] + at), weight = load(lines.weights + at);
+    const Lanes sign = label == 1 ? broadcast(1) : label == 0 ? broadcast(-1) : broadcast(kNotANumber);
+    const Logistic right(sign * load(lines.scores[0] + at));
+    store(lines.scores[0] + at, -sign * weight * right.complement());
+    store(lines.curvatures[0] + at, weight * right.rest * right.inverse * right.inverse);
+    total += 0 * right.score - weight * right.log_probability();
+  }
+  return total;
+}
+
+Lanes apply_softmax(const LossLines lines) {
+  if (!all_finite(lines.scores, lines.length)) return broadcast(kNotANumber);
+  Lanes total{};
+  for (Index at = 0; at < lines.length; at += kLanes) {
+    const Lanes label = load(lines.targets[0] + at), weight = load(lines.weights + at);
+    const Normaliser normaliser = exponentiate(lines.scores, at, lines.probabilities);
+    const Lanes winner_complement = normaliser.rest * normaliser.inverse;
+    Lanes right_score = broadcast(kNotANumber), k_as_label{};
+    for (Index k = 0; k < lines.scores.count; ++k, k_as_label += 1) {
+      const Lanes shifted = load(lines.scores[k] + at);
+      const Lanes probability = load(lines.probabilities[k] + at) * normaliser.inverse;
+      const Lanes complement = shifted == 0 ? winner_complement : 1 - probability;
+      right_score = label == k_as_label ? shifted : right_score;
+      store(lines.probabilities[k] + at, probability);
+      store(lines.scores[k] + at, weight * (label == k_as_label ? -complement : probability));
+      store(lines.curvatures[k] + at, weight * probability * complement);
+    }
+    total += weight * (normaliser.logarithm() - right_score);
+  }
+  return total;
+}
+
+}  // namespace
+
+void apply_loss(Loss loss, const LossLines& lines, MutableLines totals) {
+  const auto add = [&](Index k, Lanes losses) { store(totals[k], load(totals[k]) + losses); };
+  if (loss == Loss::logistic) return add(0, apply_logistic(lines));
+  if (loss == Loss::softmax) return add(0, apply_softmax(lines));
+  for (Index target = 0; target < lines.scores.count; ++target) add(target, apply_squared(lines, target));
+}
+
+}  // namespace vorofit

@@ -1,0 +1,70 @@
+#include "vorofit/matrix/dense_block.hpp"
+
+#include <algorithm>
+
+#include "vorofit/matrix/kernels.hpp"
+
+namespace vorofit {
+
+Index DenseBlock::column_block_rows(Index columns, Index classes, Use use) {
+  if (use == Use::gram) return 256;
+  // Long runs of a column read fastest, but the block is read twice and should stay in cache.
+  return std::clamp<Index>(32768 / (columns + classes) / 64 * 64, 64, 256);
+}
+
+void DenseBlock::borrow(Index rows, Lines lines, Index ahead) {
+  rows_ = rows;
+  lines_ = lines;
+  ahead_ = ahead;
+}
+
+MutableLines DenseBlock::own(Index rows) {
+  if (!scratch_) scratch_.emplace(by_rows_ ? most_rows_ : columns_ + 1, by_rows_ ? columns_ : most_rows_);
+  const MutableLines lines = scratch_->slice(0, by_rows_ ? rows : columns_);
+  borrow(rows, lines, 0);
+  return lines;
+}
+
+void DenseBlock::add_scores(Lines coefficients, MutableLines scores) {
+  const auto product = by_rows_ ? add_dots : add_combinations;
+  product(coefficients, lines_, line_length(), scores, ahead_);
+}
+
+void DenseBlock::add_gradient(Lines residuals, MutableLines gradient) {
+  const auto product = by_rows_ ? add_combinations : add_dots;
+  product(residuals, lines_, line_length(), gradient, 0);
+}
+
+void DenseBlock::add_gram(const double* weights, Range band, MutableLines gram) {
+  constexpr Index kGroup = 12;  // lines that stay in the first-level cache while the others pass
+  const Index length = line_length();
+  if (!weighted_) weighted_.emplace(kGroup, most_rows_);
+  double* ones = (*scratch_)[columns_];
+  fill(ones, length, 1);
+  std::fill(ones + rows_, ones + length, 0);
+  for (Index first = band.begin; first < band.end; first += kGroup) {
+    const Index count = std::min(kGroup, band.end - first);
+    Lines left = scratch_->slice(first, count);
+    if (weights) {
+      for (Index j = 0; j < count; ++j) multiply_lines(left[j], weights, length, (*weighted_)[j]);
+      left = weighted_->slice(0, count);
+    }
+    // Up to the last whole register before the diagonal at once, then three lines at a time.
+    const Index shared = first / kLanes * kLanes;
+    add_dots(left, scratch_->slice(0, shared), length, gram.slice(first, count));
+    for (Index j = 0; j < count; j += 3) {
+      const Index lines = std::min<Index>(3, count - j);
+      add_dots(left.slice(j, lines), scratch_->slice(shared, first + j + lines - shared), length,
+               gram.slice(first + j, lines).from(shared));
+    }
+    if (first > 1024) poll_interrupt();
+  }
+}
+
+void DenseBlock::map_entries(EntryMap map) {
+  const Lines from = lines_;
+  const MutableLines to = own(rows_);
+  for (Index line = 0; line < from.count; ++line) map_line(map, from[line], line_length(), to[line]);
+}
+
+}  // namespace vorofit

@@ -1,0 +1,51 @@
+// The user's dense arrays as they lie in memory, and how blocks of them become lines of doubles.
+#pragma once
+
+#include "vorofit/matrix/panel.hpp"
+
+namespace vorofit {
+
+enum class Element { float64, float32, int64, int32, uint8 };
+
+struct View {
+  const void* data = nullptr;
+  Element element = Element::float64;
+  Index rows = 0;
+  Index columns = 0;
+  Index row_stride = 0;  // in elements
+  Index column_stride = 0;
+
+  bool empty() const { return data == nullptr; }
+  View transposed() const { return {data, element, columns, rows, column_stride, row_stride}; }
+};
+
+inline View view_of(const Table& table) {
+  return {table.data(), Element::float64, table.rows(), table.cols(), 1, table.rows()};
+}
+
+// `count` rows or columns from `first` on: consecutive ones, or entries of `list`.
+struct Selection {
+  Index first = 0;
+  Index count = 0;
+  const Index* list = nullptr;
+
+  Index operator[](Index position) const { return list ? list[first + position] : first + position; }
+  Selection slice(Index from, Index size) const { return {first + from, size, list}; }
+  // Without the list, if its entries are consecutive.
+  Selection simplified() const {
+    for (Index at = 1; list && at < count; ++at) {
+      if (list[first + at] != list[first] + at) return *this;
+    }
+    return {(*this)[0], count};
+  }
+  Index padded() const { return round_up(count, kLanes); }
+};
+
+// out[j][i] = view(rows[i], columns[j]), followed by zeros up to a whole register.
+void pack(const View& view, Selection rows, Selection columns, MutableLines out);
+
+inline void pack(const View& view, Selection rows, MutableLines out) {
+  pack(view, rows, {0, view.columns}, out);
+}
+
+}  // namespace vorofit

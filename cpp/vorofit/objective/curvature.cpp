@@ -1,0 +1,201 @@
+#include "vorofit/objective/curvature.hpp"
+
+#include <optional>
+
+#include "vorofit/matrix/cholesky.hpp"
+
+namespace vorofit {
+namespace {
+
+constexpr double kNearSingularPivot = 1e-10;
+
+// Softmax ignores a shift common to all classes, and a ridge wants none.
+void remove_common_shift(Table& theta) {
+  if (theta.cols() > 1) theta.colwise() -= theta.rowwise().mean().eval();
+}
+
+class DiagonalModel final : public CurvatureModel {
+ public:
+  DiagonalModel(const Objective& objective, const Point& point) {
+    const std::vector<Table> moments = objective.curvature(point, Sum::diagonal);
+    const Penalty& penalty = objective.penalty;
+    const Index last = objective.width() - 1;
+    means_.resize(last + 1, objective.classes);
+    inverses_.resize(last + 1, objective.classes);
+    for (Index k = 0; k < objective.classes; ++k) {
+      const double total = penalty.has_intercept ? moments[0](last, k) + penalty.squared[last] : 0;
+      const double inverse = total > 1e-290 ? 1 / total : 0;
+      means_.col(k) = moments[0].col(k) * inverse;
+      const auto squares = moments[1].col(k).array();
+      const auto spread = (squares - means_.col(k).array() * moments[0].col(k).array()).max(1e-12 * squares);
+      inverses_.col(k) = (spread + penalty.squared.array()).unaryExpr([](double h) { return h > 1e-290 ? 1 / h : 0; });
+      means_(last, k) = 0;
+      inverses_(last, k) = inverse;
+    }
+  }
+
+  void solve(Table& gradient, const Table& free) const override {
+    for (Index k = 0; k < gradient.cols(); ++k) {
+      auto of_class = gradient.col(k);
+      double& of_intercept = of_class[of_class.size() - 1];
+      of_class = (of_class - double{of_intercept} * means_.col(k)).cwiseProduct(inverses_.col(k));
+      if (free.size() > 0) of_class.array() *= free.col(k).array();
+      of_intercept -= means_.col(k).dot(of_class);
+    }
+    if (free.size() == 0) return remove_common_shift(gradient);
+    gradient.bottomRows(1).array() *= free.bottomRows(1).array();
+  }
+
+ private:
+  Table means_, inverses_;
+};
+
+// One factorisation for all classes, or one each.
+class BlockModel final : public CurvatureModel {
+ public:
+  BlockModel(const Objective& objective, std::vector<Table> grams) : factors_(grams.size()) {
+    parallel_for(size_of(grams), [&](Index k) {
+      Table gram = std::move(grams[k]);
+      gram.diagonal() += objective.penalty.squared;
+      if (!objective.penalty.has_intercept) gram.rightCols(1).setZero();
+      factors_[k] = Cholesky::of_semidefinite([&] { return gram; });
+    });
+    for (const auto& factor : factors_) may_mislead |= factor->smallest_pivot() < kNearSingularPivot;
+  }
+
+  void solve(Table& gradient, const Table&) const override {
+    const Index classes = gradient.cols();
+    const Index parts = std::min(classes, count_stripes(static_cast<double>(gradient.size() * gradient.rows()) / 2));
+    parallel_for(parts, [&](Index part) {
+      for (Range own = split(classes, part, parts); own.size() > 0; ++own.begin) {
+        factors_[own.begin % size_of(factors_)]->solve(gradient.col(own.begin));
+      }
+    });
+    remove_common_shift(gradient);
+  }
+
+ private:
+  std::vector<std::optional<Cholesky>> factors_;
+};
+
+class SoftmaxModel final : public CurvatureModel {
+ public:
+  SoftmaxModel(const Objective& objective, Table grams) {
+    const Hessian hessian(objective, std::move(grams));
+    const Index reference = hessian.reference_class(), width = objective.width();
+    const Index rows = objective.penalty.has_intercept ? width : width - 1;
+    for (Index k = 0; k < objective.classes; ++k) {
+      for (Index j = 0; j < rows && k != reference; ++j) entries_.push_back(j + k * width);
+    }
+    factor_ = Cholesky::of_semidefinite([&] {
+      // The ridge is paid after the common shift is removed: its matrix is ridge * (I - 11' / K).
+      Table matrix = hessian.restricted(entries_);
+      for (Index column = 0; column < matrix.cols(); ++column) {
+        const double share = objective.penalty.squared[column % rows] / static_cast<double>(objective.classes);
+        for (Index row = column % rows; row <= column; row += rows) matrix(row, column) -= share;
+      }
+      return matrix;
+    });
+    may_mislead = factor_->smallest_pivot() < kNearSingularPivot;
+  }
+
+  void solve(Table& gradient, const Table&) const override {
+    Vector kept = gradient.reshaped()(entries_);
+    factor_->solve(kept);
+    gradient.setZero();
+    gradient.reshaped()(entries_) = kept;
+    remove_common_shift(gradient);
+  }
+
+ private:
+  Indices entries_;
+  std::optional<Cholesky> factor_;
+};
+
+Sum gram_of(const Objective& objective, Level level) {
+  return level == Level::full ? objective.full_gram() : level == Level::per_class ? Sum::class_grams : Sum::shared_gram;
+}
+
+}  // namespace
+
+std::unique_ptr<CurvatureModel> build_model(const Objective& objective, const Point& point, Level level, double sample_rows) {
+  if (level == Level::diagonal) return std::make_unique<DiagonalModel>(objective, point);
+  const Sum sum = gram_of(objective, level);
+  std::vector<Table> grams = objective.curvature(point, sum, sample_rows);
+  const bool shows_outliers = objective.shows_outliers(grams);
+  std::unique_ptr<CurvatureModel> model;
+  if (sum == Sum::pair_grams) {
+    model = std::make_unique<SoftmaxModel>(objective, std::move(grams[0]));
+  } else {
+    model = std::make_unique<BlockModel>(objective, std::move(grams));
+  }
+  model->may_mislead |= shows_outliers;
+  return model;
+}
+
+ModelCost model_cost(const Objective& objective, Level level, double sample_rows) {
+  const auto width = static_cast<double>(objective.width()), classes = static_cast<double>(objective.classes);
+  if (level == Level::diagonal) return {2 * objective.pass_cycles(), width * classes, 0};
+  const Sum sum = gram_of(objective, level);
+  const double blocks = sum == Sum::class_grams ? classes : 1;
+  const Index size = objective.width() * (sum == Sum::pair_grams ? objective.classes - 1 : 1);
+  const auto entries = static_cast<double>(size * size);
+  const double summing = sample_rows > 0 ? objective.gram_cycles(sum, sample_rows) + objective.pass_cycles()
+                                         : objective.gram_cycles(sum, static_cast<double>(objective.source->shape.rows)) +
+                                               objective.source->latency_cycles;
+  return {(level == Level::full && objective.is_latency_bound() ? 0 : summing) + blocks * Cholesky::cycles(size),
+          entries * (sum == Sum::pair_grams ? 1 : classes) / 3,
+          8 * entries * (sum == Sum::pair_grams ? 1.7 : blocks + 1.5)};
+}
+
+Hessian::Hessian(const Objective& objective, Table grams) : objective_(objective) {
+  if (objective.classes == 1) {
+    within_ = std::move(grams);
+    return;
+  }
+  // p_k (1 - p_k) is the sum of p_k p_l over the other classes.
+  const Index width = objective.width();
+  between_ = std::move(grams);
+  within_ = Table::Zero(width, width * objective.classes);
+  for (Index k = 1, pair = 0; k < objective.classes; ++k) {
+    for (Index l = 0; l < k; ++l, ++pair) {
+      for (const Index end : {k, l}) within_.middleCols(end * width, width) += between_.middleCols(pair * width, width);
+    }
+  }
+}
+
+Table Hessian::restricted(const Indices& entries) const {
+  const Index width = objective_.width(), size = size_of(entries);
+  Indices rows(size), starts(objective_.classes + 1, 0);  // class k has entries starts[k] onwards
+  for (Index at = 0; at < size; ++at) {
+    rows[at] = entries[at] % width;
+    ++starts[entries[at] / width + 1];
+  }
+  for (Index k = 0; k < objective_.classes; ++k) starts[k + 1] += starts[k];
+  Table matrix(size, size);
+  for (Index k = 0; k < objective_.classes; ++k) {
+    for (Index column = starts[k]; column < starts[k + 1]; ++column) {
+      const Index j = rows[column];
+      double* line = &matrix(0, column);
+      for (Index l = 0; l < k; ++l) {
+        const double* block = &between_(0, (k * (k - 1) / 2 + l) * width);
+        for (Index at = starts[l]; at < starts[l + 1]; ++at) {
+          line[at] = -block[std::min(rows[at], j) + std::max(rows[at], j) * width];
+        }
+      }
+      for (Index at = starts[k]; at <= column; ++at) line[at] = within_(rows[at], k * width + j);
+      line[column] += objective_.penalty.squared[j];
+    }
+    poll_interrupt();
+  }
+  return matrix;
+}
+
+Index Hessian::reference_class() const {
+  const Index width = objective_.width();
+  Index best;
+  within_.bottomRows(1)(0, Eigen::seqN(width - 1, objective_.classes, width)).maxCoeff(&best);
+  return best;
+}
+
+}  // namespace vorofit

@@ -1,0 +1,26 @@
+#include "vorofit/objective/source.hpp"
+
+#include "vorofit/matrix/double_double.hpp"
+
+namespace vorofit {
+
+void Sums::add(const Sums& other, Sum sum) {
+  losses += other.losses;
+  weights += other.weights;
+  if (sum == Sum::ranges) {
+    tables[0] = tables[0].cwiseMin(other.tables[0]);
+    tables[1] = tables[1].cwiseMax(other.tables[1]);
+  }
+  for (Index at = sum == Sum::ranges ? 2 : 0; at < size_of(tables); ++at) tables[at] += other.tables[at];
+  if (sum != Sum::precise_gradient) {
+    gradient += other.gradient;
+    return;
+  }
+  for (Index at = 0; at < gradient.size(); ++at) {
+    const Precise total = exact_sum(gradient(at), other.gradient(at));
+    gradient(at) = total.high;
+    tables[0](at) += total.low;
+  }
+}
+
+}  // namespace vorofit

@@ -1,0 +1,48 @@
+#include "vorofit/objective/survey.hpp"
+
+#include <cmath>
+
+namespace vorofit {
+
+Survey survey_columns(const Source& source, Index classes, Centring centring, bool is_penalised) {
+  const Index columns = source.shape.columns;
+  const Request request{Sum::survey, Loss::squared, Table(0, classes)};
+  Survey survey;
+  Transform& transform = survey.transform;
+  const auto edit = [&]() -> Transform& {
+    if (transform.shift.size() == 0) transform = {{}, Vector::Zero(columns), Vector::Ones(columns)};
+    return transform;
+  };
+  // A shift found in one round is made exact in the next, so that a constant column becomes zeros.
+  for (int round = 0;; ++round) {
+    const Sums sums = round == 0 ? source.sum(request) : source.transformed(transform)->sum(request);
+    const double weight = sums.tables[0](columns);
+    survey.mean_weight = weight / static_cast<double>(source.shape.rows);
+    survey.class_shares = sums.weights / weight;
+    survey.mean_squares = sums.tables[1].topRows(columns) / weight;
+    survey.has_outliers = false;
+    if (weight == 0) return survey;
+    bool needs_another_round = false;
+    for (Index j = 0; j < columns; ++j) {
+      const double mean = sums.tables[0](j) / weight;
+      double& square = survey.mean_squares[j];
+      if (std::isnan(mean) || (round > 0 && !std::isfinite(square))) throw NotFinite();
+      const bool was_shifted = round > 0 && transform.shift[j] != 0;
+      const bool is_far = mean * mean > 0.999 * square;  // 30 standard deviations
+      if (round == 0 && (square > 1e200 || (square < 1e-200 && mean != 0 && !is_penalised))) {
+        const int exponent = std::isfinite(mean) && mean != 0 ? std::ilogb(mean) : 700;
+        edit().scale[j] = std::ldexp(1, -std::clamp(exponent, -1000, 1000));
+        needs_another_round = true;
+      } else if (was_shifted || centring == Centring::all || (centring == Centring::where_needed && is_far && square > 0)) {
+        edit().shift[j] += mean / edit().scale[j];
+        needs_another_round |= is_far && !was_shifted && round < 2;
+        square = square - mean * mean > 1e-12 * square ? square - mean * mean : 0;
+      } else if (const double counted = sums.tables[3](j); counted > 0) {
+        survey.has_outliers |= std::ilogb(square) > 2 * sums.tables[2](j) / counted + 20;
+      }
+    }
+    if (!needs_another_round) return survey;
+  }
+}
+
+}  // namespace vorofit

@@ -1,0 +1,58 @@
+// Gradient descent with a fixed step.
+#pragma once
+
+#include <functional>
+
+#include "vorofit/objective/objective.hpp"
+
+namespace vorofit {
+
+struct DescentOptions {
+  double step = kNotANumber;  // NaN: 1 / (a bound on the curvature), which is always safe
+  Index most_steps = 0;
+  double target_cost = -kInfinity;         // stop on reaching it
+  std::function<void(Index)> report = {};  // called with the steps done, now and then
+};
+
+struct DescentSummary {
+  double step = 0;
+  double start_cost = 0;
+  std::vector<double> costs = {};  // after each step; they end at the first that is not finite
+  double stable_step = 0;          // if the descent diverged, the bound under which it would not
+
+  // Sets stable_step if the costs rose at the end, and the step is too long for that to be rounding.
+  void judge(const std::function<double()>& curvature_bound);
+};
+
+inline double safe_step(double curvature_bound) { return curvature_bound > 0 ? 1 / curvature_bound : 1; }
+
+// Keeps a descent's loop interruptible and its progress reported, at no cost to a short step.
+class Pace {
+ public:
+  Pace(const DescentOptions& options, double step_cycles);
+  void after(Index steps) {
+    if (steps >= next_ || steps == options_.most_steps) tick(steps);
+  }
+
+ private:
+  void tick(Index steps);
+  const DescentOptions& options_;
+  const Index period_;
+  Index next_ = period_;
+};
+
+// theta_j <- theta_j - step * rates[j] * gradient_j for each row j, then shrunk by the absolute
+// penalty `corners`. evaluate(theta, sum) is Objective::evaluate or its like.
+DescentSummary descend(const std::function<Point(Table, Sum)>& evaluate, double step_cycles, const Vector& rates,
+                       const Vector& corners, const DescentOptions& options, Table& theta);
+
+// The same with the step chosen and judged against `curvature_bound`, for an objective.
+DescentSummary descend(const Objective& objective, const Vector& rates, DescentOptions options, Table& theta);
+
+// The mean loss of X theta, with no intercept and no penalty.
+Objective mean_loss(const Source& source, Loss loss, Index classes);
+
+// On mean_loss, by the cheapest route that gives the same iterates.
+DescentSummary gradient_descent(const Source& source, Loss loss, const DescentOptions& options, Table& theta);
+
+}  // namespace vorofit

@@ -1,0 +1,169 @@
+#include "vorofit/solvers/quadratic_descent.hpp"
+
+#include <cmath>
+
+#include "vorofit/matrix/kernels.hpp"
+#include "vorofit/objective/local_source.hpp"
+#include "vorofit/prediction/batch.hpp"
+#include "vorofit/solvers/eigenvalue.hpp"
+
+namespace vorofit {
+namespace {
+
+// v <- v - step * G v. The gradient follows this with G = X'X / m, and the residuals with
+// G = X X' / m; theta moves by the sum of the v.
+class Recurrence {
+ public:
+  Recurrence(const Table& upper, Index size, double factor, const Vector& start, double step)
+      : size_(size), matrix_(size, size), stripes_(count_stripes(static_cast<double>(size * size))) {
+    const Index padded = round_up(size, kLanes);
+    Eigen::Map<Table, 0, Eigen::OuterStride<>> matrix(matrix_.data, padded, size, Eigen::OuterStride<>(matrix_.stride));
+    matrix.bottomRows(padded - size).setZero();
+    for (Index j = 0; j < size; j += 16) {
+      const Index width = std::min<Index>(16, size - j);
+      matrix.block(0, j, j, width) = factor * upper.block(0, j, j, width);
+      matrix.block(j, 0, width, j) = factor * upper.block(0, j, j, width).transpose();
+      matrix.block(j, j, width, width) = upper.block(j, j, width, width).selfadjointView<Eigen::Upper>();
+      matrix.block(j, j, width, width) *= factor;
+    }
+    if (!matrix.diagonal().allFinite() || !start.allFinite()) throw NotFinite();
+    current_ = last_ = total_ = product_ = Vector::Zero(padded);
+    current_.head(size) = start;
+    step_ = std::isnan(step) ? safe_step(largest_eigenvalue()) : step;
+    // Below this, nothing changes any more, and subnormal numbers would be slow.
+    negligible_ = 1e-70 * current_.squaredNorm();
+  }
+
+  double step() const { return step_; }
+  double step_cycles() const { return static_cast<double>(30 + size_ * size_ / 8); }
+  Vector moved() const { return -step_ * (total_ + last_).head(size_); }
+  Vector moved_before_last_step() const { return -step_ * total_.head(size_); }
+
+  double largest_eigenvalue() {
+    return vorofit::largest_eigenvalue(size_, [&](const Vector& vector) -> Vector {
+      Vector padded = Vector::Zero(current_.size());
+      padded.head(size_) = vector;
+      multiply(padded);
+      return product_.head(size_);
+    });
+  }
+
+  // Takes a step from v to v'; returns v . (v + v') and v' . v'.
+  VOROFIT_INLINE std::pair<double, double> advance() {
+    if (is_at_rest_) return {0, 0};
+    multiply(current_);
+    Lanes overlap{}, square{};
+    for (Index at = 0; at < size_; at += kLanes) {
+      const Lanes before = load(&current_[at]), after = multiply_add(broadcast(-step_), load(&product_[at]), before);
+      store(&current_[at], after);
+      store(&total_[at], load(&total_[at]) + load(&last_[at]));
+      store(&last_[at], before);
+      overlap = multiply_add(before, before + after, overlap);
+      square = multiply_add(after, after, square);
+    }
+    is_at_rest_ = sum(square) <= negligible_;
+    return {sum(overlap), sum(square)};
+  }
+
+ private:
+  VOROFIT_INLINE void multiply(const Vector& vector) {
+    if (size_ > 2 * kLanes) return multiply_by_tiles(vector);
+    // A step of a few columns takes less time than a call to the tiles.
+    for (Index at = 0; at < size_; at += kLanes) {
+      Lanes sums{};
+      for (Index j = 0; j < size_; ++j) sums = multiply_add(broadcast(vector[j]), load(matrix_[j] + at), sums);
+      store(&product_[at], sums);
+    }
+  }
+
+  void multiply_by_tiles(const Vector& vector) {
+    product_.setZero();
+    parallel_for(stripes_, [&](Index stripe) {
+      const Range own = split(size_, stripe, stripes_, kLanes);
+      add_dots({vector.data(), 0, 1}, matrix_.slice(own.begin, own.size()), vector.size(), {product_.data() + own.begin, 0, 1});
+    });
+  }
+
+  const Index size_;
+  const Panel matrix_;
+  const Index stripes_;
+  Vector current_, last_, total_, product_;  // total_ sums the v before last_
+  double step_, negligible_;
+  bool is_at_rest_ = false;
+};
+
+// The expanded quadratic would cancel away a small cost. But one step lowers the cost by exactly
+// (step / 2) g . (g + g'), so the true cost at the lowest point plus those drops gives all others.
+DescentSummary descend_on_gradient(const Objective& objective, const DescentOptions& options, Table& theta) {
+  const Index columns = objective.width() - 1;
+  const Point start = objective.evaluate(theta, Sum::shared_gram);
+  if (!std::isfinite(start.value)) throw NotFinite();
+  Recurrence gradient(start.grams[0], columns, objective.factor, start.gradient.topRows(columns), options.step);
+  DescentSummary summary{gradient.step(), start.value, std::vector<double>(options.most_steps)};
+  std::vector<double>& costs = summary.costs;
+
+  Pace pace(options, gradient.step_cycles());
+  Index lowest = options.most_steps, steps = 0;  // the cost falls, then perhaps rises
+  Table at_lowest = theta;
+  while (steps < options.most_steps) {
+    const double drop = costs[steps] = gradient.step() / 2 * gradient.advance().first;
+    if (!(drop >= 0) && lowest > steps) {
+      lowest = steps;
+      at_lowest.topRows(columns) += gradient.moved_before_last_step();
+    }
+    pace.after(++steps);
+    if (!std::isfinite(drop)) break;
+  }
+  costs.resize(steps);
+  theta.topRows(columns) += gradient.moved();
+  if (lowest == options.most_steps) at_lowest = theta;
+
+  const double lowest_cost = lowest > 0 ? objective.evaluate(std::move(at_lowest), Sum::loss).value : start.value;
+  double cost = lowest_cost;
+  for (Index at = lowest; at-- > 0;) cost += std::exchange(costs[at], cost);
+  cost = lowest_cost;
+  for (Index at = lowest; at < steps; ++at) costs[at] = cost = std::abs(cost - costs[at]);
+  summary.judge([&] { return gradient.largest_eigenvalue(); });
+  return summary;
+}
+
+DescentSummary descend_on_residuals(const Data& data, const DescentOptions& options, Table& theta) {
+  const Index rows = data.rows.count;
+  const double factor = 1 / static_cast<double>(rows);
+  const Panel targets(1, rows);
+  pack(data.targets, data.rows, targets);
+  const Vector errors = multiply(*data.matrix, theta) - Eigen::Map<const Vector>(targets[0], rows);
+  const DenseMatrix transposed = dense_matrix(data).transposed();
+  Recurrence residuals(gram_matrix(transposed), rows, factor, errors, options.step);
+  DescentSummary summary{residuals.step(), factor / 2 * errors.squaredNorm()};
+  Pace pace(options, residuals.step_cycles());
+  for (Index steps = 1; steps <= options.most_steps; ++steps) {
+    summary.costs.push_back(factor / 2 * residuals.advance().second);
+    if (!std::isfinite(summary.costs.back())) break;
+    pace.after(steps);
+  }
+  summary.judge([&] { return residuals.largest_eigenvalue(); });
+  if (std::isfinite(summary.costs.back())) {
+    theta.topRows(transposed.shape.rows) += multiply(transposed, factor * residuals.moved());
+  }
+  return summary;
+}
+
+}  // namespace
+
+std::optional<DescentSummary> descend_on_gram(const Objective& objective, const DescentOptions& options, Table& theta) {
+  const Shape& shape = objective.source->shape;
+  const Data* data = dense_data(*objective.source);
+  const bool is_wide = data && shape.rows < shape.columns;
+  const Shape tall = is_wide ? Shape{shape.columns, shape.rows, static_cast<double>(shape.rows), false} : shape;
+  const auto size = static_cast<double>(tall.columns), rows = static_cast<double>(tall.rows);
+  // Choosing the step costs some thirty products.
+  const auto products = static_cast<double>(options.most_steps + (std::isnan(options.step) ? 30 : 0));
+  const double gram_cycles = rows * tall.gram_cycles_per_row() + size * size * (3 + products / 3);
+  const bool fits = size * size <= std::max(rows * tall.entries_per_row, 1e6);
+  const bool is_remote = objective.source->latency_cycles > 0;
+  if (options.most_steps == 0 || !fits || (!is_remote && gram_cycles > (products - 1.5) * objective.pass_cycles())) return std::nullopt;
+  return is_wide ? descend_on_residuals(*data, options, theta) : descend_on_gradient(objective, options, theta);
+}
+
+}  // namespace vorofit

@@ -1,0 +1,208 @@
+#include "vorofit/solvers/quasi_newton.hpp"
+
+#include <cmath>
+
+#include "vorofit/solvers/line_search.hpp"
+#include "vorofit/solvers/schedule.hpp"
+#include "vorofit/solvers/secants.hpp"
+
+namespace vorofit {
+namespace {
+
+// An iteration does at least as much as one of any scikit-learn solver, so max_iter can be copied.
+constexpr double kIterationsPerBuild = 1.0 / 3, kIterationsPerStep = 1.0 / 100;
+
+class QuasiNewton {
+ public:
+  QuasiNewton(const Objective& objective, const Options& options)
+      : objective_(objective),
+        options_(options),
+        has_corners_(objective.penalty.absolute.any()),
+        least_ridge_(objective.penalty.squared.head(objective.width() - 1).minCoeff()),
+        schedule_(objective, has_corners_),
+        secants_(objective.width() * objective.classes > 5000 ? 6 : 12) {}
+
+  // From the minimum of a sample, if that beats theta.
+  void start(Point guess) {
+    Table& theta = guess.theta;
+    const bool is_evaluated = guess.gradient.size() > 0;
+    const Index step = is_evaluated ? 1 : sample_step(objective_);
+    const Objective sample = step > 1 ? objective_.on_sample(step) : Objective{};
+    if (sample.source) {
+      const double value_before = sample.evaluate(theta, Sum::loss).value;
+      const Options rough{0.1 * static_cast<double>(theta.size()) / static_cast<double>(sample.source->shape.rows), 10, false, {}};
+      QuasiNewton on_sample(sample, rough);
+      on_sample.start({theta});
+      on_sample.run(false);
+      point_ = objective_.evaluate(on_sample.point_.theta);
+      if (point_.value < 1.5 * value_before) return schedule_.build_first(sample, on_sample.point_);
+      // The sample missed something that matters, such as an outlier.
+      is_careful_ = true;
+    }
+    point_ = is_evaluated ? std::move(guess) : objective_.evaluate(std::move(theta), objective_.usual_sum());
+    if (!std::isfinite(point_.value)) throw NotFinite();
+    schedule_.build_first(objective_, point_);
+  }
+
+  Summary run(bool may_polish) {
+    const double first_value = point_.value;
+    for (;;) {
+      find_direction();
+      is_careful_ |= may_polish && schedule_.model().may_mislead;
+      const double goal = goal_for(may_polish);
+      if (summary_.gap > goal && schedule_.rebuild_if_worthwhile(point_, -slope_ / 2, summary_.gap / goal)) {
+        note_build();
+        continue;
+      }
+      // Without a penalty, only separable classes let the loss vanish.
+      if (least_ridge_ == 0 && !has_corners_ && point_.value < 1e-10 * std::max(first_value, objective_.factor * objective_.mean_weight)) {
+        return finish(Stop::separated);
+      }
+      if (summary_.gap <= goal) {
+        if (!is_careful_ || schedule_.is_best_possible() || has_corners_) return take_last_step(may_polish);
+        rebuild_exactly();
+        continue;
+      }
+      if (summary_.iterations >= static_cast<double>(options_.most_iterations)) return finish_early(Stop::iteration_limit);
+      if (!take_step()) {
+        if (has_retried_ || schedule_.is_best_possible()) return finish_early(Stop::stalled);
+        rebuild_exactly();
+        has_retried_ = true;
+      } else if (options_.observe && options_.observe(static_cast<Index>(summary_.iterations), summary_.gap, point_.theta)) {
+        return finish(Stop::observer);
+      }
+    }
+  }
+
+  Point& point() { return point_; }
+
+ private:
+  double goal_for(bool may_polish) const {
+    if (is_careful_) return std::min(options_.gap, kMachineGap * schedule_.distrust());
+    if (!may_polish || schedule_.level() != Level::full || !is_small(objective_)) return options_.gap;
+    // The last step squares the gap if the model is exact.
+    return schedule_.distrust() == 1 ? kMachineGap : 1e-20;
+  }
+
+  void find_direction() {
+    if (has_corners_) choose_orthant();
+    const Table& gradient = has_corners_ ? steepest_ : point_.gradient;
+    direction_ = secants_.direction(gradient, schedule_.model(), schedule_.level() < Level::full && 1, free_);
+    slope_ = Secants::dot(gradient, direction_);
+    // A ridge bounds the gap whatever the model: f - f* <= |gradient|^2 / (2 ridge).
+    const double predicted = std::abs(slope_) / 2;
+    const double bound = least_ridge_ > 0 ? gradient.squaredNorm() / (2 * least_ridge_) / 5 + predicted : kInfinity;
+    const double distrust = has_corners_ ? 1e3 : schedule_.distrust();
+    summary_.gap = predicted > 0 ? std::min(predicted * distrust, bound) / point_.value : predicted;
+  }
+
+  // The subgradient of least norm, and the entries that it lets move.
+  void choose_orthant() {
+    steepest_.resizeLike(point_.theta);
+    free_.resizeLike(point_.theta);
+    for (Index k = 0; k < steepest_.cols(); ++k) {
+      for (Index j = 0; j < steepest_.rows(); ++j) {
+        const double theta = point_.theta(j, k), gradient = point_.gradient(j, k), corner = objective_.penalty.absolute[j];
+        steepest_(j, k) = gradient + (theta != 0 ? std::copysign(corner, theta) : std::clamp(-gradient, -corner, corner));
+        free_(j, k) = theta != 0 || steepest_(j, k) != 0;
+      }
+    }
+  }
+
+  Table move(double length) const {
+    Table theta = point_.theta + length * direction_;
+    for (Index k = 0; has_corners_ && k < theta.cols(); ++k) {
+      for (Index j = 0; j < theta.rows(); ++j) {
+        const double side = point_.theta(j, k) != 0 ? point_.theta(j, k) : -steepest_(j, k);
+        if (objective_.penalty.absolute[j] > 0 && (theta(j, k) > 0) != (side > 0)) theta(j, k) = 0;
+      }
+    }
+    return theta;
+  }
+
+  // False if there is no lower point, or if several steps in a row were lost in rounding.
+  bool take_step() {
+    if (!(slope_ < 0)) return false;
+    std::optional<Step> step = search_line(objective_, point_, direction_, slope_, !has_corners_, [&](double length) { return move(length); });
+    if (!step) return false;
+    const bool gained = step->point.value < (1 - 1e-15) * point_.value || summary_.gap < least_gap_ / 2;
+    least_gap_ = std::min(least_gap_, summary_.gap);
+    idle_steps_ = gained ? 0 : idle_steps_ + 1;
+    if (step->point.value < (1 - 1e-12) * point_.value) has_retried_ = false;
+    secants_.remember(point_, step->point);
+    point_ = std::move(step->point);
+    schedule_.note_step();
+    summary_.iterations += kIterationsPerStep;
+    return idle_steps_ < (schedule_.level() == Level::full ? 3 : 10);
+  }
+
+  Summary take_last_step(bool may_polish) {
+    if (is_careful_ && schedule_.level() == Level::full && slope_ < 0) {
+      // Where a loss decays like exp(-t), Newton's step is 1 for ever and leaves 1 / e of the slope.
+      Point next = objective_.evaluate(move(1));
+      const double ratio = Secants::dot(next.gradient, direction_) / slope_;
+      if (next.value <= (1 + 1e-13) * point_.value) point_ = std::move(next);
+      if (least_ridge_ == 0 && summary_.gap > 1e-19 && ratio > 0.15 && ratio < 0.6) return finish(Stop::separated);
+    } else if (may_polish && schedule_.level() == Level::full && is_small(objective_)) {
+      point_.theta += direction_;
+    }
+    return finish(Stop::converged);
+  }
+
+  void note_build() {
+    if (schedule_.level() == Level::full || 0) secants_.clear();
+    summary_.iterations += kIterationsPerBuild;
+    idle_steps_ = 0;
+  }
+
+  void rebuild_exactly() {
+    schedule_.rebuild_exactly(point_);
+    secants_.clear();
+    note_build();
+  }
+
+  // Polishing may end early; the fit has converged if it met the gap that was asked for.
+  Summary finish_early(Stop stop) {
+    const double predicted = std::abs(slope_) / 2 / point_.value;
+    const bool is_at_rounding = stop == Stop::stalled && predicted < 10 * kMachineGap;
+    return finish(summary_.gap <= options_.gap || is_at_rounding ? Stop::converged : stop);
+  }
+
+  Summary finish(Stop stop) {
+    summary_.stop = stop;
+    summary_.method = schedule_.level() == Level::full ? "newton" : "lbfgs";
+    return summary_;
+  }
+
+  const Objective& objective_;
+  const Options& options_;
+  const bool has_corners_;
+  const double least_ridge_;
+  bool is_careful_ = options_.is_careful;
+  CurvatureSchedule schedule_;
+  Secants secants_;
+  Summary summary_;
+  Point point_;
+  Table steepest_, free_, direction_;
+  double slope_ = 0, least_gap_ = kInfinity;
+  Index idle_steps_ = 0;
+  bool has_retried_ = false;
+};
+
+}  // namespace
+
+Index sample_step(const Objective& objective) {
+  const double least_rows = std::max<double>(2000, static_cast<double>(objective.width()) * (20 + 3 * static_cast<double>(objective.classes)));
+  const double step = static_cast<double>(objective.source->shape.rows) / least_rows;
+  return step < 4 ? 1 : static_cast<Index>(std::min(step, 16));
+}
+
+Summary minimise_quasi_newton(const Objective& objective, const Options& options, Point& point) {
+  QuasiNewton solver(objective, options);
+  solver.start(std::move(point));
+  const Summary summary = solver.run(true);
+  point = std::move(solver.point());
+  return summary;
+}
+
+}  // namespace vorofit

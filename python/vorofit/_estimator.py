@@ -1,0 +1,69 @@
+"""What all estimators share: the columns they were fitted on, and their stored form."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import NotFittedError
+from sklearn.utils.validation import validate_data
+
+from ._input import as_table, column_names
+
+# A pickle holds this number, the constructor's arguments and the fitted attributes, all plain data.
+# To change what is stored, raise it and migrate the older states in __setstate__.
+PICKLE_FORMAT = 1
+
+
+class Estimator(BaseEstimator):
+    def __getstate__(self) -> dict[str, Any]:
+        return {**super().__getstate__(), "_vorofit_format": PICKLE_FORMAT}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        state = dict(state)
+        if (stored := state.pop("_vorofit_format")) > PICKLE_FORMAT:
+            raise ValueError(
+                f"this estimator was stored in format {stored} by a later vorofit; this one reads "
+                f"up to format {PICKLE_FORMAT}"
+            )
+        super().__setstate__(state)
+
+    def _require_target(self, y: Any) -> None:
+        if y is None:
+            raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None")
+
+    def _adopt(self, X: Any, columns: int, fitted: dict[str, Any]) -> None:
+        """Become fitted in one step, so that an error or Ctrl-C leaves the earlier fit whole."""
+        fitted["n_features_in_"] = columns
+        if (names := column_names(X)) is not None:
+            fitted["feature_names_in_"] = names
+        for optional in ("feature_names_in_", "cost_history_", "learning_rate_"):
+            vars(self).pop(optional, None)
+        vars(self).update(fitted)
+
+    def _require_fitted(self) -> None:
+        if "coef_" not in vars(self):
+            raise NotFittedError(
+                f"This {type(self).__name__} instance is not fitted yet. Call 'fit' first."
+            )
+
+    def _check_columns(self, X: Any) -> Any:
+        """Return X, once it is known to have the columns of the fit."""
+        state = vars(self)
+        if type(X) is np.ndarray and "feature_names_in_" not in state and X.shape[1:] == (state.get("n_features_in_"),):
+            return X
+        self._require_fitted()
+        if not np.array_equal(column_names(X), state.get("feature_names_in_")):
+            # For its error or warning, which users' filters know by its words.
+            validate_data(self, X, reset=False, skip_check_array=True)
+        expected = state.get("n_features_in_") or np.shape(self.coef_)[-1]
+        X = X if hasattr(X, "shape") else as_table(X)
+        if len(X.shape) == 2 and X.shape[1] != expected:
+            raise ValueError(
+                f"X has {X.shape[1]} features, but {type(self).__name__} is expecting {expected} "
+                "features as input."
+            )
+        return X
+
+    def _column_labels(self) -> list[str]:
+        default = [f"x{column}" for column in range(self.n_features_in_)]
+        return list(vars(self).get("feature_names_in_", default))

@@ -1,0 +1,137 @@
+"""LogisticRegression."""
+
+import warnings
+from typing import Any, Self
+
+import numpy as np
+
+from ._callbacks import FitCallbacks
+from ._input import Array
+from ._labelled_rows import labelled_rows
+from ._logistic_base import RULES, LogisticBase
+from ._parameters import BOOLEAN, SHARE, check_parameters, number
+from ._progress import progress_bar
+from ._rows import shape_of
+
+_RULES = {
+    **RULES,
+    "C": number(lambda value: value > 0, "above 0"),
+    "l1_ratio": SHARE.or_none(),
+    "warm_start": BOOLEAN,
+}
+
+
+class LogisticRegression(LogisticBase):
+    """Logistic regression at its optimum, with the arguments of scikit-learn's class.
+
+    It minimises C * sum(weight * loss) + l1_ratio * |w|_1 + (1 - l1_ratio) * |w|^2 / 2.
+
+    Parameters
+    ----------
+    penalty : "l2", "l1", "elasticnet" or None
+        The older spelling of `l1_ratio` and of `C=np.inf`.
+    C : float
+        The inverse of the penalty's strength; `np.inf` for none.
+    l1_ratio : float
+        0 for an L2 penalty, 1 for L1, and elastic net between.
+    tol : float
+        The fit ends within about tol^2 of the optimum, relatively. Above 1e-4 it counts as 1e-4,
+        except for "gd".
+    solver : str
+        "liblinear" fits one class against the rest and penalises intercept / `intercept_scaling`.
+        "gd" is plain descent on standardised columns. Every other name of scikit-learn's gets the
+        method that suits the data, which `solver_` names.
+    multi_class : "auto", "ovr" or "multinomial"
+    max_iter : int
+        Steps for "gd". Otherwise, an iteration is several Newton steps or many cheaper ones.
+    learning_rate : float or None
+        The step of "gd"; None picks a safe one.
+    fit_intercept, intercept_scaling, class_weight, warm_start, verbose
+        As in scikit-learn. `verbose` shows a progress bar.
+    dual, random_state, n_jobs
+        Accepted; they cannot change the optimum.
+
+    Attributes
+    ----------
+    coef_, intercept_, classes_, n_iter_, n_features_in_, feature_names_in_
+        As in scikit-learn, always in float64.
+    solver_ : "newton", "lbfgs", "proximal-newton" or "gd"
+    n_passes_ : float
+        How many times X was read; on Dask arrays, the rounds.
+    cost_history_, learning_rate_
+        For "gd": the objective over C * sum(weight) after each step, and the step.
+    """
+
+    __module__ = "vorofit"
+
+    def __init__(
+        self,
+        penalty: str | None = "deprecated",
+        *,
+        C: float = 1.0,
+        l1_ratio: float | None = 0.0,
+        dual: bool = False,
+        tol: float = 1e-4,
+        fit_intercept: bool = True,
+        intercept_scaling: float = 1,
+        class_weight: Any = None,
+        random_state: Any = None,
+        solver: str = "lbfgs",
+        max_iter: int = 100,
+        multi_class: str = "auto",
+        verbose: int = 0,
+        warm_start: bool = False,
+        n_jobs: int | None = None,
+        learning_rate: float | None = None,
+    ) -> None:
+        self.penalty = penalty
+        self.C = C
+        self.l1_ratio = l1_ratio
+        self.dual = dual
+        self.tol = tol
+        self.fit_intercept = fit_intercept
+        self.intercept_scaling = intercept_scaling
+        self.class_weight = class_weight
+        self.random_state = random_state
+        self.solver = solver
+        self.max_iter = max_iter
+        self.multi_class = multi_class
+        self.verbose = verbose
+        self.warm_start = warm_start
+        self.n_jobs = n_jobs
+        self.learning_rate = learning_rate
+
+    def _start(self, classes: int, columns: int) -> Array | None:
+        """The last fit, if it is wanted and has the right shape."""
+        if not (self.warm_start and hasattr(self, "coef_")):
+            return None
+        coef, intercept = self._model()
+        fits = coef.shape == (classes if classes > 2 else 1, columns)
+        return np.vstack([coef.T, intercept]) if fits else None
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit to an array, a frame, a sparse matrix or a Dask array."""
+        check_parameters(self, _RULES)
+        self._require_target(y)
+        if self.penalty in (None, "none") and (self.C not in (1, np.inf) or self.l1_ratio):
+            warnings.warn("penalty=None overrides C and l1_ratio", stacklevel=2)
+        rows, classes = labelled_rows(X, y, sample_weight, self.class_weight)
+        columns = shape_of(rows)[1]
+        problem = self._problem(len(classes), self.C, self._l1_ratio_in_force(self.l1_ratio))
+        start = self._start(len(classes), columns)
+        total = self.max_iter if self.solver == "gd" else None
+        with (
+            progress_bar(self.verbose, "logistic regression", total) as report,
+            FitCallbacks(self, X, y, sample_weight) as callbacks,
+        ):
+
+            def observe(iteration: int, gap: float, theta: Array) -> bool:
+                if report:
+                    report(None, f"gap {gap:.0e}")
+                theta = theta / self._logit_per_score(len(classes))
+                return callbacks.after_step(iteration, coef_=theta[:, :-1], intercept_=theta[:, -1], classes_=classes)
+
+            solution = self._solve(rows, problem, start, observe if report or callbacks.are_set else None, report)
+            self._warn_if_unfinished(solution.summaries)
+            self._adopt(X, columns, self._attributes(solution, classes, problem, sample_weight))
+        return self

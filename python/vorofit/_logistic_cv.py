@@ -1,0 +1,224 @@
+"""LogisticRegressionCV."""
+
+from numbers import Integral
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from sklearn import get_config
+from sklearn.metrics import get_scorer
+from sklearn.model_selection import check_cv
+from sklearn.utils.metadata_routing import UNUSED, MetadataRouter, MethodMapping, process_routing
+from sklearn.utils.validation import _check_method_params
+
+from ._callbacks import FitCallbacks
+from ._fold_scores import fold_scorer
+from ._input import Array, as_vector, is_distributed, is_sparse
+from ._labelled_rows import labelled_rows
+from ._logistic import LogisticRegression
+from ._logistic_base import RULES, LogisticBase, Solution
+from ._parameters import BOOLEAN, Rule, check_parameters
+from ._prediction import RowSubset
+from ._progress import Report, progress_bar
+from ._rows import LocalRows
+
+_RULES = {
+    **RULES,
+    "refit": BOOLEAN,
+    "scoring": Rule(lambda value: isinstance(value, str) or callable(value), "a name or a function").or_none(),
+    "use_legacy_attributes": Rule(lambda value: value in (True, False, "warn"), "True or False"),
+}
+
+
+class _Paths(NamedTuple):
+    """Each is indexed by fold, then l1 ratio, then C."""
+
+    thetas: Array  # then (columns + 1, lines)
+    scores: Array
+    iterations: Array
+    solutions: list[Solution]
+
+
+class LogisticRegressionCV(LogisticBase):
+    """`LogisticRegression` with C and l1_ratio chosen by cross-validation.
+
+    The arguments and attributes are those of scikit-learn's class, with `multi_class` and
+    `learning_rate` as in `LogisticRegression`. Each fold is a set of weights on the one X, and each
+    fit along a path starts from the one before. One-vs-rest models share one C.
+    """
+
+    __module__ = "vorofit"
+    __metadata_request__score = {"sample_weight": UNUSED}  # noqa: RUF012
+
+    def __init__(
+        self,
+        *,
+        Cs: Any = 10,
+        l1_ratios: Any = None,
+        fit_intercept: bool = True,
+        cv: Any = None,
+        dual: bool = False,
+        penalty: str | None = "deprecated",
+        scoring: Any = None,
+        solver: str = "lbfgs",
+        tol: float = 1e-4,
+        max_iter: int = 100,
+        class_weight: Any = None,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+        refit: bool = True,
+        intercept_scaling: float = 1.0,
+        multi_class: str = "auto",
+        random_state: Any = None,
+        use_legacy_attributes: bool | str = True,
+        learning_rate: float | None = None,
+    ) -> None:
+        self.Cs = Cs
+        self.l1_ratios = l1_ratios
+        self.fit_intercept = fit_intercept
+        self.cv = cv
+        self.dual = dual
+        self.penalty = penalty
+        self.scoring = scoring
+        self.solver = solver
+        self.tol = tol
+        self.max_iter = max_iter
+        self.class_weight = class_weight
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+        self.refit = refit
+        self.intercept_scaling = intercept_scaling
+        self.multi_class = multi_class
+        self.random_state = random_state
+        self.use_legacy_attributes = use_legacy_attributes
+        self.learning_rate = learning_rate
+
+    def _scoring(self) -> Any:
+        return "accuracy" if self.scoring in (None, "warn") else self.scoring
+
+    def _grid(self) -> tuple[Array, list[Any]]:
+        """The values of C, and of l1_ratio ([None] if none were given)."""
+        is_count = isinstance(self.Cs, Integral)
+        Cs = np.logspace(-4, 4, max(self.Cs, 0)) if is_count else as_vector(self.Cs, "Cs").copy()
+        if not (len(Cs) and (Cs > 0).all()):
+            raise ValueError(f"Cs must be a positive count or a list of positive numbers, got {self.Cs!r}")
+        if self.l1_ratios is None or (isinstance(self.l1_ratios, str) and self.l1_ratios == "warn"):
+            return Cs, [None]
+        ratios = as_vector(self.l1_ratios, "l1_ratios")
+        if not (len(ratios) and ((ratios >= 0) & (ratios <= 1)).all()):
+            raise ValueError(f"l1_ratios must be numbers from 0 to 1, got {self.l1_ratios!r}")
+        return Cs, ratios.tolist()
+
+    def _route(self, method: str, sample_weight: Any, params: dict[str, Any]) -> tuple[Any, Any]:
+        """The arguments for the splitter, and those for the scorer."""
+        weights = {} if sample_weight is None else {"sample_weight": sample_weight}
+        if get_config()["enable_metadata_routing"]:
+            routed = process_routing(self, method, **weights, **params)
+            return routed.get("splitter", {}).get("split", {}), routed["scorer"]["score"]
+        if params:
+            raise ValueError(
+                f"Passing {sorted(params)} to {type(self).__name__}.{method} is only supported if "
+                "enable_metadata_routing=True"
+            )
+        return {}, weights
+
+    def _fit_paths(
+        self, X: Any, rows: LocalRows, classes: Array, folds: list[Any], Cs: Array, ratios: list[float],
+        for_scorer: dict[str, Any], report: Report | None,
+    ) -> _Paths:
+        design, codes, weights, class_weights = rows
+        grid = (len(folds), len(ratios), len(Cs))
+        thetas = np.empty((*grid, design.shape[1] + 1, len(classes) if len(classes) > 2 else 1))
+        paths = _Paths(thetas, np.empty(grid), np.empty(grid, np.int32), [])
+        model = LogisticRegression(solver=self.solver, multi_class=self.multi_class)
+        model.classes_, model.n_features_in_ = classes, design.shape[1]
+        every_row = np.arange(len(codes))
+        for fold, (train, test) in enumerate(folds):
+            counts = np.bincount(every_row[train], minlength=len(codes))
+            fold_rows = (design, codes, counts if weights is None else counts * weights, class_weights)
+            subset = RowSubset(design, np.ascontiguousarray(every_row[test]))
+            parameters = _check_method_params(codes, for_scorer, subset.rows)
+            score = fold_scorer(self._scoring(), X, subset, codes[test], classes, parameters)
+            for ratio, l1_ratio in enumerate(ratios):
+                start = None
+                for position in np.argsort(Cs):
+                    solution = self._solve(fold_rows, self._problem(len(classes), Cs[position], l1_ratio), start)
+                    model.C, model.coef_, model.intercept_ = Cs[position], solution.coef, solution.intercept
+                    cell = fold, ratio, position
+                    thetas[cell] = start = solution.theta()
+                    paths.scores[cell] = score(model)
+                    paths.iterations[cell] = max(summary[2] for summary in solution.summaries)
+                    paths.solutions.append(solution)
+                    if report:
+                        report()
+        return paths
+
+    def _path_attributes(self, paths: _Paths, classes: Array, C: float, l1_ratio: float, given_ratios: list[Any]) -> dict[str, Any]:
+        # (fold, ratio, C, line, coefficient)
+        coefs = paths.thetas.swapaxes(3, 4)[..., : None if self.fit_intercept else -1]
+        if not self.use_legacy_attributes:
+            return {"C_": C, "l1_ratio_": l1_ratio, "coefs_paths_": coefs, "scores_": paths.scores, "n_iter_": paths.iterations}
+
+        def by_fold_and_C(values: Array) -> Array:
+            return values[:, 0] if given_ratios == [None] else values.swapaxes(1, 2)
+
+        keys = classes[1:] if len(classes) == 2 else classes
+        return {
+            "C_": np.full(len(keys), C),
+            "l1_ratio_": np.full(len(keys), None if given_ratios == [None] else l1_ratio),
+            "coefs_paths_": {key: by_fold_and_C(coefs[..., line, :]) for line, key in enumerate(keys)},
+            "scores_": {key: by_fold_and_C(paths.scores).copy() for key in keys},
+            "n_iter_": by_fold_and_C(paths.iterations)[None],
+        }
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Self:
+        """Fit to an array, a frame or a sparse matrix. `params` go to the splitter and scorer."""
+        check_parameters(self, _RULES)
+        self._require_target(y)
+        if is_distributed(X):
+            raise TypeError("X is a Dask array; LogisticRegressionCV needs it in memory: X.compute()")
+        Cs, given_ratios = self._grid()
+        ratios = [self._l1_ratio_in_force(ratio) for ratio in given_ratios]
+        rows, classes = labelled_rows(X, y, sample_weight, self.class_weight)
+        assert isinstance(rows, tuple)
+        design, codes, weights, _ = rows
+        for_splitter, for_scorer = self._route("fit", weights, params)
+        indexable = X.tocsr() if is_sparse(X) else design
+        folds = list(check_cv(self.cv, codes, classifier=True).split(indexable, codes, **for_splitter))
+        total = len(folds) * len(ratios) * len(Cs)
+        with progress_bar(self.verbose, "cross-validation", total) as report, FitCallbacks(self, X, y, sample_weight):
+            paths = self._fit_paths(indexable, rows, classes, folds, Cs, ratios, for_scorer, report)
+            # Of equal scores the first C wins, then the first ratio. Without a refit, each fold chooses.
+            by_C = np.nan_to_num(paths.scores, nan=-np.inf, neginf=-np.inf).swapaxes(1, 2).reshape(len(folds), -1)
+            best = np.full(len(folds), by_C.sum(axis=0).argmax()) if self.refit else by_C.argmax(axis=1)
+            positions, chosen_ratios = np.divmod(best, len(ratios))
+            theta = paths.thetas[np.arange(len(folds)), chosen_ratios, positions].mean(axis=0)
+            count = 1 if self.refit else len(folds)
+            C, l1_ratio = float(Cs[positions[:count]].mean()), float(np.take(ratios, chosen_ratios[:count]).mean())
+            problem = self._problem(len(classes), C, l1_ratio)
+            if self.refit:
+                solution = self._solve(rows, problem, theta)
+            else:
+                solution = paths.solutions[-1]._replace(coef=theta[:-1].T.copy(), intercept=theta[-1], passes=0)
+            on_folds = [summary for each in paths.solutions for summary in each.summaries if summary[0] != "separated"]
+            self._warn_if_unfinished(solution.summaries + on_folds)
+            fitted = self._attributes(solution, classes, problem, sample_weight)
+            fitted |= self._path_attributes(paths, classes, C, l1_ratio, given_ratios)
+            fitted |= {"Cs_": Cs, "l1_ratios_": np.array(given_ratios)}
+            fitted["n_passes_"] += sum(each.passes for each in paths.solutions)
+            self._adopt(X, design.shape[1], fitted)
+        return self
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None, **score_params: Any) -> float:
+        """The score that `scoring` names; by default the accuracy."""
+        _, for_scorer = self._route("score", sample_weight, score_params)
+        return float(get_scorer(self._scoring())(self, X, y, **for_scorer))
+
+    def get_metadata_routing(self) -> Any:
+        """Where `fit` and `score` send their extra arguments."""
+        to_scorer = MethodMapping().add(caller="score", callee="score").add(caller="fit", callee="score")
+        return (
+            MetadataRouter(owner=self)
+            .add_self_request(self)
+            .add(splitter=self.cv, method_mapping=MethodMapping().add(caller="fit", callee="split"))
+            .add(scorer=get_scorer(self._scoring()), method_mapping=to_scorer)
+        )

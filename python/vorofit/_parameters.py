@@ -1,0 +1,47 @@
+"""Checks of constructor arguments. scikit-learn's own take longer than a small fit."""
+
+import math
+from collections.abc import Callable
+from numbers import Integral, Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+
+class Rule(NamedTuple):
+    accepts: Callable[[Any], Any]
+    description: str
+
+    def or_none(self) -> "Rule":
+        return Rule(lambda value: value is None or self.accepts(value), f"None or {self.description}")
+
+
+def one_of(*options: str) -> Rule:
+    return Rule(lambda value: isinstance(value, str) and value in options, f"one of {list(options)}")
+
+
+def number(accepts: Callable[[Any], Any], description: str) -> Rule:
+    # The plain types come first, since an abstract class is slow to test.
+    kinds = (float, int, Real)
+    return Rule(lambda value: isinstance(value, kinds) and accepts(value), f"a number {description}")
+
+
+def integer(least: int) -> Rule:
+    kinds = (int, Integral)
+    return Rule(lambda value: isinstance(value, kinds) and value >= least, f"an integer, at least {least}")
+
+
+BOOLEAN = Rule(lambda value: isinstance(value, (bool, np.bool_)), "True or False")
+POSITIVE = number(lambda value: 0 < value < math.inf, "above 0 and finite")
+NOT_NEGATIVE = number(lambda value: 0 <= value < math.inf, "at least 0 and finite")
+SHARE = number(lambda value: 0 <= value <= 1, "from 0 to 1")
+DESCENT_RULES = {"learning_rate": POSITIVE.or_none(), "max_iter": integer(0), "tol": NOT_NEGATIVE}
+
+
+def check_parameters(estimator: Any, rules: dict[str, Rule]) -> None:
+    for name, (accepts, description) in rules.items():
+        if not accepts(value := getattr(estimator, name)):
+            raise ValueError(
+                f"The {name!r} parameter of {type(estimator).__name__} must be {description}. "
+                f"Got {value!r} instead."
+            )

@@ -1,0 +1,84 @@
+import warnings
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from oracles import classification, with_intercept
+from scipy import sparse
+from sklearn import config_context, linear_model
+from sklearn.metrics import log_loss
+from sklearn.model_selection import GroupKFold, KFold, ShuffleSplit
+
+import vorofit as vf
+
+
+def assert_same(found, expected):
+    if isinstance(expected, dict):
+        assert list(found) == list(expected)
+        found, expected = list(found.values()), list(expected.values())
+    assert np.shape(found) == np.shape(expected)
+    assert_allclose(np.array(found, float), np.array(expected, float), atol=2e-5)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize("legacy", [True, False])
+@pytest.mark.parametrize(
+    "parameters",
+    [
+        {"solver": "newton-cg"},
+        {"solver": "newton-cg", "scoring": "neg_log_loss", "refit": False, "fit_intercept": False},
+        {"solver": "newton-cg", "scoring": "f1_macro", "class_weight": "balanced"},
+        {"solver": "saga", "scoring": "neg_brier_score", "l1_ratios": [0.2, 0.9]},
+    ],
+    ids=str,
+)
+def test_attributes_are_scikit_learns(rng, classes, legacy, parameters):
+    X, y = classification(rng, 150, 4, classes)
+    y, weights = np.array(list("abc"))[y], rng.uniform(0.5, 2, 150)
+    parameters = {"Cs": [0.5, 0.05, 0.2], "cv": 3, "use_legacy_attributes": legacy, **parameters}
+    found = vf.LogisticRegressionCV(**parameters).fit(X, y, weights)
+    with warnings.catch_warnings(action="ignore"):
+        expected = linear_model.LogisticRegressionCV(**parameters, tol=1e-10, max_iter=5000).fit(X, y, weights)
+    for name in ("coef_", "intercept_", "C_", "Cs_", "scores_", "coefs_paths_", "l1_ratios_"):
+        assert_same(getattr(found, name), getattr(expected, name))
+    assert np.shape(found.l1_ratio_) == np.shape(expected.l1_ratio_)
+    assert found.n_iter_.shape == expected.n_iter_.shape
+    assert found.n_iter_.min() >= 1
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.coo_array])
+def test_fits_equal_independent_ones(rng, form):
+    X, y = classification(rng, 200, 20)
+    splitter = ShuffleSplit(3, train_size=0.5, test_size=0.2, random_state=0)
+    found = vf.LogisticRegressionCV(
+        Cs=4, cv=splitter, use_legacy_attributes=False, scoring=lambda model, rows, labels: -log_loss(labels, model.predict_proba(rows * 1))
+    ).fit(form(X), y)
+    for fold, (train, test) in enumerate(splitter.split(X)):
+        for position, C in enumerate(found.Cs_):
+            alone = vf.LogisticRegression(C=C).fit(X[train], y[train])
+            assert_allclose(np.roll(found.coefs_paths_[fold, 0, position, 0], 1), with_intercept(alone), rtol=1e-7)
+            assert found.scores_[fold, 0, position] == pytest.approx(-log_loss(y[test], alone.predict_proba(X[test])))
+    assert_allclose(found.coef_, vf.LogisticRegression(C=found.C_).fit(X, y).coef_)
+
+
+@pytest.mark.parametrize("scoring", [None, "neg_log_loss", "neg_brier_score"])
+@pytest.mark.parametrize("l1_ratio", [0, 0.5])
+def test_a_class_that_a_fold_lacks(rng, scoring, l1_ratio):
+    X, y = classification(rng, 120, 3, 3)
+    y[:4] = 3
+    model = vf.LogisticRegressionCV(Cs=[1.0], l1_ratios=[l1_ratio], cv=KFold(3), scoring=scoring, use_legacy_attributes=False).fit(X, y)
+    alone = vf.LogisticRegression(l1_ratio=l1_ratio).fit(X[40:], y[40:])
+    assert np.isfinite(model.scores_).all()
+    assert_allclose(model.coefs_paths_[0, 0, 0, :3, :-1], alone.coef_, atol=1e-6)
+    assert_array_equal(model.classes_, range(4))
+
+
+def test_groups_reach_the_splitter(rng):
+    X, y = classification(rng, 90, 3)
+    groups = np.arange(90) % 7
+    with config_context(enable_metadata_routing=True):
+        routed = vf.LogisticRegressionCV(cv=GroupKFold(3)).fit(X, y, groups=groups)
+    by_hand = vf.LogisticRegressionCV(cv=list(GroupKFold(3).split(X, y, groups))).fit(X, y)
+    assert_array_equal(routed.scores_[1], by_hand.scores_[1])
+    with pytest.raises(ValueError, match="enable_metadata_routing"):
+        vf.LogisticRegressionCV().fit(X, y, groups=groups)

@@ -1,0 +1,196 @@
+"""LogisticRegression reaches the optimum, by every route that it can take."""
+
+import warnings
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from oracles import LogisticObjective, classification, labels_from, logistic_gap
+from scipy import sparse
+from sklearn import datasets, linear_model
+from sklearn.exceptions import ConvergenceWarning
+
+import vorofit as vf
+
+
+def assert_optimal(X, y, C=1.0, l1_ratio=0.0, weights=None, bound=1e-7, steps=6):
+    model = vf.LogisticRegression(C=C, l1_ratio=l1_ratio).fit(X, y, weights)
+    assert logistic_gap(model, X, y, steps, C=C, l1_ratio=l1_ratio, weights=weights) < bound
+    return model
+
+
+@given(
+    st.integers(20, 400), st.integers(1, 25), st.integers(2, 6), st.sampled_from([1e-3, 1, 1e4]),
+    st.sampled_from([0, 0, 0.4, 1]), st.sampled_from(["free", "none", "penalised"]), st.booleans(), st.booleans(),
+)
+def test_small_problems_in_any_units(rows, columns, classes, C, l1_ratio, intercept, is_weighted, is_sparse):
+    rng = np.random.default_rng(rows)
+    X, y = classification(rng, rows, columns, classes)
+    X = (X + rng.choice([0, 0, 50], columns)) * 10.0 ** rng.integers(-3, 5, columns)
+    X[rng.random(X.shape) < 0.5 * is_sparse] = 0
+    weights = rng.exponential(size=rows) if is_weighted else None
+    model = vf.LogisticRegression(C=C, l1_ratio=l1_ratio, fit_intercept=intercept != "none")
+    if intercept == "penalised":
+        model.set_params(solver="liblinear", multi_class="multinomial" if classes > 2 else "auto")
+    model.fit(sparse.csr_array(X) if is_sparse else X, y, weights)
+    assert logistic_gap(model, X, y, C=C, l1_ratio=l1_ratio, weights=weights, intercept=intercept) < 1e-9
+
+
+@pytest.mark.parametrize("load", [datasets.load_iris, datasets.load_wine, datasets.load_breast_cancer])
+def test_small_problems_are_polished(load):
+    X, y = load(return_X_y=True)
+    objective = LogisticObjective(X, y)
+    theta = objective.theta_of(vf.LogisticRegression().fit(X, y))
+    assert np.abs(objective.newton_step(theta)[0]).max() < 1e-9 * np.abs(theta).max()
+
+
+@pytest.mark.parametrize("l1_ratio", [0, 1])
+def test_digits(l1_ratio):
+    assert_optimal(*datasets.load_digits(return_X_y=True), l1_ratio=l1_ratio, steps=2)
+
+
+@pytest.mark.parametrize(("rows", "columns", "classes"), [(70_000, 12, 2), (30_000, 9, 7), (2500, 260, 4), (90, 900, 2), (70, 300, 3)])
+@pytest.mark.parametrize("l1_ratio", [0, 0.7])
+def test_larger_problems_with_correlated_raw_columns(rng, rows, columns, classes, l1_ratio):
+    X, y = classification(rng, rows, columns, classes)
+    X = (X + 2 * rng.normal(size=(rows, 1)) + rng.choice([0, 100], columns)) * rng.choice([0.1, 1, 300], columns)
+    assert_optimal(X, y, l1_ratio=l1_ratio, steps=2)
+
+
+@pytest.mark.parametrize(("classes", "C", "l1_ratio"), [(2, 1, 0), (3, 100, 0), (2, 1, 1), (2, 50, 0.5), (3, 30, 1)])
+def test_sparse_text(rng, classes, C, l1_ratio):
+    rows, columns = 1500, 1800 // classes
+    words = np.minimum(rng.zipf(1.2, (rows, 25)), 10**6) % columns
+    X = sparse.coo_array((np.ones(words.size), (np.arange(rows).repeat(25), words.ravel())), (rows, columns))
+    y = (X @ rng.normal(size=(columns, classes)) + rng.gumbel(size=(rows, classes))).argmax(axis=1)
+    assert_optimal(X, y, C, l1_ratio, steps=2)
+
+
+@pytest.mark.parametrize("rows", [1000, 60_000])
+@pytest.mark.parametrize("C", [1, np.inf])
+class TestWhatCouldFoolTheSolver:
+    def test_unix_times(self, rng, rows, C):
+        X = rng.normal(size=(rows, 2))
+        y = labels_from(rng, X @ [2, 1])
+        X[:, 1] = 1.7e9 + 1e6 * X[:, 1]
+        assert_optimal(X, y, C)
+        assert_optimal(sparse.csr_array(X), y, C)
+
+    def test_signal_in_the_difference_of_two_times(self, rng, rows, C):
+        start, duration = 1.7e9 + np.round(1e7 * rng.normal(size=rows)), np.round(3 * rng.normal(size=rows))
+        y = labels_from(rng, duration / 2)
+        found = vf.LogisticRegression(C=C).fit(np.column_stack([start, start + duration]), y)
+        expected = vf.LogisticRegression(C=C / 2).fit(np.column_stack([start, duration]), y)
+        assert found.coef_[0, 1] == pytest.approx(expected.coef_[0, 1], rel=1e-3)
+
+    @pytest.mark.parametrize("row", [0, 777])
+    @pytest.mark.parametrize("size", [1e6, 1e12])
+    @pytest.mark.parametrize("l1_ratio", [0, 1])
+    def test_a_sentinel_on_the_right_side(self, rng, rows, C, row, size, l1_ratio):
+        X = rng.normal(size=(rows, 3))
+        y = labels_from(rng, X @ [1, 1, 0])
+        X[row, 0], y[row] = size, 1
+        found = vf.LogisticRegression(C=C, l1_ratio=l1_ratio).fit(X, y)
+        without = vf.LogisticRegression(C=C, l1_ratio=l1_ratio).fit(np.delete(X, row, 0), np.delete(y, row))
+        assert_allclose(found.coef_, without.coef_, atol=2e-3)
+
+    def test_a_sentinel_on_the_wrong_side(self, rng, rows, C):
+        X = rng.normal(size=(rows, 3))
+        y = labels_from(rng, X @ [1, 1, 0])
+        X[777, 0], y[777] = 1e9, 0
+        assert_optimal(X, y, C)
+
+    def test_rare_columns_and_a_rare_class(self, rng, rows, C):
+        X, y = classification(rng, rows, 6, 3, strength=1)
+        y[rng.choice(rows, 9, replace=False)] = 3
+        rare = np.zeros((rows, 2))
+        for label in range(4):
+            rare[np.flatnonzero(y == label)[-3:-1], 0] = 1000
+            rare[np.flatnonzero(y == label)[-1], 1] = 1e-3
+        assert_optimal(np.hstack([X, rare]), y, C)
+
+    def test_sorted_rows_and_a_few_heavy_weights(self, rng, rows, C):
+        X, y = classification(rng, rows, 4, 3)
+        weights = np.ones(rows)
+        weights[rng.choice(rows, 5)] = rows
+        order = np.argsort(y)
+        assert_optimal(X[order], y[order], C, weights=weights)
+
+    @pytest.mark.parametrize("classes", [2, 3])
+    def test_constant_and_repeated_columns(self, rng, rows, C, classes):
+        X, y = classification(rng, rows, 3, classes)
+        X = np.column_stack([X, np.full(rows, 0.1), X[:, 0], np.zeros(rows)])
+        model = vf.LogisticRegression(C=C, warm_start=True).fit(X + rng.normal(size=X.shape), y).fit(X, y)
+        assert logistic_gap(model, X, y, C=C) < 1e-7
+        assert_array_equal(model.coef_[:, [3, 5]], 0)
+
+
+@pytest.mark.parametrize("factor", [1e-4, 1e-180, 1e180])
+def test_rescaling_a_column_changes_no_prediction(rng, factor):
+    X = rng.normal(size=(500, 2))
+    y = labels_from(rng, X @ [0.5, 3])
+    model, scaled = vf.LogisticRegression(C=np.inf), X * [1, factor]
+    assert_allclose(model.fit(scaled, y).predict_proba(scaled), model.fit(X, y).predict_proba(X), rtol=1e-9)
+
+
+def test_float32_is_fitted_as_the_same_values_in_float64(rng):
+    X, y = classification(rng, 900, 20)
+    X = (X + 2000 * np.eye(20)[0]).astype(np.float32)
+    assert_array_equal(assert_optimal(X, y).coef_, vf.LogisticRegression().fit(X.astype(float), y).coef_)
+
+
+@given(st.integers(0, 10**6), st.integers(2, 4), st.sampled_from([0, 0.5, 1]))
+def test_weights_are_repeats_and_order_is_nothing(seed, classes, l1_ratio):
+    rng = np.random.default_rng(seed)
+    X, y = classification(rng, 120, 4, classes)
+    weights = rng.choice([0, 1, 1, 2, 200], 120, p=[0.2, 0.3, 0.3, 0.16, 0.04])
+    weights[:classes] = 1
+    model = vf.LogisticRegression(l1_ratio=l1_ratio)
+    repeated = rng.permutation(np.arange(120).repeat(weights))
+    assert_allclose(model.fit(X, y, weights).predict_proba(X), model.fit(X[repeated], y[repeated]).predict_proba(X), atol=1e-8)
+
+
+def test_a_class_of_zero_weight_is_removed(rng):
+    X, y = classification(rng, 150, 3, 3)
+    found, expected = vf.LogisticRegression().fit(X, y, y != 1), vf.LogisticRegression().fit(X[y != 1], y[y != 1])
+    assert_array_equal(found.classes_, [0, 2])
+    assert_allclose(found.coef_, expected.coef_)
+
+
+@pytest.mark.parametrize("rows", [200, 80_000])
+@pytest.mark.parametrize("kind", ["complete", "one category", "the reference category", "one class of three"])
+def test_separation_is_named(rng, rows, kind):
+    X, y = classification(rng, rows, 3, strength=1)
+    in_category = np.arange(rows) >= rows - 12
+    if kind == "complete":
+        y = X[:, 0] > 0.3
+    elif kind == "one class of three":
+        y = np.where(X[:, 0] > 1, 2, y)
+    else:
+        X[:, 2], y = in_category == (kind == "one category"), np.where(in_category, 1, y)
+    with pytest.warns(ConvergenceWarning, match="separation.*finite C"):
+        model = vf.LogisticRegression(C=np.inf).fit(X, y)
+    assert np.isfinite(model.coef_).all()
+
+
+
+def test_a_solver_that_is_cut_short_says_so():
+    with pytest.warns(ConvergenceWarning, match="max_iter=1"):
+        model = vf.LogisticRegression(max_iter=1).fit(*datasets.load_breast_cancer(return_X_y=True))
+    assert_array_equal(model.n_iter_, [1])
+
+
+@pytest.mark.parametrize("solver", ["lbfgs", "newton-cg", "newton-cholesky"])
+@pytest.mark.parametrize("old", [{"max_iter": 1}, {"max_iter": 3}, {"max_iter": 10}, {"tol": 0.1}])
+@pytest.mark.parametrize("load", [datasets.load_breast_cancer, datasets.load_digits])
+def test_old_settings_are_no_worse_than_in_scikit_learn(load, solver, old):
+    X, y = load(return_X_y=True)
+    objective = LogisticObjective(X, y)
+    with warnings.catch_warnings(action="ignore"):
+        ours, theirs = (
+            objective.at(objective.theta_of(library.LogisticRegression(solver=solver, **old).fit(X, y)))[0]
+            for library in (vf, linear_model)
+        )
+    assert ours <= theirs * (1 + 1e-8)

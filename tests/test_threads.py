@@ -1,0 +1,99 @@
+"""Threads, processes and Ctrl-C."""
+
+import os
+import signal
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from oracles import classification
+from scipy import sparse
+from threadpoolctl import threadpool_info, threadpool_limits
+
+import vorofit as vf
+
+_RNG = np.random.default_rng(2)
+X, Y = classification(_RNG, 20_000, 30, 4)
+WIDE, WIDE_Y = classification(_RNG, 260, 900)
+AXIS = np.linspace(-3, 3, 500)
+
+JOBS = {
+    "descent": lambda: vf.gradient_descent(X, Y, np.zeros(30), None, 50)[1],
+    "wide descent": lambda: vf.gradient_descent(WIDE, WIDE_Y, np.zeros(900), None, 50)[0],
+    "softmax": lambda: vf.LogisticRegression().fit(X, Y).predict_proba(X),
+    "one-vs-rest": lambda: vf.LogisticRegression(multi_class="ovr").fit(X[:3000], Y[:3000]).coef_,
+    "lasso": lambda: vf.LogisticRegression(l1_ratio=1).fit(sparse.csr_array(X * (X > 1)), Y).coef_,
+    "wide": lambda: vf.LogisticRegression().fit(WIDE, WIDE_Y).coef_,
+    "polynomial": lambda: vf.PolynomialRegression(6).fit(X[:, :2], Y).coef_,
+    "mesh": lambda: vf.predict_mesh(vf.LogisticRegression().fit(X[:, :2], Y), AXIS, AXIS),
+}
+
+
+def python(program, **environment):
+    result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, env=os.environ | environment, timeout=300)
+    return result.stdout.strip() or result.stderr
+
+
+@pytest.mark.parametrize("job", JOBS.values(), ids=JOBS)
+def test_any_number_of_threads_gives_the_same_bits(job):
+    results = []
+    for threads in (1, 2, 5):
+        with threadpool_limits(threads, user_api="vorofit"):
+            assert vf.info()["threads"] == threads
+            results.append(job())
+    assert_array_equal(results[0], results[1])
+    assert_array_equal(results[0], results[2])
+
+
+def test_eight_python_threads_at_once():
+    expected = [job() for job in JOBS.values()]
+    with ThreadPoolExecutor(8) as pool:
+        for found, alone in zip(pool.map(lambda job: job(), 2 * list(JOBS.values())), 2 * expected, strict=True):
+            assert_array_equal(found, alone)
+
+
+def test_threadpoolctl_sees_the_core():
+    (entry,) = (entry for entry in threadpool_info() if entry["user_api"] == "vorofit")
+    assert entry["version"] == vf.info()["version"] == vf.__version__
+    with threadpool_limits(1):
+        assert vf.info()["threads"] == 1
+    assert vf.info()["threads"] == entry["num_threads"]
+
+
+def test_environment_variables():
+    assert python("import vorofit; print(vorofit.info()['threads'])", OMP_NUM_THREADS="3,1") == "3"
+    assert "VOROFIT_ISA is 'avx9'" in python("import vorofit", VOROFIT_ISA="avx9")
+
+
+def test_import_loads_nothing_heavy():
+    program = "import sys, vorofit; print({'scipy', 'sklearn', 'matplotlib', 'tqdm', 'dask'} & set(sys.modules))"
+    assert python(program) == "set()"
+
+
+def test_a_forked_child_can_use_threads():
+    program = """
+import os, signal, numpy as np, vorofit as vf
+X = np.random.default_rng(0).normal(size=(100_000, 20))
+before = vf.grad(X, X[:, 0], np.ones(20))
+if os.fork() == 0:
+    signal.alarm(60)
+    os._exit(7 if (vf.grad(X, X[:, 0], np.ones(20)) == before).all() else 1)
+print(os.waitstatus_to_exitcode(os.wait()[1]))
+"""
+    assert python(program, OMP_NUM_THREADS="2") == "7"
+
+
+def test_ctrl_c_stops_a_descent_that_would_take_hours():
+    model = vf.LogisticRegression().fit(X, Y)
+    before = model.predict(X)
+    model.set_params(solver="gd", learning_rate=1e-12, max_iter=10**8)
+    for call in (lambda: model.fit(X, Y), lambda: vf.gradient_descent(X, Y > 0, np.zeros(30), 0.1, 10**8, loss="logistic")):
+        # That this timer runs at all shows that the call has released the GIL.
+        threading.Timer(0.3, os.kill, [os.getpid(), signal.SIGINT]).start()
+        with pytest.raises(KeyboardInterrupt):
+            call()
+    assert_array_equal(model.predict(X), before)
