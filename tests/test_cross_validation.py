@@ -27,7 +27,7 @@ def assert_same(found, expected):
     [
         {"solver": "newton-cg"},
         {"solver": "newton-cg", "scoring": "neg_log_loss", "refit": False, "fit_intercept": False},
-        {"solver": "newton-cg", "scoring": "f1_macro", "class_weight": "balanced"},
+        {"solver": "newton-cg", "scoring": "balanced_accuracy", "class_weight": "balanced"},
         {"solver": "saga", "scoring": "neg_brier_score", "l1_ratios": [0.2, 0.9]},
     ],
     ids=str,

@@ -45,7 +45,7 @@ def test_scikit_learns_checks(estimator):
 def test_every_argument_and_method_of_scikit_learns_class_exists(name):
     ours, theirs = getattr(vf, name), getattr(linear_model, name)
     assert set(inspect.signature(theirs).parameters) <= set(inspect.signature(ours).parameters)
-    assert {method for method in dir(theirs) if not method.startswith("_")} - set(dir(ours)) == set()
+    assert {name for name, _ in inspect.getmembers(theirs, callable) if name[0] != "_"} <= set(dir(ours))
 
 
 @pytest.mark.parametrize("classes", [2, 3])

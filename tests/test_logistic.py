@@ -194,3 +194,9 @@ def test_old_settings_are_no_worse_than_in_scikit_learn(load, solver, old):
             for library in (vf, linear_model)
         )
     assert ours <= theirs * (1 + 1e-8)
+
+
+def test_a_hessian_from_sampled_rows(rng):
+    X, y = classification(rng, 12_000, 40, 8)
+    model = assert_optimal(X + rng.normal(size=(len(X), 3)) @ rng.normal(size=(3, 40)), y, steps=1)
+    assert model.n_passes_ < 20

@@ -62,6 +62,13 @@ std::shared_ptr<const Matrix> matrix_of(py::handle object) {
 }
 
 Table table_of(py::handle object) {
+  if (!object.is_none() && !try_view(object)) {
+    // Such as an array unpickled in place, at any address.
+    using Readable = py::array_t<double, py::detail::npy_api::NPY_ARRAY_ALIGNED_>;
+    const Readable copy(py::reinterpret_borrow<py::object>(object));
+    require(copy.ndim() == 1 || copy.ndim() == 2, "expected one or two dimensions");
+    return table_of(copy);
+  }
   const View view = view_of(object);
   if (view.rows == 0 || view.columns == 0) return Table(view.rows, view.columns);
   const Panel lines(view.columns, view.rows);

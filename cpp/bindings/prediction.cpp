@@ -5,33 +5,30 @@
 namespace vorofit::bindings {
 namespace {
 
-// The columns of a view as lines of doubles: in place, or in `storage`.
-Lines lines_of(const View& view, Table& storage) {
-  if (view.empty()) return {};
-  if (view.element == Element::float64 && (view.row_stride == 1 || view.rows == 1)) {
-    return {static_cast<const double*>(view.data), view.column_stride, view.columns};
+// Coefficients with a row a class (or as theta has them, a column), in place if they are contiguous.
+class HeldModel : public LinearModel {
+ public:
+  HeldModel(py::handle of_coefficients, py::handle of_intercepts, Index columns, bool is_theta = false) {
+    coefficients = lines_of(of_coefficients, columns, !is_theta, storage_[0]);
+    if (!of_intercepts.is_none()) intercepts = lines_of(of_intercepts, coefficients.count, false, storage_[1]).data;
   }
-  storage.resize(round_up(view.rows, kLanes), view.columns);
-  pack(view, {0, view.rows}, columns_of(storage));
-  return columns_of(storage);
-}
 
-// `coefficients` has a column a class.
-struct HeldModel : LinearModel {
-  HeldModel(const View& of_coefficients, py::handle of_intercepts, Index columns) {
-    const View view = view_of(of_intercepts);
-    require(of_coefficients.rows == columns, "X and the coefficients have different numbers of columns");
-    require(of_coefficients.columns > 0 && (view.empty() || view.rows == of_coefficients.columns), "the intercepts do not match the coefficients");
-    coefficients = lines_of(of_coefficients, storage[0]);
-    intercepts = lines_of(view, storage[1]).data;
+ private:
+  static Lines lines_of(py::handle array, Index length, bool are_rows, Table& storage) {
+    std::optional<View> view = try_view(array);
+    if (!view) view = vorofit::view_of(storage = table_of(array));
+    if (are_rows && py::cast<py::array>(array).ndim() == 2) view = view->transposed();
+    require(view->rows == length && view->columns > 0, "the coefficients or intercepts do not fit the columns of X");
+    if (view->element == Element::float64 && (view->row_stride == 1 || length == 1)) {
+      return {static_cast<const double*>(view->data), view->column_stride, view->columns};
+    }
+    Table packed(round_up(length, kLanes), view->columns);
+    pack(*view, {0, length}, columns_of(packed));
+    return columns_of(storage = std::move(packed));
   }
-  Table storage[2];
+
+  Table storage_[2];
 };
-
-View by_class(py::handle coefficients) {
-  const View view = view_of(coefficients);
-  return py::reinterpret_borrow<py::array>(coefficients).ndim() == 1 ? view : view.transposed();
-}
 
 Selection rows_of(py::handle rows, const Matrix& matrix) {
   if (rows.is_none()) return {0, matrix.shape.rows};
@@ -60,7 +57,7 @@ py::object model(py::handle X, py::handle theta) {
   if (!table || !coefficients || py::reinterpret_borrow<py::array>(X).ndim() != 2) return py::none();
   if (table->rows == 0 || table->columns == 0 || table->columns != coefficients->rows || coefficients->columns == 0) return py::none();
   const bool is_flat = py::reinterpret_borrow<py::array>(theta).ndim() == 1;
-  return numbers(DenseMatrix(*table), {0, table->rows}, HeldModel(*coefficients, py::none(), table->columns), Output::scores, false, is_flat);
+  return numbers(DenseMatrix(*table), {0, table->rows}, HeldModel(theta, py::none(), table->columns, true), Output::scores, false, is_flat);
 }
 
 LabelWriter writer_of(const py::array& classes, const LinearModel& model, py::array& out) {
@@ -71,7 +68,7 @@ LabelWriter writer_of(const py::array& classes, const LinearModel& model, py::ar
 
 py::array labels(py::handle X, py::handle rows, py::handle coefficients, py::handle intercepts, const py::array& classes) {
   const std::shared_ptr<const Matrix> matrix = matrix_of(X);
-  const HeldModel model(by_class(coefficients), intercepts, matrix->shape.columns);
+  const HeldModel model(coefficients, intercepts, matrix->shape.columns);
   const Selection chosen = rows_of(rows, *matrix);
   py::array out = new_array(classes.dtype(), {chosen.count});
   const LabelWriter writer = writer_of(classes, model, out);
@@ -85,7 +82,7 @@ py::array mesh_labels(py::handle xs, py::handle ys, py::handle centres, py::hand
   const Table by_centre = table_of(centres).transpose();
   require(by_centre.size() == 0 || by_centre.rows() == 2, "the centres must lie in the plane");
   const Index columns = centres.is_none() ? 2 : by_centre.size() == 0 ? 4 : 2 + by_centre.cols();
-  const HeldModel model(by_class(coefficients), intercepts, columns);
+  const HeldModel model(coefficients, intercepts, columns);
   py::array out = new_array(classes.dtype(), {up.size(), across.size()});
   const LabelWriter writer = writer_of(classes, model, out);
   const Mesh mesh{{across.data(), across.size()}, {up.data(), up.size()}};
@@ -104,7 +101,7 @@ void bind_prediction(py::module_& module) {
   module.def("mesh_labels", &mesh_labels);
   module.def("numbers", [](py::handle X, py::handle rows, py::handle coefficients, py::handle intercepts, int output, bool is_one_vs_rest, bool is_flat) {
     const std::shared_ptr<const Matrix> matrix = matrix_of(X);
-    const HeldModel model(by_class(coefficients), intercepts, matrix->shape.columns);
+    const HeldModel model(coefficients, intercepts, matrix->shape.columns);
     return numbers(*matrix, rows_of(rows, *matrix), model, static_cast<Output>(output), is_one_vs_rest, is_flat);
   });
   module.def("polynomial_values", [](py::handle X, py::handle coefficients, py::handle intercepts, py::handle shift, py::handle scale, Index degree, bool has_intercept) {
@@ -112,7 +109,7 @@ void bind_prediction(py::module_& module) {
     const Transform basis{{}, vector_of(shift), vector_of(scale), degree, has_intercept};
     require(basis.shift.size() == variables->shape.columns && basis.scale.size() == basis.shift.size(), "X has the wrong number of columns");
     const std::unique_ptr<Matrix> terms = variables->transformed(basis);
-    const HeldModel model(by_class(coefficients), intercepts, terms->shape.columns);
+    const HeldModel model(coefficients, intercepts, terms->shape.columns);
     return numbers(*terms, {0, terms->shape.rows}, model, Output::scores, false, false);
   });
 }

@@ -11,7 +11,6 @@ from ._input import Array, is_distributed, require_table
 from ._native import core
 
 try:
-    import dask
     import dask.array
 except ImportError as error:
     raise ImportError("Dask arrays need vorofit's dask extra: pip install 'vorofit[dask]'") from error

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from ._summary import Summary
 
 _RULES = {"fit_intercept": BOOLEAN, "ridge": NOT_NEGATIVE, "solver": one_of("auto", "direct", "gd"), **DESCENT_RULES}
+_BASIS_ARRAYS = ("coef", "intercept", "shift", "scale")
 
 
 def _as_targets(y: Any, name: str) -> Array:
@@ -91,7 +92,7 @@ class _LeastSquares(MultiOutputMixin, RegressorMixin, Estimator):
             "_basis": None,
         }
         if in_basis is not None:
-            fitted["_basis"] = dict(zip(("coef", "intercept", "shift", "scale"), in_basis, strict=True))
+            fitted["_basis"] = dict(zip(_BASIS_ARRAYS, in_basis, strict=True))
             fitted["_basis"] |= {"degree": self._degree(), "has_intercept": self.fit_intercept}
         if of_descent is not None:
             summary, has_converged = of_descent
@@ -139,9 +140,9 @@ class _LeastSquares(MultiOutputMixin, RegressorMixin, Estimator):
 
 def _polynomial_values(X: Any, basis: dict[str, Any], is_flat: bool, first_row: int = 0) -> Array:
     X = as_table_densified(X, "X")
-    keys = ("coef", "intercept", "shift", "scale", "degree", "has_intercept")
+    arrays = (basis[name] for name in _BASIS_ARRAYS)
     try:
-        values = core.polynomial_values(X, *(basis[key] for key in keys))
+        values = core.polynomial_values(X, *arrays, basis["degree"], basis["has_intercept"])
     except core.NotFinite:
         raise refuse_not_finite(X, first_row) from None
     return values[:, 0] if is_flat else values

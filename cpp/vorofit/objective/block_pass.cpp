@@ -29,6 +29,11 @@ void Responses::load(Selection rows) {
   }
 }
 
+void Responses::boost(const double* factors, Index rows) {
+  for (Index i = 0; i < rows; ++i) panel_[0][i] *= factors[i];
+  unit_weights_ = 0;
+}
+
 BlockPass::BlockPass(const Data& data, const Request& request, Lines coefficients, Index most_rows,
                      Use use)
     : arrangement(data.matrix->shape, request.theta.cols()),

@@ -112,7 +112,7 @@ class GramJob {
     Index position = part.begin;
     for_each_block(data_.rows, part, block_rows_, [&](Selection rows) {
       pass.load(rows);
-      for (Index i = 0; boosts_ && i < rows.count; ++i) pass.responses.weights()[i] *= boosts_[position++];
+      if (boosts_) pass.responses.boost(boosts_ + std::exchange(position, position + rows.count), rows.count);
       if (with_gradient || request_.loss != Loss::squared) {
         pass.compute_scores();
         pass.apply_loss();

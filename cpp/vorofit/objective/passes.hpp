@@ -30,14 +30,17 @@ class Responses {
   Responses(const Data& data, Index positive_class, Index lines, Index most_rows);
   void load(Selection rows);
 
-  double* weights() const { return panel_[0]; }
+  // Multiplies the weights of the rows just loaded.
+  void boost(const double* factors, Index rows);
+
+  const double* weights() const { return panel_[0]; }
   Lines targets() const { return panel_.slice(1, panel_.count - 1); }
 
  private:
   const Data& data_;
   const Index positive_class_;
   Panel panel_;
-  Index unit_weights_ = 0;
+  Index unit_weights_ = 0;  // how many weights are known to be 1 still, with zeros after them
 };
 
 // What one thread needs to take a block of rows from X to scores, losses and the gradient.

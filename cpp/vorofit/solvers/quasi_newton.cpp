@@ -143,7 +143,7 @@ class QuasiNewton {
       const double ratio = Secants::dot(next.gradient, direction_) / slope_;
       if (next.value <= (1 + 1e-13) * point_.value) point_ = std::move(next);
       if (least_ridge_ == 0 && summary_.gap > 1e-19 && ratio > 0.15 && ratio < 0.6) return finish(Stop::separated);
-    } else if (may_polish && schedule_.level() == Level::full && is_small(objective_)) {
+    } else if (may_polish && schedule_.level() == Level::full && (is_small(objective_) || schedule_.distrust() == 1)) {
       point_.theta += direction_;
     }
     return finish(Stop::converged);
