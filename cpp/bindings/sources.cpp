@@ -24,11 +24,11 @@ Transform decode_transform(const py::tuple& parts) {
 // Sampling is left out: it would save no round.
 py::tuple encode(const Request& request) {
   return py::make_tuple(static_cast<int>(request.sum), static_cast<int>(request.loss), encode(request.theta), request.positive_class,
-                        request.with_gradient, encode(request.theta_low), encode(request.basis));
+                        request.with_gradient, encode(request.directions), encode(request.theta_low), encode(request.basis));
 }
 Request decode_request(const py::tuple& parts) {
   return {static_cast<Sum>(parts[0].cast<int>()), static_cast<Loss>(parts[1].cast<int>()), table_of(parts[2]), parts[3].cast<Index>(),
-          parts[4].cast<bool>(), {}, table_of(parts[5]), decode_transform(parts[6])};
+          parts[4].cast<bool>(), table_of(parts[5]), {}, table_of(parts[6]), decode_transform(parts[7])};
 }
 
 py::tuple encode(const Sums& sums) {
@@ -111,7 +111,7 @@ double passes_of(const Source& source) {
 void bind_sources(py::module_& module) {
   module.def("sum_chunk", &sum_chunk);
   module.def("add_sums", &add_sums);
-  module.def("is_canonical", [](py::handle compressed) { return sparse_view_of(compressed).is_canonical(); });
+  module.def("has_duplicates", [](py::handle compressed) { return sparse_view_of(compressed).has_duplicates(); });
 }
 
 }  // namespace vorofit::bindings

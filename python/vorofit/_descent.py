@@ -121,9 +121,9 @@ def gradient_descent(
     Returns a new theta, and `J` after each step. `alpha=None` picks a safe step. A step that
     diverges gives a RuntimeWarning, or DivergenceError if it overflows; both name a stable one.
     """
-    if alpha is not None and not (isinstance(alpha, float | Real) and 0 <= alpha < math.inf):
+    if alpha is not None and not (isinstance(alpha, (float, Real)) and 0 <= alpha < math.inf):
         raise ValueError(f"alpha must be None or a finite number, at least 0; got {alpha!r}")
-    if not isinstance(n_iterations, int | Integral) or n_iterations < 0:
+    if not isinstance(n_iterations, (int, Integral)) or n_iterations < 0:
         raise ValueError(f"n_iterations must be an integer, at least 0; got {n_iterations!r}")
     require_within_limit("descent steps", n_iterations, "n_iterations")
     rows, start, number = _checked(X, y, theta, loss)

@@ -14,7 +14,7 @@ from ._input import as_table, column_names
 PICKLE_FORMAT = 1
 
 
-class Estimator(BaseEstimator):
+class Storable(BaseEstimator):
     def __getstate__(self) -> dict[str, Any]:
         return {**super().__getstate__(), "_vorofit_format": PICKLE_FORMAT}
 
@@ -27,6 +27,8 @@ class Estimator(BaseEstimator):
             )
         super().__setstate__(state)
 
+
+class Estimator(Storable):
     def _require_target(self, y: Any) -> None:
         if y is None:
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None")

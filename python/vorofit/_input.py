@@ -17,7 +17,7 @@ _ROWS_SEARCHED_AT_ONCE = 1 << 14
 
 
 class Compressed(NamedTuple):
-    """A checked sparse matrix by rows, with sorted indices and no duplicates."""
+    """A checked sparse matrix by rows, with no entry given twice."""
 
     values: Array
     indices: Array
@@ -171,10 +171,10 @@ def _as_compressed(X: Any, name: str) -> Compressed:
         np.require(rows.indptr, np.int64, "CA"),
         X.shape,
     )
-    return compressed if core.is_canonical(compressed) else _in_canonical_order(compressed)
+    return _without_duplicates(compressed) if core.has_duplicates(compressed) else compressed
 
 
-def _in_canonical_order(compressed: Compressed) -> Compressed:
+def _without_duplicates(compressed: Compressed) -> Compressed:
     from scipy.sparse import csr_array
 
     rows = csr_array(compressed[:3], shape=compressed.shape, copy=True)

@@ -6,10 +6,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.spatial.distance import cdist
-from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
+from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from sklearn.cluster import KMeans
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from ._estimator import Storable
 from ._input import as_matrix, require_finite, require_same_rows
 from ._labels import encode_labels
 
@@ -18,7 +19,7 @@ __all__ = ["BarycenterDistances", "SquaredFeatures"]
 Floats = NDArray[np.float64]
 
 
-class _AppendingMap(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
+class _AppendingMap(OneToOneFeatureMixin, TransformerMixin, Storable):
     """A transformer that keeps the columns of X and appends others."""
 
     def transform(self, X: ArrayLike) -> Floats:

@@ -5,6 +5,27 @@
 
 namespace vorofit {
 
+// exp(x) for x <= 0, within two roundings, and 0 below the normal range. Half the work of a general
+// exp, on which narrow problems spend most of their time.
+VOROFIT_INLINE Lanes decay(Lanes x) {
+  // x = k log 2 + r. Adding 1.5 * 2^52 rounds k to an integer and leaves it in the low bits.
+  constexpr double kRounder = 0x1.8p52 + 1023, kLog2High = 0x1.62e42feep-1, kLog2Low = 0x1.a39ef35793c76p-33;
+  const Lanes biased = multiply_add(x, broadcast(1.4426950408889634), broadcast(kRounder)), k = biased - kRounder;
+  const Lanes r = multiply_add(k, broadcast(-kLog2Low), multiply_add(k, broadcast(-kLog2High), x)), square = r * r;
+  // exp(r) = 1 + r + r^2 (1/2! + r/3! + ... + r^11/13!), as its even and its odd terms.
+  constexpr double kFactorials[] = {6227020800, 479001600, 39916800, 3628800, 362880, 40320, 5040, 720, 120, 24, 6, 2};
+  Lanes odd = broadcast(1 / kFactorials[0]), even = broadcast(1 / kFactorials[1]);
+#pragma GCC unroll 8
+  for (int at = 2; at < 12; at += 2) {
+    odd = multiply_add(odd, square, broadcast(1 / kFactorials[at]));
+    even = multiply_add(even, square, broadcast(1 / kFactorials[at + 1]));
+  }
+  typedef std::uint64_t Bits __attribute__((vector_size(sizeof(Lanes))));
+  const auto power_of_two = reinterpret_cast<Lanes>(reinterpret_cast<Bits>(biased) << 52);
+  const Lanes growth = multiply_add(multiply_add(odd, r, even), square, r);
+  return x < -708 ? Lanes{} : multiply_add(growth, power_of_two, power_of_two);
+}
+
 // 1 + rest, where rest is the sum of exp(score - largest score) over all classes but the winner.
 // The winner's probability is inverse, and its complement rest * inverse.
 struct Normaliser {
@@ -22,7 +43,7 @@ struct Normaliser {
 struct Logistic : Normaliser {
   Lanes score;
 
-  explicit Logistic(Lanes value) : Normaliser(exp(-abs(value))), score(value) {}
+  VOROFIT_INLINE explicit Logistic(Lanes value) : Normaliser(decay(-abs(value))), score(value) {}
 
   Lanes probability() const { return score > 0 ? inverse : rest * inverse; }
   Lanes complement() const { return score > 0 ? rest * inverse : inverse; }
@@ -36,7 +57,7 @@ VOROFIT_INLINE Normaliser exponentiate(MutableLines scores, Index at, MutableLin
   for (Index k = 1; k < scores.count; ++k) largest = max(load(scores[k] + at), largest);
   Lanes rest{}, other_winners = broadcast(-1);
   for (Index k = 0; k < scores.count; ++k) {
-    const Lanes shifted = load(scores[k] + at) - largest, exponential = exp(shifted);
+    const Lanes shifted = load(scores[k] + at) - largest, exponential = decay(shifted);
     store(scores[k] + at, shifted);
     store(exponentials[k] + at, exponential);
     rest = shifted == 0 ? rest : rest + exponential;

@@ -29,4 +29,8 @@ struct LossLines {
 // or a score that is not finite makes them NaN.
 void apply_loss(Loss loss, const LossLines& lines, MutableLines totals);
 
+// The mean curvature over the directions that change the probabilities: K - 1 of them for softmax.
+// It takes the place of the first line of curvatures.
+const double* shared_curvature(const LossLines& lines);
+
 }  // namespace vorofit

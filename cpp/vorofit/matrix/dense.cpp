@@ -36,14 +36,14 @@ class DenseMatrix::Reader final : public DenseBlock {
     const Selection columns{0, matrix_.shape.columns,
                             matrix_.selected_.empty() ? nullptr : matrix_.selected_.data()};
     const Selection along = by_rows() ? columns : rows, across = by_rows() ? rows : columns;
+    if (!columns.list) aim_past(matrix_.view_, rows, prefetcher);
     if (may_borrow_ && !rows.list && (by_rows() || rows.count % kLanes == 0)) {
       const Lines all{static_cast<const double*>(view_.data), view_.column_stride, 0};
-      borrow(rows.count, all.slice(across.first, across.count).from(along.first),
-             rows.count * matrix_.view_.row_stride);
+      borrow(rows.count, all.slice(across.first, across.count).from(along.first));
       return;
     }
     const MutableLines lines = own(rows.count);
-    pack(view_, along, across, lines);
+    pack(view_, along, across, lines, &prefetcher);
     apply_along(by_rows() ? matrix_.of_columns_ : matrix_.of_rows_, along, lines);
     apply_across(by_rows() ? matrix_.of_rows_ : matrix_.of_columns_, along, across, lines);
   }

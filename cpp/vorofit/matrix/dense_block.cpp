@@ -9,36 +9,37 @@ namespace vorofit {
 Index DenseBlock::column_block_rows(Index columns, Index classes, Use use) {
   if (use == Use::gram) return 256;
   // Long runs of a column read fastest, but the block is read twice and should stay in cache.
-  return std::clamp<Index>(32768 / (columns + classes) / 64 * 64, 64, 256);
+  return columns + classes <= 128 ? 256 : columns + classes <= 256 ? 128 : 64;
 }
 
-void DenseBlock::borrow(Index rows, Lines lines, Index ahead) {
+void DenseBlock::borrow(Index rows, Lines lines) {
   rows_ = rows;
   lines_ = lines;
-  ahead_ = ahead;
 }
 
 MutableLines DenseBlock::own(Index rows) {
   if (!scratch_) scratch_.emplace(by_rows_ ? most_rows_ : columns_ + 1, by_rows_ ? columns_ : most_rows_);
   const MutableLines lines = scratch_->slice(0, by_rows_ ? rows : columns_);
-  borrow(rows, lines, 0);
+  borrow(rows, lines);
   return lines;
 }
 
 void DenseBlock::add_scores(Lines coefficients, MutableLines scores) {
   const auto product = by_rows_ ? add_dots : add_combinations;
-  product(coefficients, lines_, line_length(), scores, ahead_);
+  product(coefficients, lines_, line_length(), scores, &prefetcher);
 }
 
 void DenseBlock::add_gradient(Lines residuals, MutableLines gradient) {
   const auto product = by_rows_ ? add_combinations : add_dots;
-  product(residuals, lines_, line_length(), gradient, 0);
+  product(residuals, lines_, line_length(), gradient, &prefetcher);
 }
 
 void DenseBlock::add_gram(const double* weights, Range band, MutableLines gram) {
   constexpr Index kGroup = 12;  // lines that stay in the first-level cache while the others pass
   const Index length = line_length();
   if (!weighted_) weighted_.emplace(kGroup, most_rows_);
+  // With many columns the arithmetic dwarfs the reading.
+  Prefetcher* ahead = columns_ < 128 ? &prefetcher : nullptr;
   double* ones = (*scratch_)[columns_];
   fill(ones, length, 1);
   std::fill(ones + rows_, ones + length, 0);
@@ -51,11 +52,11 @@ void DenseBlock::add_gram(const double* weights, Range band, MutableLines gram) 
     }
     // Up to the last whole register before the diagonal at once, then three lines at a time.
     const Index shared = first / kLanes * kLanes;
-    add_dots(left, scratch_->slice(0, shared), length, gram.slice(first, count));
+    add_dots(left, scratch_->slice(0, shared), length, gram.slice(first, count), ahead);
     for (Index j = 0; j < count; j += 3) {
       const Index lines = std::min<Index>(3, count - j);
       add_dots(left.slice(j, lines), scratch_->slice(shared, first + j + lines - shared), length,
-               gram.slice(first + j, lines).from(shared));
+               gram.slice(first + j, lines).from(shared), ahead);
     }
     if (first > 1024) poll_interrupt();
   }

@@ -21,13 +21,15 @@ class DenseBlock : public Block {
   DenseBlock(Index columns, Index most_rows, bool by_rows)
       : columns_(columns), most_rows_(most_rows), by_rows_(by_rows) {}
 
-  // The block is `lines`, and the next one lies `ahead` numbers further.
-  void borrow(Index rows, Lines lines, Index ahead);
+  // The block is `lines`.
+  void borrow(Index rows, Lines lines);
   // The block is the scratch lines returned, which the caller fills with finite padding.
   // A Gram matrix needs this form, by columns.
   MutableLines own(Index rows);
 
   bool by_rows() const { return by_rows_; }
+
+  Prefetcher prefetcher;
 
  private:
   Index line_length() const { return by_rows_ ? columns_ : round_up(rows_, kLanes); }
@@ -35,7 +37,6 @@ class DenseBlock : public Block {
   const Index columns_, most_rows_;
   const bool by_rows_;
   Index rows_ = 0;
-  Index ahead_ = 0;
   Lines lines_;
   std::optional<Panel> scratch_, weighted_;
 };

@@ -28,6 +28,10 @@ VOROFIT_INLINE Lanes make_lanes(const Function& value) {
   return make_lanes(value, std::make_index_sequence<kLanes>());
 }
 
+VOROFIT_INLINE Lanes lane_numbers() {
+  return make_lanes([](Index lane) { return static_cast<double>(lane); });
+}
+
 VOROFIT_INLINE Lanes broadcast(double value) { return Eigen::internal::pset1<Packet>(value); }
 
 template <class Element>
@@ -50,7 +54,6 @@ VOROFIT_INLINE Lanes multiply_add(Lanes left, Lanes right, Lanes addend) {
 }
 
 VOROFIT_INLINE Lanes abs(Lanes lanes) { return Eigen::internal::pabs<Packet>(lanes); }
-VOROFIT_INLINE Lanes exp(Lanes lanes) { return Eigen::internal::pexp<Packet>(lanes); }
 VOROFIT_INLINE Lanes log(Lanes lanes) { return Eigen::internal::plog<Packet>(lanes); }
 VOROFIT_INLINE Lanes sqrt(Lanes lanes) {
   // Eigen's is an approximation on AVX-512.

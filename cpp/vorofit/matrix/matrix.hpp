@@ -50,11 +50,11 @@ struct Shape {
 
   double product_cycles_per_row(Index classes) const {
     const auto lines = static_cast<double>(classes);
-    return entries_per_row * (is_sparse ? 3 + lines / 3 : 0.5 + lines / 6) + 5 + 4 * lines;
+    return entries_per_row * (is_sparse ? (classes == 1 ? 4 : 4 + lines) : 0.5 + lines / 6) + 5 + 4 * lines;
   }
   double gram_cycles_per_row() const {
     const double width = entries_per_row + 1;
-    return is_sparse ? width * (width + 6) : width * (width + 10) / 24;
+    return is_sparse ? width * (width + 12) : width * (width + 10) / 24;
   }
 };
 
@@ -115,7 +115,9 @@ void for_each_block(Selection rows, Range part, Index block_rows, const Visit& v
   Index visited = 0;
   for (Index at = part.begin; at < part.end; at += block_rows) {
     if (++visited % 16 == 0) poll_interrupt();
-    visit(rows.slice(at, std::min(block_rows, part.end - at)).simplified());
+    Selection block = rows.slice(at, std::min(block_rows, part.end - at)).simplified();
+    if (at + block_rows < part.end) block.next = rows[at + block_rows];
+    visit(block);
   }
 }
 

@@ -17,7 +17,8 @@ class PolynomialBlock final : public DenseBlock {
         mapped_(view.columns) {}
 
   void load(Selection rows) override {
-    pack(view_, rows, variables_);
+    aim_past(view_, rows, prefetcher);
+    pack(view_, rows, variables_, &prefetcher);
     const MutableLines terms = own(rows.count);
     for (Index at = 0; at < rows.count; at += kLanes) {
       basis_.evaluate(variables_, at, mapped_.data(),

@@ -1,113 +1,9 @@
 #include "vorofit/matrix/sparse.hpp"
 
+#include "vorofit/matrix/sparse_block.hpp"
+
 namespace vorofit {
 namespace {
-
-struct Row {
-  const double* values;
-  const std::int32_t* indices;
-  Index size;
-};
-
-Row row_of(const SparseView& view, Index row) {
-  const Index begin = view.offsets[row];
-  return {view.values + begin, view.indices + begin, view.offsets[row + 1] - begin};
-}
-
-class SparseBlock final : public Block {
- public:
-  SparseBlock(const SparseView& view, Index most_rows) : view_(view) { rows_.reserve(most_rows); }
-
-  void load(Selection rows) override {
-    rows_.resize(rows.count);
-    for (Index i = 0; i < rows.count; ++i) rows_[i] = row_of(view_, rows[i]);
-  }
-
-  void add_scores(Lines coefficients, MutableLines scores) override {
-    for (Index i = 0; i < size_of(rows_); ++i) {
-      const Row row = rows_[i];
-      if (scores.count == 1) {
-        scores[0][i] += dot(row, coefficients.data);
-        continue;
-      }
-      for (Index first = 0; first < scores.count; first += kLanes) {
-        Lanes sums{};
-        for (Index at = 0; at < row.size; ++at) {
-          const Lanes of_column = vorofit::load(coefficients[row.indices[at]] + first);
-          sums = multiply_add(broadcast(row.values[at]), of_column, sums);
-        }
-        for (Index k = first; k < std::min(first + kLanes, scores.count); ++k) {
-          scores[k][i] += sums[k - first];
-        }
-      }
-    }
-  }
-
-  void add_gradient(Lines residuals, MutableLines gradient) override {
-    for (Index i = 0; i < size_of(rows_); ++i) {
-      const Row row = rows_[i];
-      if (residuals.count == 1) {
-        scatter(row, residuals[0][i], gradient.data);
-        continue;
-      }
-      for (Index first = 0; first < residuals.count; first += kLanes) {
-        const Lanes of_row = make_lanes([&](Index lane) {
-          return first + lane < residuals.count ? residuals[first + lane][i] : 0.0;
-        });
-        for (Index at = 0; at < row.size; ++at) {
-          double* sums = gradient[row.indices[at]] + first;
-          store(sums, multiply_add(broadcast(row.values[at]), of_row, vorofit::load(sums)));
-        }
-      }
-    }
-  }
-
-  void add_gram(const double* weights, Range band, MutableLines gram) override {
-    for (Index i = 0; i < size_of(rows_); ++i) {
-      const Row row = rows_[i];
-      const double weight = weights ? weights[i] : 1;
-      for (Index at = 0; at < row.size && row.indices[at] < band.end; ++at) {
-        if (row.indices[at] < band.begin) continue;
-        scatter({row.values, row.indices, at + 1}, weight * row.values[at], gram[row.indices[at]]);
-      }
-      if (band.end > view_.columns) {
-        scatter(row, weight, gram[view_.columns]);
-        gram[view_.columns][view_.columns] += weight;
-      }
-    }
-  }
-
-  void map_entries(EntryMap map) override {
-    Index entries = 0;
-    for (const Row& row : rows_) entries += row.size;
-    if (entries > size_of(mapped_)) mapped_.resize(entries);
-    double* to = mapped_.data();
-    for (Row& row : rows_) {
-      map_line(map, row.values, row.size, to);
-      row.values = std::exchange(to, to + row.size);
-    }
-  }
-
- private:
-  static double dot(Row row, const double* dense) {
-    double even = 0, odd = 0;
-    Index at = 0;
-    for (; at + 1 < row.size; at += 2) {
-      even += row.values[at] * dense[row.indices[at]];
-      odd += row.values[at + 1] * dense[row.indices[at + 1]];
-    }
-    if (at < row.size) even += row.values[at] * dense[row.indices[at]];
-    return even + odd;
-  }
-
-  static void scatter(Row row, double factor, double* dense) {
-    for (Index at = 0; at < row.size; ++at) dense[row.indices[at]] += factor * row.values[at];
-  }
-
-  const SparseView view_;
-  std::vector<Row> rows_;
-  std::vector<double> mapped_;
-};
 
 Shape sparse_shape(const SparseView& view) {
   const auto entries = static_cast<double>(view.offsets[view.rows]);
@@ -116,20 +12,25 @@ Shape sparse_shape(const SparseView& view) {
 
 }  // namespace
 
-bool SparseView::is_canonical() const {
-  // Every fall in the indices must be at the start of a row.
+bool SparseView::has_duplicates() const {
+  // There are none if the indices fall only at the starts of rows, which is quick to tell.
   Index falls = 0;
   for (Index at = 1; at < offsets[rows]; ++at) falls += indices[at] <= indices[at - 1];
   for (Index i = 1; i < rows; ++i) {
     const Index at = offsets[i];
     if (at > 0 && at < offsets[i + 1]) falls -= indices[at] <= indices[at - 1];
   }
-  return falls == 0;
+  std::vector<Index> last_entries(falls > 0 ? columns : 0, -1);
+  bool is_found = false;
+  for (Index i = 0; i < rows && falls > 0; ++i) {
+    for (Index at = offsets[i]; at < offsets[i + 1]; ++at) is_found |= std::exchange(last_entries[indices[at]], at) >= offsets[i];
+  }
+  return is_found;
 }
 
 SparseMatrix::SparseMatrix(const SparseView& view) : Matrix(sparse_shape(view)), view_(view) {}
 
-Index SparseMatrix::block_rows(Index, Use use) const { return use == Use::gram ? 256 : 64; }
+Index SparseMatrix::block_rows(Index, Use use) const { return use == Use::gram ? 256 : shape.entries_per_row < 25 ? 64 : 32; }
 
 std::unique_ptr<Block> SparseMatrix::make_block(Index most_rows, Use) const {
   return std::make_unique<SparseBlock>(view_, most_rows);
@@ -149,23 +50,29 @@ std::unique_ptr<Matrix> SparseMatrix::transformed(const Transform& transform) co
 SparseMatrix::Storage SparseMatrix::select(const Indices& selected) const {
   std::vector<std::int32_t> renumbered(view_.columns, -1);
   for (Index j = 0; j < size_of(selected); ++j) renumbered[selected[j]] = static_cast<int>(j);
-  Index entries = 0;
-  for (Index at = 0; at < view_.offsets[view_.rows]; ++at) {
-    entries += renumbered[view_.indices[at]] >= 0;
-  }
-  Storage storage{std::vector<double>(entries + 1), std::vector<std::int32_t>(entries + 1),
-                  std::vector<std::int64_t>(view_.rows + 1)};
-  Index kept = 0;
-  for (Index i = 0; i < view_.rows; ++i) {
-    const Row row = row_of(view_, i);
-    for (Index at = 0; at < row.size; ++at) {
-      // Written either way, and kept by moving on: the branch would be unpredictable.
-      const std::int32_t column = renumbered[row.indices[at]];
-      storage.values[kept] = row.values[at];
-      storage.indices[kept] = column;
+  const Index total = view_.offsets[view_.rows];
+  Storage storage{{}, {}, std::vector<std::int64_t>(view_.rows + 1)};
+  // By runs of entries, and with no branch on an entry: neither its fate nor a row's end can be
+  // predicted.
+  constexpr Index kRun = 1024;
+  double values[kRun];
+  std::int32_t indices[kRun], kept_before[kRun + 1];
+  for (Index first = 0, row = 0; first < total; first += kRun) {
+    const Index count = std::min(kRun, total - first);
+    std::int32_t kept = 0;
+    for (Index at = 0; at < count; ++at) {
+      const std::int32_t column = renumbered[view_.indices[first + at]];
+      values[kept] = view_.values[first + at];
+      indices[kept] = column;
+      kept_before[at] = kept;
       kept += column >= 0;
     }
-    storage.offsets[i + 1] = kept;
+    kept_before[count] = kept;
+    for (; row <= view_.rows && view_.offsets[row] <= first + count; ++row) {
+      storage.offsets[row] = size_of(storage.values) + kept_before[view_.offsets[row] - first];
+    }
+    storage.values.insert(storage.values.end(), values, values + kept);
+    storage.indices.insert(storage.indices.end(), indices, indices + kept);
   }
   return storage;
 }
@@ -180,17 +87,15 @@ SparseMatrix::Storage SparseMatrix::shift_and_scale(const Vector& shift, const V
     storage.values.push_back((value - shift[column]) * scale[column]);
     storage.indices.push_back(static_cast<std::int32_t>(column));
   };
+  Vector row = Vector::Zero(view_.columns);
   for (Index i = 0; i < view_.rows; ++i) {
-    const Row row = row_of(view_, i);
-    auto next_full = full.begin();
-    for (Index at = 0; at < row.size; ++at) {
-      for (; next_full != full.end() && *next_full <= row.indices[at]; ++next_full) {
-        if (*next_full < row.indices[at]) append(*next_full, 0);
-      }
-      append(row.indices[at], row.values[at]);
+    for (Index at = view_.offsets[i]; at < view_.offsets[i + 1]; ++at) {
+      const Index column = view_.indices[at];
+      shift[column] == 0 ? append(column, view_.values[at]) : void(row[column] = view_.values[at]);
     }
-    for (; next_full != full.end(); ++next_full) append(*next_full, 0);
+    for (const Index column : full) append(column, std::exchange(row[column], 0));
     storage.offsets.push_back(size_of(storage.values));
+    if (i % 4096 == 0) poll_interrupt();
   }
   return storage;
 }

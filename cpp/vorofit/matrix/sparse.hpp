@@ -14,8 +14,8 @@ struct SparseView {
   Index rows = 0;
   Index columns = 0;
 
-  // Whether the indices of every row strictly increase, as SparseMatrix requires.
-  bool is_canonical() const;
+  // A row's entries may come in any order, but SparseMatrix needs each column at most once.
+  bool has_duplicates() const;
 };
 
 class SparseMatrix final : public Matrix {

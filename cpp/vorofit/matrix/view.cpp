@@ -5,19 +5,18 @@
 namespace vorofit {
 namespace {
 
-template <class Number>
-void pack_across(const Number* data, const View& view, Selection rows, Selection columns,
-                 MutableLines out) {
+// Rows are contiguous: squares of them are transposed in registers.
+template <class Number, class AnyPrefetcher>
+VOROFIT_INLINE void pack_across(const Number* data, const View& view, Selection rows, Selection columns, MutableLines out, AnyPrefetcher& prefetcher) {
   for (Index i = 0; i + kLanes <= rows.count; i += kLanes) {
     const Number* starts[kLanes];
-    for (Index lane = 0; lane < kLanes; ++lane) {
-      starts[lane] = data + rows[i + lane] * view.row_stride + columns.first;
-    }
+    for (Index lane = 0; lane < kLanes; ++lane) starts[lane] = data + rows[i + lane] * view.row_stride + columns.first;
     for (Index next = 0; next < columns.count; next += kLanes) {
       const Index j = std::min(next, columns.count - kLanes);
       Lanes square[kLanes];
 #pragma GCC unroll 8
       for (Index lane = 0; lane < kLanes; ++lane) square[lane] = load(starts[lane] + j);
+      prefetcher.template advance<kLanes>();
       transpose(square);
 #pragma GCC unroll 8
       for (Index lane = 0; lane < kLanes; ++lane) store(out[j + lane] + i, square[lane]);
@@ -25,70 +24,90 @@ void pack_across(const Number* data, const View& view, Selection rows, Selection
   }
 }
 
-template <class Number>
-void pack_along(const Number* data, const View& view, Selection rows, Selection columns,
-                MutableLines out) {
+// Columns are contiguous, and at least a register long.
+template <class Number, class AnyPrefetcher>
+VOROFIT_INLINE void pack_along(const Number* data, const View& view, Selection rows, Selection columns, MutableLines out, AnyPrefetcher& prefetcher) {
   for (Index j = 0; j < columns.count; ++j) {
     const Number* column = data + columns[j] * view.column_stride + rows.first;
     double* line = out[j];
-    for (Index i = 0; i + kLanes <= rows.count; i += kLanes) store(line + i, load(column + i));
+    for (Index i = 0; i + kLanes <= rows.count; i += kLanes) {
+      prefetcher.template advance<1>();
+      store(line + i, load(column + i));
+    }
+    if (rows.count % kLanes != 0) {
+      // The last register overlaps the one before.
+      store(line + rows.padded() - kLanes, Lanes{});
+      store(line + rows.count - kLanes, load(column + rows.count - kLanes));
+    }
   }
 }
 
-template <class Number>
-void pack_scattered(const Number* data, const View& view, Selection rows, Selection columns,
-                    MutableLines out) {
+template <class Number, class AnyPrefetcher>
+VOROFIT_INLINE void pack_scattered(const Number* data, const View& view, Selection rows, Selection columns, MutableLines out, AnyPrefetcher& prefetcher) {
   for (Index i = 0; i + kLanes <= rows.count; i += kLanes) {
-    if (const Selection run = rows.slice(i, kLanes).simplified(); view.row_stride == 1 && !run.list) {
-      pack_along(data, view, run, columns, out.from(i));
-      continue;
+    if (view.row_stride == 1) {
+      if (const Selection run = rows.slice(i, kLanes).simplified(); !run.list) {
+        pack_along(data, view, run, columns, out.from(i), prefetcher);
+        continue;
+      }
     }
     Index offsets[kLanes];
     for (Index lane = 0; lane < kLanes; ++lane) offsets[lane] = rows[i + lane] * view.row_stride;
     for (Index j = 0; j < columns.count; ++j) {
       const Number* column = data + columns[j] * view.column_stride;
-      store(out[j] + i,
-            make_lanes([&](Index lane) { return static_cast<double>(column[offsets[lane]]); }));
+      prefetcher.template advance<1>();
+      store(out[j] + i, make_lanes([&](Index lane) { return static_cast<double>(column[offsets[lane]]); }));
     }
   }
 }
 
 template <class Number>
-void pack_as(const View view, Selection rows, Selection columns, MutableLines out) {
+void pack_as(const View view, Selection rows, Selection columns, MutableLines out, Prefetcher* any) {
   const auto* data = static_cast<const Number*>(view.data);
-  if (view.row_stride == 1 && !rows.list) {
-    pack_along(data, view, rows, columns, out);
-  } else if (view.column_stride == 1 && !columns.list && columns.count >= kLanes) {
-    pack_across(data, view, rows, columns, out);
-  } else {
-    pack_scattered(data, view, rows, columns, out);
-  }
+  const bool is_along = view.row_stride == 1 && !rows.list && rows.count >= kLanes;
+  with_prefetcher(any, [&](auto& prefetcher) __attribute__((always_inline)) {
+    if (is_along) {
+      pack_along(data, view, rows, columns, out, prefetcher);
+    } else if (view.column_stride == 1 && !columns.list && columns.count >= kLanes) {
+      pack_across(data, view, rows, columns, out, prefetcher);
+    } else {
+      pack_scattered(data, view, rows, columns, out, prefetcher);
+    }
+  });
   const Index whole = rows.count / kLanes * kLanes;
-  if (whole == rows.count) return;
+  if (is_along || whole == rows.count) return;
   for (Index j = 0; j < columns.count; ++j) {
     const Number* column = data + columns[j] * view.column_stride;
     store(out[j] + whole, Lanes{});
-    for (Index i = whole; i < rows.count; ++i) {
-      out[j][i] = static_cast<double>(column[rows[i] * view.row_stride]);
-    }
+    for (Index i = whole; i < rows.count; ++i) out[j][i] = static_cast<double>(column[rows[i] * view.row_stride]);
   }
 }
 
 }  // namespace
 
-void pack(const View& view, Selection rows, Selection columns, MutableLines out) {
+void pack(const View& view, Selection rows, Selection columns, MutableLines out, Prefetcher* prefetcher) {
   switch (view.element) {
     case Element::float64:
-      return pack_as<double>(view, rows, columns, out);
+      return pack_as<double>(view, rows, columns, out, prefetcher);
     case Element::float32:
-      return pack_as<float>(view, rows, columns, out);
+      return pack_as<float>(view, rows, columns, out, prefetcher);
     case Element::int64:
-      return pack_as<std::int64_t>(view, rows, columns, out);
+      return pack_as<std::int64_t>(view, rows, columns, out, prefetcher);
     case Element::int32:
-      return pack_as<std::int32_t>(view, rows, columns, out);
+      return pack_as<std::int32_t>(view, rows, columns, out, prefetcher);
     case Element::uint8:
-      return pack_as<std::uint8_t>(view, rows, columns, out);
+      return pack_as<std::uint8_t>(view, rows, columns, out, prefetcher);
   }
+}
+
+void aim_past(const View& view, Selection rows, Prefetcher& prefetcher) {
+  const Index bytes = view.element_bytes(), step = view.row_stride * bytes;
+  if (rows.list || rows.next < 0 || view.rows * view.columns * bytes < (1 << 20) || step <= 0) {
+    return prefetcher.aim(nullptr, 1, 0, 0);
+  }
+  const char* start = static_cast<const char*>(view.data) + rows.next * step;
+  if (view.row_stride == 1) return prefetcher.aim(start, view.columns, rows.count * bytes, view.column_stride * bytes);
+  prefetcher.aim(view.row_stride <= 2 * view.columns ? start : nullptr, 1, rows.count * step, 0);
 }
 
 }  // namespace vorofit

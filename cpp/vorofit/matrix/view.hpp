@@ -2,6 +2,7 @@
 #pragma once
 
 #include "vorofit/matrix/panel.hpp"
+#include "vorofit/matrix/prefetcher.hpp"
 
 namespace vorofit {
 
@@ -16,6 +17,9 @@ struct View {
   Index column_stride = 0;
 
   bool empty() const { return data == nullptr; }
+  Index element_bytes() const {
+    return element == Element::uint8 ? 1 : element == Element::float32 || element == Element::int32 ? 4 : 8;
+  }
   View transposed() const { return {data, element, columns, rows, column_stride, row_stride}; }
 };
 
@@ -28,6 +32,7 @@ struct Selection {
   Index first = 0;
   Index count = 0;
   const Index* list = nullptr;
+  Index next = -1;  // of a block of rows: the first row of the block to come, if there is one
 
   Index operator[](Index position) const { return list ? list[first + position] : first + position; }
   Selection slice(Index from, Index size) const { return {first + from, size, list}; }
@@ -42,10 +47,13 @@ struct Selection {
 };
 
 // out[j][i] = view(rows[i], columns[j]), followed by zeros up to a whole register.
-void pack(const View& view, Selection rows, Selection columns, MutableLines out);
+void pack(const View& view, Selection rows, Selection columns, MutableLines out, Prefetcher* prefetcher = nullptr);
 
-inline void pack(const View& view, Selection rows, MutableLines out) {
-  pack(view, rows, {0, view.columns}, out);
+inline void pack(const View& view, Selection rows, MutableLines out, Prefetcher* prefetcher = nullptr) {
+  pack(view, rows, {0, view.columns}, out, prefetcher);
 }
+
+// Aims at the block after `rows`, if the array is too large to be in cache already.
+void aim_past(const View& view, Selection rows, Prefetcher& prefetcher);
 
 }  // namespace vorofit

@@ -40,6 +40,7 @@ BlockPass::BlockPass(const Data& data, const Request& request, Lines coefficient
       block(data.matrix->make_block(most_rows, use)),
       responses(data, request.positive_class,
                 request.loss == Loss::squared ? request.theta.cols() : 1, most_rows),
+      shape_(data.matrix->shape),
       request_(request),
       coefficients_(coefficients),
       panel_((request.loss == Loss::squared ? 1 : 3) * request.theta.cols(), most_rows),
@@ -60,18 +61,18 @@ void BlockPass::load(Selection rows) {
   lines.length = rows.padded();
 }
 
-void BlockPass::compute_scores() {
-  const Table& theta = request_.theta;
-  for (Index k = 0; k < theta.cols(); ++k) fill(lines.scores[k], lines.length, theta(theta.rows() - 1, k));
-  block->add_scores(coefficients_, lines.scores);
+void BlockPass::multiply(const Table& theta, Lines arranged, MutableLines out) {
+  for (Index k = 0; k < theta.cols(); ++k) fill(out[k], lines.length, theta(theta.rows() - 1, k));
+  block->add_scores(arranged, out);
 }
 
 void BlockPass::apply_loss() { vorofit::apply_loss(request_.loss, lines, totals_); }
 
 void BlockPass::add_transposed_product(Lines factors, Table& arranged) {
-  block->add_gradient(factors, arrangement.lines(arranged));
+  const Arrangement layout(shape_, factors.count);
+  block->add_gradient(factors, layout.lines(arranged));
   for (Index k = 0; k < factors.count; ++k) {
-    arrangement.intercept(arranged, k) += sum_line(factors[k], lines.length);
+    layout.intercept(arranged, k) += sum_line(factors[k], lines.length);
   }
 }
 

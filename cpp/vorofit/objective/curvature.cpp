@@ -3,52 +3,12 @@
 #include <optional>
 
 #include "vorofit/matrix/cholesky.hpp"
+#include "vorofit/objective/diagonal_models.hpp"
 
 namespace vorofit {
 namespace {
 
 constexpr double kNearSingularPivot = 1e-10;
-
-// Softmax ignores a shift common to all classes, and a ridge wants none.
-void remove_common_shift(Table& theta) {
-  if (theta.cols() > 1) theta.colwise() -= theta.rowwise().mean().eval();
-}
-
-class DiagonalModel final : public CurvatureModel {
- public:
-  DiagonalModel(const Objective& objective, const Point& point) {
-    const std::vector<Table> moments = objective.curvature(point, Sum::diagonal);
-    const Penalty& penalty = objective.penalty;
-    const Index last = objective.width() - 1;
-    means_.resize(last + 1, objective.classes);
-    inverses_.resize(last + 1, objective.classes);
-    for (Index k = 0; k < objective.classes; ++k) {
-      const double total = penalty.has_intercept ? moments[0](last, k) + penalty.squared[last] : 0;
-      const double inverse = total > 1e-290 ? 1 / total : 0;
-      means_.col(k) = moments[0].col(k) * inverse;
-      const auto squares = moments[1].col(k).array();
-      const auto spread = (squares - means_.col(k).array() * moments[0].col(k).array()).max(1e-12 * squares);
-      inverses_.col(k) = (spread + penalty.squared.array()).unaryExpr([](double h) { return h > 1e-290 ? 1 / h : 0; });
-      means_(last, k) = 0;
-      inverses_(last, k) = inverse;
-    }
-  }
-
-  void solve(Table& gradient, const Table& free) const override {
-    for (Index k = 0; k < gradient.cols(); ++k) {
-      auto of_class = gradient.col(k);
-      double& of_intercept = of_class[of_class.size() - 1];
-      of_class = (of_class - double{of_intercept} * means_.col(k)).cwiseProduct(inverses_.col(k));
-      if (free.size() > 0) of_class.array() *= free.col(k).array();
-      of_intercept -= means_.col(k).dot(of_class);
-    }
-    if (free.size() == 0) return remove_common_shift(gradient);
-    gradient.bottomRows(1).array() *= free.bottomRows(1).array();
-  }
-
- private:
-  Table means_, inverses_;
-};
 
 // One factorisation for all classes, or one each.
 class BlockModel final : public CurvatureModel {
@@ -119,7 +79,8 @@ Sum gram_of(const Objective& objective, Level level) {
 }  // namespace
 
 std::unique_ptr<CurvatureModel> build_model(const Objective& objective, const Point& point, Level level, double sample_rows) {
-  if (level == Level::diagonal) return std::make_unique<DiagonalModel>(objective, point);
+  if (level == Level::diagonal) return build_diagonal_model(objective, point);
+  if (level == Level::low_rank) return build_low_rank_model(objective, point);
   const Sum sum = gram_of(objective, level);
   std::vector<Table> grams = objective.curvature(point, sum, sample_rows);
   const bool shows_outliers = objective.shows_outliers(grams);
@@ -136,6 +97,12 @@ std::unique_ptr<CurvatureModel> build_model(const Objective& objective, const Po
 ModelCost model_cost(const Objective& objective, Level level, double sample_rows) {
   const auto width = static_cast<double>(objective.width()), classes = static_cast<double>(objective.classes);
   if (level == Level::diagonal) return {2 * objective.pass_cycles(), width * classes, 0};
+  if (level == Level::low_rank) {
+    const Shape& shape = objective.source->shape;
+    const double products = 1.25 * static_cast<double>(shape.rows) * shape.product_cycles_per_row(kLowRank + objective.classes);
+    const double factors = width * kLowRank;
+    return {2 * objective.pass_cycles() + products + 20 * factors, factors * (2 + classes) / 8, 48 * factors};
+  }
   const Sum sum = gram_of(objective, level);
   const double blocks = sum == Sum::class_grams ? classes : 1;
   const Index size = objective.width() * (sum == Sum::pair_grams ? objective.classes - 1 : 1);

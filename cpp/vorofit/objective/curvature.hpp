@@ -7,6 +7,7 @@ namespace vorofit {
 
 enum class Level {
   diagonal,   // of the centred columns
+  low_rank,   // that and a few dense directions, for all classes
   shared,     // one matrix for all classes
   per_class,  // a matrix for each class
   full,
@@ -22,6 +23,11 @@ class CurvatureModel {
   // curvature, and an outlier can swamp its column.
   bool may_mislead = false;
 };
+
+// Softmax ignores a shift common to all classes, and a ridge wants none.
+inline void remove_common_shift(Table& theta) {
+  if (theta.cols() > 1) theta.colwise() -= theta.rowwise().mean().eval();
+}
 
 std::unique_ptr<CurvatureModel> build_model(const Objective& objective, const Point& point,
                                             Level level, double sample_rows);

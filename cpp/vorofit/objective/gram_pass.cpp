@@ -75,7 +75,7 @@ class GramJob {
     // Every run and band loads the rows again.
     const Index affordable = std::clamp<Index>(static_cast<Index>(multiplying / loading / 8), 1, count_stripes(cycles));
     const Index runs = std::min(matrices_, affordable);
-    const Index bands = std::clamp<Index>(affordable / runs, 1, divide_up(width_, 192));
+    const Index bands = std::clamp<Index>(affordable / runs, 1, divide_up(width_, 320));
     const Index parts = runs * bands;
     const Index numbers = width_ * width_ * matrices_;
     Index stripes = count_stripes(cycles / static_cast<double>(parts * parts), numbers / 4);
@@ -132,7 +132,7 @@ class GramJob {
 
   const double* weights_of(const LossLines& lines, Index matrix, double* scratch) const {
     if (request_.loss == Loss::squared) return data_.is_weighted() ? lines.weights : nullptr;
-    if (classes_ == 1 || request_.sum == Sum::class_grams) return lines.curvatures[table_];
+    if (request_.sum == Sum::class_grams) return lines.curvatures[table_];
     if (request_.sum == Sum::pair_grams) {
       // matrix = k (k - 1) / 2 + l
       const auto k = static_cast<Index>((1 + std::sqrt(1 + 8 * static_cast<double>(matrix))) / 2);
@@ -140,13 +140,7 @@ class GramJob {
       multiply_lines(scratch, lines.weights, lines.length, scratch);
       return scratch;
     }
-    // The mean curvature over the K - 1 directions that change the probabilities.
-    for (Index at = 0; at < lines.length; at += kLanes) {
-      Lanes total{};
-      for (Index k = 0; k < classes_; ++k) total += load(lines.curvatures[k] + at);
-      store(scratch + at, total / static_cast<double>(classes_ - 1));
-    }
-    return scratch;
+    return shared_curvature(lines);
   }
 
   const Data& data_;

@@ -1,5 +1,7 @@
 #include "vorofit/objective/objective.hpp"
 
+#include <cmath>
+
 #include "vorofit/matrix/cholesky.hpp"
 
 namespace vorofit {
@@ -46,6 +48,10 @@ std::vector<Table> Objective::curvature(const Point& point, Sum sum, double samp
   return tables;
 }
 
+Table Objective::hessian_product(const Point& point, const Table& directions) const {
+  return factor * source->sum({Sum::hessian_product, loss, point.theta, positive_class, false, directions}).gradient;
+}
+
 bool Objective::shows_outliers(const std::vector<Table>& grams) const {
   Vector squares = Vector::Zero(width());
   for (const Table& table : grams) {
@@ -68,7 +74,9 @@ Objective Objective::on_sample(Index step) const {
   sample.source = source->sampled(step);
   if (!sample.source) return sample;
   sample.factor *= static_cast<double>(source->shape.rows) / static_cast<double>(sample.source->shape.rows);
-  const double ridge = 1e-3 * sample.factor * mean_weight;
+  // Fewer rows overfit more, and a sample that is held back lands closer.
+  sample.penalty.squared *= std::sqrt(sample.factor / factor);
+  const double ridge = 0.05 * sample.factor * mean_weight;
   sample.penalty.squared.head(width() - 1) += ridge * mean_squares;
   sample.penalty.squared[width() - 1] += ridge / 100;
   return sample;

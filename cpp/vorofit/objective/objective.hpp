@@ -43,6 +43,8 @@ struct Objective {
   // The tables of `sum` at a point, scaled by `factor` and without the penalty. With `sample_rows`
   // above 0, from about that many rows a table.
   std::vector<Table> curvature(const Point& point, Sum sum, double sample_rows = 0) const;
+  // The shared curvature (see Sum::shared_gram) times some directions.
+  Table hessian_product(const Point& point, const Table& directions) const;
   // Whether Gram matrices from curvature() are ruled by entries far larger than the survey saw.
   bool shows_outliers(const std::vector<Table>& grams) const;
   Sum full_gram() const { return classes == 1 ? Sum::shared_gram : Sum::pair_grams; }

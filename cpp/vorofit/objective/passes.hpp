@@ -11,13 +11,19 @@ Sums sum_ranges(const Data& data, const Request& request);
 Sums sum_grams(const Data& data, const Request& request, std::atomic<Index>& rows_read);
 Sums sum_precise_gradient(const Data& data, const Request& request);
 
+// Every other pass starts from the end, where the one before left rows in cache.
+inline thread_local bool is_backwards = false;
+
 // Adds up sum_part(range of positions in `rows`) over stripes, in their order.
 template <class SumPart>
 Sums sum_stripes(Index rows, Index block_rows, Index stripes, Sum sum, const SumPart& sum_part) {
+  
   stripes = std::min(stripes, divide_up(rows, block_rows));
   if (stripes <= 1) return sum_part(Range{0, rows});
   std::vector<Sums> parts(stripes);
-  parallel_for(stripes, [&](Index stripe) {
+  is_backwards = stripes > 4 && !is_backwards;
+  parallel_for(stripes, [&, last = is_backwards ? stripes - 1 : 0](Index task) {
+    const Index stripe = std::abs(last - task);
     parts[stripe] = sum_part(split(rows, stripe, stripes, block_rows));
   });
   for (Index stripe = 1; stripe < stripes; ++stripe) parts[0].add(parts[stripe], sum);
@@ -50,7 +56,9 @@ class BlockPass {
   BlockPass(const Data& data, const Request& request, Lines coefficients, Index most_rows, Use use);
 
   void load(Selection rows);
-  void compute_scores();
+  // out = [X 1] theta
+  void multiply(const Table& theta, Lines arranged, MutableLines out);
+  void compute_scores() { multiply(request_.theta, coefficients_, lines.scores); }
   void apply_loss();
   // arranged += [X 1]' lines
   void add_transposed_product(Lines lines, Table& arranged);
@@ -64,6 +72,7 @@ class BlockPass {
   LossLines lines;
 
  private:
+  const Shape& shape_;
   const Request& request_;
   const Lines coefficients_;
   Panel panel_, totals_;

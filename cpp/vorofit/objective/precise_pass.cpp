@@ -16,9 +16,11 @@ Sums sum_precise_gradient(const Data& data, const Request& request) {
     const Panel variables(view.columns, block_rows);
     std::vector<PreciseLanes> mapped(view.columns), values(terms), totals((terms + 1) * targets);
     std::vector<Lanes> squares(targets);
+    Prefetcher prefetcher;
     for_each_block(data.rows, part, block_rows, [&](Selection rows) {
       responses.load(rows);
-      pack(view, rows, variables);
+      aim_past(view, rows, prefetcher);
+      pack(view, rows, variables, &prefetcher);
       // Zeros could lie far outside the basis's interval, and overflow there.
       for (Index j = 0; j < view.columns && rows.count % kLanes != 0; ++j) {
         std::fill(variables[j] + rows.count, variables[j] + rows.padded(), variables[j][0]);

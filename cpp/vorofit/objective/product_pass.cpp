@@ -9,10 +9,11 @@ namespace {
 template <class SumPart>
 Sums sum_blocks(const Data& data, const Request& request, Index partial_size, const SumPart& sum_part) {
   const Shape& shape = data.matrix->shape;
-  const Index classes = request.theta.cols(), block_rows = most_block_rows(data, classes, Use::products);
+  const Index classes = request.theta.cols(), lines = classes + request.directions.cols();
+  const Index block_rows = most_block_rows(data, lines, Use::products);
   Table storage;
   const Lines coefficients = Arrangement(shape, classes).arrange(columns_of(request.theta), storage);
-  const double cycles = static_cast<double>(data.rows.count) * shape.product_cycles_per_row(classes);
+  const double cycles = static_cast<double>(data.rows.count) * shape.product_cycles_per_row(lines);
   return sum_stripes(data.rows.count, block_rows, count_stripes(cycles, partial_size), request.sum, [&](Range part) {
     BlockPass pass(data, request, coefficients, block_rows, Use::products);
     return sum_part(pass, [&](const auto& action) {
@@ -55,22 +56,28 @@ Sums sum_diagonal(const Data& data, const Request& request) {
   });
 }
 
-Sums sum_score_gram(const Data& data, const Request& request) {
-  const Index lines = request.theta.cols();
-  Data without_targets = data;
-  without_targets.targets = {};
-  return sum_blocks(without_targets, request, request.theta.size(), [&](BlockPass& pass, const auto& visit) {
-    Table gram = Table::Zero(lines, lines);
-    const Panel scores(lines, pass.lines.scores.stride);
+Sums sum_hessian_product(const Data& data, const Request& request) {
+  const Table& directions = request.directions;
+  const Index lines = directions.cols();
+  const Arrangement arrangement(data.matrix->shape, lines);
+  Table storage;
+  const Lines arranged = arrangement.arrange(columns_of(directions), storage);
+  return sum_blocks(data, request, directions.size(), [&](BlockPass& pass, const auto& visit) {
+    Sums sums{{}, {}, arrangement.zeros(), {Table::Zero(lines, lines)}};
+    const Panel scores(lines, pass.lines.scores.stride), weighted(lines, pass.lines.scores.stride);
     visit([&](Selection) {
-      pass.compute_scores();
-      for (Index k = 0; k < lines; ++k) std::copy_n(pass.lines.scores[k], pass.lines.length, scores[k]);
-      pass.apply_loss();
-      pass.add_to_gradient();
-      add_dots(pass.lines.scores, scores, pass.lines.length, columns_of(gram));
+      const double* weights = pass.lines.weights;
+      if (request.loss != Loss::squared) {
+        pass.compute_scores();
+        pass.apply_loss();
+        weights = shared_curvature(pass.lines);
+      }
+      pass.multiply(directions, arranged, scores);
+      for (Index k = 0; k < lines; ++k) multiply_lines(scores[k], weights, pass.lines.length, weighted[k]);
+      pass.add_transposed_product(weighted, sums.gradient);
+      if (request.loss == Loss::squared) add_dots(weighted, scores, pass.lines.length, columns_of(sums.tables[0]));
     });
-    Sums sums = pass.finish();
-    sums.tables.push_back(std::move(gram));
+    arrangement.restore(sums.gradient);
     return sums;
   });
 }
@@ -94,7 +101,7 @@ Table sum_over_few_rows(const Data& data, const Request& request, EntryMap map) 
 
 Sums sum_products(const Data& data, const Request& request) {
   if (request.sum == Sum::diagonal) return sum_diagonal(data, request);
-  if (request.sum == Sum::score_gram) return sum_score_gram(data, request);
+  if (request.sum == Sum::hessian_product) return sum_hessian_product(data, request);
   return sum_gradient(data, request);
 }
 

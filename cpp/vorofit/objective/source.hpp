@@ -21,7 +21,7 @@ enum class Sum {
   shared_gram,       // X'DX, with one D for all classes (W for the squared loss)
   class_grams,       // X'D_k X, a table a class
   pair_grams,        // X' diag(w p_k p_l) X for (k, l) = (1, 0), (2, 0), (2, 1), ... side by side
-  score_gram,        // Z'WZ for Z = X theta; the gradient is X'WZ
+  hessian_product,   // the gradient is X'DZ, for Z = X directions and that D; squared loss: Z'WZ
   precise_gradient,  // the low half of the squared loss's gradient, in double-double arithmetic
 };
 
@@ -38,10 +38,16 @@ struct Request {
   Table theta;                // (columns + 1, classes): the intercepts are the last row
   Index positive_class = -1;  // if not negative, labels are 1 for this class and 0 for the rest
   bool with_gradient = false;  // a Gram matrix of all rows also sums loss and gradient
+  Table directions = {};
   Sampling sampling = {};
   Table theta_low = {};  // precise_gradient: the low half of theta ...
   Transform basis = {};  // ... and the basis, applied exactly to untransformed columns
 };
+
+// X'WX times `directions`.
+inline Request gram_product(Table directions) {
+  return {Sum::hessian_product, Loss::squared, Table::Zero(directions.rows(), 1), -1, false, std::move(directions)};
+}
 
 struct Sums {
   Vector losses;   // one a target; a classifier's is the first

@@ -21,7 +21,7 @@ double scaled_curvature_bound(const Objective& objective, const Vector& rates) {
   return largest_eigenvalue(objective.width(), [&](const Vector& vector) -> Vector {
     const Vector theta = roots.cwiseProduct(vector);
     const Vector product = has_gram ? Vector(gram.selfadjointView<Eigen::Upper>() * theta)
-                                    : Vector(source.sum({Sum::score_gram, Loss::squared, theta}).gradient);
+                                    : Vector(source.sum(gram_product(theta)).gradient);
     return roots.cwiseProduct(factor * product + objective.penalty.squared.cwiseProduct(theta));
   });
 }

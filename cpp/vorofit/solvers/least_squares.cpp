@@ -96,7 +96,7 @@ class Solver {
 
   NormalInverse::Multiply multiplier() const {
     return [this](const Table& directions) {
-      Sums sums = terms_->sum({Sum::score_gram, Loss::squared, directions});
+      Sums sums = terms_->sum(gram_product(directions));
       if (problem_.ridge > 0) {
         const Table penalised = expansion_.penalised(PreciseTable(directions)).high;
         sums.gradient += expansion_.ridge_gradient(problem_.ridge, PreciseTable(directions)).high;
@@ -107,7 +107,7 @@ class Solver {
   }
 
   Sums precise_sums() const {
-    return source_.sum({Sum::precise_gradient, Loss::squared, theta_.high, -1, false, {}, theta_.low, basis_});
+    return source_.sum({Sum::precise_gradient, Loss::squared, theta_.high, -1, false, {}, {}, theta_.low, basis_});
   }
 
   // Iterative refinement, while the error that the last correction may have left shows in any of

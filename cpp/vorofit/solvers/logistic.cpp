@@ -90,7 +90,7 @@ void try_warm_start(const Objective& objective, Table theta, Point& point) {
     if (objective.mean_squares[j] == 0) theta.row(j).setZero();
   }
   if (!objective.penalty.has_intercept) theta.bottomRows(1).setZero();
-  if (objective.classes > 1 && !objective.penalty.absolute.any()) theta.colwise() -= theta.rowwise().mean().eval();
+  if (!objective.penalty.absolute.any()) remove_common_shift(theta);
   Point warm = objective.evaluate(std::move(theta), objective.usual_sum());
   if (warm.value < point.value) point = std::move(warm);
 }
@@ -106,10 +106,10 @@ Summary minimise(const Objective& objective, const Options& options, Point& poin
   if (objective.penalty.absolute.any()) return minimise_proximal_newton(objective, options, point);
   const double span_passes = row_span_passes(objective);
   if (!std::isfinite(span_passes)) return minimise_quasi_newton(objective, options, point);
-  // An easy problem takes a few dozen passes as it is. An iteration is 100 of them.
-  if (span_passes > 100) {
+  // Most problems take some sixty passes as they are, or four iterations.
+  if (span_passes > 60) {
     Options brief = options;
-    brief.most_iterations = std::min(options.most_iterations, static_cast<Index>(span_passes / 100));
+    brief.most_iterations = std::min(options.most_iterations, static_cast<Index>(span_passes / 15));
     const Summary summary = minimise_quasi_newton(objective, brief, point);
     if (summary.stop != Stop::iteration_limit) return summary;
   }

@@ -61,7 +61,7 @@ bool affords_hessian(const Objective& part, Index entries) {
   const double cycles = part.gram_cycles(part.full_gram(), static_cast<double>(shape.rows)) + 4 * Cholesky::cycles(entries);
   const auto numbers = static_cast<double>(part.width() * part.classes) * static_cast<double>(part.width() * part.classes);
   const double data = static_cast<double>(shape.rows) * shape.entries_per_row;
-  return cycles < 1e7 + 150 * part.pass_cycles() && numbers < 2e6 + data / 50;
+  return cycles < 1e7 + 60 * part.pass_cycles() && numbers < 2e6 + data / 50;
 }
 
 // The minimum of the quadratic model.

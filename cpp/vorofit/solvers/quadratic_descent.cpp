@@ -15,80 +15,76 @@ namespace {
 class Recurrence {
  public:
   Recurrence(const Table& upper, Index size, double factor, const Vector& start, double step)
-      : size_(size), matrix_(size, size), stripes_(count_stripes(static_cast<double>(size * size))) {
+      : size_(size), stripes_(count_stripes(static_cast<double>(size * size))), matrix_(size, size), vectors_(3, size) {
     const Index padded = round_up(size, kLanes);
     Eigen::Map<Table, 0, Eigen::OuterStride<>> matrix(matrix_.data, padded, size, Eigen::OuterStride<>(matrix_.stride));
     matrix.bottomRows(padded - size).setZero();
     for (Index j = 0; j < size; j += 16) {
       const Index width = std::min<Index>(16, size - j);
-      matrix.block(0, j, j, width) = factor * upper.block(0, j, j, width);
-      matrix.block(j, 0, width, j) = factor * upper.block(0, j, j, width).transpose();
+      matrix.block(0, j, j, width) = upper.block(0, j, j, width);
+      matrix.block(j, 0, width, j) = upper.block(0, j, j, width).transpose();
       matrix.block(j, j, width, width) = upper.block(j, j, width, width).selfadjointView<Eigen::Upper>();
-      matrix.block(j, j, width, width) *= factor;
     }
     if (!matrix.diagonal().allFinite() || !start.allFinite()) throw NotFinite();
-    current_ = last_ = total_ = product_ = Vector::Zero(padded);
-    current_.head(size) = start;
+    for (Index line = 0; line < vectors_.count; ++line) fill(vectors_[line], size, 0);
+    std::copy_n(start.data(), size, current_);
+    factor_ = factor;
     step_ = std::isnan(step) ? safe_step(largest_eigenvalue()) : step;
     // Below this, nothing changes any more, and subnormal numbers would be slow.
-    negligible_ = 1e-70 * current_.squaredNorm();
+    negligible_ = 1e-70 * start.squaredNorm();
   }
 
   double step() const { return step_; }
   double step_cycles() const { return static_cast<double>(30 + size_ * size_ / 8); }
-  Vector moved() const { return -step_ * (total_ + last_).head(size_); }
-  Vector moved_before_last_step() const { return -step_ * total_.head(size_); }
+  Vector moved_before_last_step() const { return -step_ * Eigen::Map<const Vector>(total_, size_); }
+  Vector moved() const { return moved_before_last_step() - step_ * Eigen::Map<const Vector>(last_, size_); }
 
-  double largest_eigenvalue() {
+  double largest_eigenvalue() const {
+    const Panel lines(2, size_);
+    fill(lines[0], size_, 0);
     return vorofit::largest_eigenvalue(size_, [&](const Vector& vector) -> Vector {
-      Vector padded = Vector::Zero(current_.size());
-      padded.head(size_) = vector;
-      multiply(padded);
-      return product_.head(size_);
+      std::copy_n(vector.data(), size_, lines[0]);
+      multiply(lines[0], lines[1]);
+      return factor_ * Eigen::Map<const Vector>(lines[1], size_);
     });
   }
 
   // Takes a step from v to v'; returns v . (v + v') and v' . v'.
   VOROFIT_INLINE std::pair<double, double> advance() {
     if (is_at_rest_) return {0, 0};
-    multiply(current_);
+    double *before = current_, *after = last_;
+    // A step of a few columns takes less time than a call to the tiles.
+    const bool is_few = size_ <= 2 * kLanes;
     Lanes overlap{}, square{};
+    for (Index at = 0; at < size_; at += kLanes) store(total_ + at, load(total_ + at) + load(after + at));
+    if (!is_few) multiply(before, after);
     for (Index at = 0; at < size_; at += kLanes) {
-      const Lanes before = load(&current_[at]), after = multiply_add(broadcast(-step_), load(&product_[at]), before);
-      store(&current_[at], after);
-      store(&total_[at], load(&total_[at]) + load(&last_[at]));
-      store(&last_[at], before);
-      overlap = multiply_add(before, before + after, overlap);
-      square = multiply_add(after, after, square);
+      Lanes product = is_few ? before[0] * load(matrix_[0] + at) : load(after + at);
+      for (Index j = 1; is_few && j < size_; ++j) product = multiply_add(broadcast(before[j]), load(matrix_[j] + at), product);
+      const Lanes old = load(before + at), next = multiply_add(broadcast(-step_ * factor_), product, old);
+      store(after + at, next);
+      overlap = multiply_add(old, old + next, overlap);
+      square = multiply_add(next, next, square);
     }
+    std::swap(current_, last_);
     is_at_rest_ = sum(square) <= negligible_;
     return {sum(overlap), sum(square)};
   }
 
  private:
-  VOROFIT_INLINE void multiply(const Vector& vector) {
-    if (size_ > 2 * kLanes) return multiply_by_tiles(vector);
-    // A step of a few columns takes less time than a call to the tiles.
-    for (Index at = 0; at < size_; at += kLanes) {
-      Lanes sums{};
-      for (Index j = 0; j < size_; ++j) sums = multiply_add(broadcast(vector[j]), load(matrix_[j] + at), sums);
-      store(&product_[at], sums);
-    }
-  }
-
-  void multiply_by_tiles(const Vector& vector) {
-    product_.setZero();
+  void multiply(const double* vector, double* product) const {
+    fill(product, size_, 0);
     parallel_for(stripes_, [&](Index stripe) {
       const Range own = split(size_, stripe, stripes_, kLanes);
-      add_dots({vector.data(), 0, 1}, matrix_.slice(own.begin, own.size()), vector.size(), {product_.data() + own.begin, 0, 1});
+      add_dots({vector, 0, 1}, matrix_.slice(own.begin, own.size()), round_up(size_, kLanes), {product + own.begin, 0, 1});
     });
   }
 
-  const Index size_;
-  const Panel matrix_;
-  const Index stripes_;
-  Vector current_, last_, total_, product_;  // total_ sums the v before last_
-  double step_, negligible_;
+  const Index size_, stripes_;
+  const Panel matrix_, vectors_;
+  double *current_ = vectors_[0], *last_ = vectors_[1];
+  double* const total_ = vectors_[2];  // of the v before the last
+  double factor_, step_, negligible_;
   bool is_at_rest_ = false;
 };
 

@@ -12,6 +12,13 @@ namespace {
 // An iteration does at least as much as one of any scikit-learn solver, so max_iter can be copied.
 constexpr double kIterationsPerBuild = 1.0 / 3, kIterationsPerStep = 1.0 / 100;
 
+// As many as cost a small share of a pass.
+Index affordable_secants(const Objective& objective) {
+  const auto size = static_cast<double>(objective.width() * objective.classes);
+  const double most = std::min(16.0, 4e6 / size);
+  return static_cast<Index>(std::max(std::min(objective.pass_cycles() / (20 * size), most), 5.0));
+}
+
 class QuasiNewton {
  public:
   QuasiNewton(const Objective& objective, const Options& options)
@@ -20,7 +27,7 @@ class QuasiNewton {
         has_corners_(objective.penalty.absolute.any()),
         least_ridge_(objective.penalty.squared.head(objective.width() - 1).minCoeff()),
         schedule_(objective, has_corners_),
-        secants_(objective.width() * objective.classes > 5000 ? 6 : 12) {}
+        secants_(affordable_secants(objective)) {}
 
   // From the minimum of a sample, if that beats theta.
   void start(Point guess) {
@@ -30,7 +37,7 @@ class QuasiNewton {
     const Objective sample = step > 1 ? objective_.on_sample(step) : Objective{};
     if (sample.source) {
       const double value_before = sample.evaluate(theta, Sum::loss).value;
-      const Options rough{0.1 * static_cast<double>(theta.size()) / static_cast<double>(sample.source->shape.rows), 10, false, {}};
+      const Options rough{0.5 * static_cast<double>(theta.size()) / static_cast<double>(sample.source->shape.rows), 10, false, {}};
       QuasiNewton on_sample(sample, rough);
       on_sample.start({theta});
       on_sample.run(false);
@@ -87,7 +94,7 @@ class QuasiNewton {
   void find_direction() {
     if (has_corners_) choose_orthant();
     const Table& gradient = has_corners_ ? steepest_ : point_.gradient;
-    direction_ = secants_.direction(gradient, schedule_.model(), schedule_.level() < Level::full && 1, free_);
+    direction_ = secants_.direction(gradient, schedule_.model(), schedule_.level() < Level::full, free_);
     slope_ = Secants::dot(gradient, direction_);
     // A ridge bounds the gap whatever the model: f - f* <= |gradient|^2 / (2 ridge).
     const double predicted = std::abs(slope_) / 2;
@@ -150,7 +157,7 @@ class QuasiNewton {
   }
 
   void note_build() {
-    if (schedule_.level() == Level::full || 0) secants_.clear();
+    if (schedule_.level() == Level::full) secants_.clear();
     summary_.iterations += kIterationsPerBuild;
     idle_steps_ = 0;
   }

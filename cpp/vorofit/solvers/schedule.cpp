@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "vorofit/objective/diagonal_models.hpp"
 
 namespace vorofit {
 namespace {
@@ -13,7 +14,7 @@ double memory_limit(const Shape& shape, Index steps) {
   const double data = 8 * static_cast<double>(shape.rows) * shape.entries_per_row;
   if (steps > kStepsBeforeAnyMemory) return 2 * data + 256e6;
   const bool is_tall = shape.rows >= 20 * shape.columns;
-  return (is_tall ? data / 25 : data) + 20e6;
+  return (is_tall ? data / 25 : 2 * data) + 20e6;
 }
 
 }  // namespace
@@ -22,20 +23,22 @@ CurvatureSchedule::CurvatureSchedule(const Objective& objective, bool only_diago
     : objective_(objective), only_diagonal_(only_diagonal) {}
 
 double CurvatureSchedule::sample_rows(const Objective& objective, Level level) const {
-  if (level == Level::diagonal || objective.source->latency_cycles > 0) return 0;
+  if (level <= Level::low_rank || objective.source->latency_cycles > 0) return 0;
   // Drawing costs a pass, so a sample may as well cost as much again.
   const double cycles_per_row = (model_cost(objective, level, 2).build_cycles - model_cost(objective, level, 1).build_cycles);
   const auto unknowns = static_cast<double>(objective.width() * (level == Level::full ? objective.classes : 1));
-  const double rows = sample_growth_ * std::max(3 * unknowns + 200, objective_.pass_cycles() / cycles_per_row);
+  const double rows = sample_growth_ * std::max(8 * unknowns + 200, objective_.pass_cycles() / cycles_per_row);
   const double exact_cycles = model_cost(objective, level, 0).build_cycles;
   if (exact_cycles < 5 * objective_.pass_cycles()) return 0;
-  // Even when it asks for more rows than there are, a draw leaves out the saturated ones.
-  return rows;
+  // Asked for all the rows, a draw still leaves out the saturated ones: for one class of many, most.
+  const double enough = static_cast<double>(objective.source->shape.rows) * (level == Level::per_class ? 3 : 0.7);
+  return rows < enough ? rows : 0;
 }
 
 Level CurvatureSchedule::richest_within(double cycles) const {
-  for (const Level level : {Level::full, Level::per_class, Level::shared}) {
-    if (only_diagonal_ || (objective_.classes == 1 && level != Level::full)) break;
+  for (const Level level : {Level::full, Level::per_class, Level::shared, Level::low_rank}) {
+    const bool applies = level == Level::low_rank ? objective_.width() > 4 * kLowRank && !objective_.source->shape.is_sparse : level == Level::full || objective_.classes > 1;
+    if (only_diagonal_ || !applies) continue;
     const double rows = std::min(sample_rows(objective_, level), static_cast<double>(objective_.source->shape.rows));
     const ModelCost cost = model_cost(objective_, level, rows);
     if (cost.build_cycles <= cycles && cost.bytes <= memory_limit(objective_.source->shape, steps_)) return level;
@@ -68,13 +71,13 @@ bool CurvatureSchedule::rebuild_if_worthwhile(const Point& point, double predict
   const double steps_to_come = shrinking > 0 ? std::log(still_to_shrink) / shrinking : kInfinity;
 
   const double pass = objective_.pass_cycles();
-  const Level level = std::max(level_, richest_within(12 * pass + 1.5 * cycles_spent_));
+  const Level level = std::max(level_, richest_within(12 * pass + 1.2 * cycles_spent_));
   const double rows = sample_rows(objective_, level);
   const double cost = model_cost(objective_, level, std::min(rows, static_cast<double>(objective_.source->shape.rows))).build_cycles;
   const double spent = static_cast<double>(steps_since_build_) * step_cycles_;
   const bool is_full = level == Level::full;
-  const double steps_saved = is_full ? steps_to_come - 2 : steps_to_come * (level > level_ ? 0.6 : 0.3);
-  if (steps_saved * step_cycles_ < cost || spent + pass < 0.4 * cost) return false;
+  const double steps_saved = is_full ? steps_to_come - 3 : steps_to_come * (level > level_ ? 0.6 : 0.3);
+  if (steps_saved * step_cycles_ < cost || spent + pass < 0.9 * cost) return false;
   if (!is_full && level == level_ && spent < 0.5 * cycles_spent_) return false;
   build(objective_, point, level, rows);
   decreases_.push_back(predicted_decrease);
@@ -94,7 +97,7 @@ bool CurvatureSchedule::is_best_possible() const {
 }
 
 double CurvatureSchedule::distrust() const {
-  constexpr double kByLevel[] = {1e6, 1e3, 1e2, 4};
+  const double kByLevel[] = {1e6, 1e6, 1e3, 1e2, 4};
   const bool is_exact = level_ == Level::full && is_from_all_rows_ && steps_since_build_ == 0;
   return is_exact ? 1 : kByLevel[static_cast<int>(level_)];
 }

@@ -48,7 +48,7 @@ std::optional<LeastSquaresFit> fit_wide_least_squares(const Source& source, cons
   const NormalInverse inverse(gram, noise, [&](const Table& directions) {
     Table theta = Table::Zero(rows + 1, directions.cols());
     theta.topRows(rows) = directions;
-    const Sums sums = transposed.sum({Sum::score_gram, Loss::squared, theta});
+    const Sums sums = transposed.sum(gram_product(theta));
     const Table along = filler.transpose() * directions;
     return NormalInverse::Products{sums.gradient.topRows(rows) + filler * along + problem.ridge * directions,
                                    sums.tables[0] + along.transpose() * along + problem.ridge * directions.transpose() * directions};

@@ -1,0 +1,67 @@
+"""What a release stored opens in every later one. Run this file to store samples of a new format."""
+
+import pickle
+import pickletools
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_equal
+from sklearn.base import clone
+
+import vorofit as vf
+from vorofit._estimator import PICKLE_FORMAT
+
+FOLDER = Path(__file__).with_name("stored")
+METHODS = ("predict", "predict_proba", "transform")
+ESTIMATORS = {
+    "logistic": vf.LogisticRegression(C=np.inf, class_weight={0: 2}),
+    "logistic_descent": vf.LogisticRegression(solver="gd", multi_class="ovr", max_iter=5000),
+    "logistic_cv": vf.LogisticRegressionCV(Cs=2, cv=2, l1_ratios=[0, 1]),
+    "linear": vf.LinearRegression(),
+    "polynomial": vf.PolynomialRegression(3),
+    "squared_features": vf.features.SquaredFeatures(),
+    "barycenter_distances": vf.features.BarycenterDistances(n_clusters=2),
+}
+
+
+def outputs(estimator, X, y):
+    found = {name: getattr(estimator, name)(X) for name in METHODS if hasattr(estimator, name)}
+    if getattr(estimator, "C", None) == np.inf or hasattr(estimator, "ridge"):
+        found["summary"] = estimator.summary(X, y).standard_errors
+    return found
+
+
+def sample(estimator):
+    X, y = np.random.default_rng(0).normal(size=(30, 2)), np.arange(30) % 3
+    estimator = clone(estimator).fit(X, y)
+    public = {name: value for name, value in vars(estimator).items() if name[0] != "_"}
+    return pickle.dumps((estimator, public, X, y, outputs(estimator, X, y)), protocol=5)
+
+
+@pytest.mark.parametrize("name", ESTIMATORS)
+@pytest.mark.parametrize("version", range(1, PICKLE_FORMAT + 1))
+def test_a_stored_estimator_opens_whole(name, version):
+    estimator, public, X, y, expected = pickle.loads((FOLDER / f"{name}_{version}.pickle").read_bytes())
+    assert_equal({name: getattr(estimator, name) for name in public}, public)
+    for refitted in (estimator, clone(estimator).fit(X, y)):
+        for method, values in outputs(refitted, X, y).items():
+            assert_allclose(values, expected[method], rtol=1e-12 if refitted is estimator else 1e-3, atol=1e-12)
+
+
+@pytest.mark.parametrize("estimator", ESTIMATORS.values(), ids=ESTIMATORS)
+def test_a_pickle_names_only_public_classes_and_numpy(estimator):
+    words = {word for _, word, _ in pickletools.genops(sample(estimator)) if isinstance(word, str)}
+    modules = {word for word in words if word.startswith(("vorofit", "sklearn", "scipy"))}
+    assert modules in ({"vorofit"}, {"vorofit.features"})
+
+
+def test_a_later_format_is_refused():
+    with pytest.raises(ValueError, match="later vorofit"):
+        vf.LinearRegression().__setstate__({"_vorofit_format": PICKLE_FORMAT + 1})
+
+
+if __name__ == "__main__":
+    for name, estimator in ESTIMATORS.items():
+        with (FOLDER / f"{name}_{PICKLE_FORMAT}.pickle").open("xb") as file:
+            file.write(sample(estimator))
