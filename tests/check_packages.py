@@ -1,5 +1,5 @@
-"""Install the sdist, a wheel and the last commit, each into a clean environment outside the checkout,
-and run the README's example there. Each install but the wheel's compiles the core.
+"""Install the sdist, a wheel and the last commit, each into a clean environment outside the
+checkout, and run the README's example there. Each of the three compiles the core.
 
     python tests/check_packages.py PYTHON [PYTHON ...]
 """
@@ -29,11 +29,20 @@ def main(pythons):
     for python in pythons:
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
-            subprocess.run([sys.executable, "-m", "build", "--quiet", "--sdist", "--outdir", folder, ROOT], check=True)
+            subprocess.run(
+                [sys.executable, "-m", "build", "--quiet", "--sdist", "--outdir", folder, ROOT],
+                check=True,
+            )
             (sdist,) = folder.glob("*.tar.gz")
-            subprocess.run([python, "-m", "pip", "wheel", "--quiet", "--no-deps", sdist], cwd=folder, check=True)
+            subprocess.run(
+                [python, "-m", "pip", "wheel", "--quiet", "--no-deps", sdist],
+                cwd=folder,
+                check=True,
+            )
             (wheel,) = folder.glob("*.whl")
-            assert {"vorofit/py.typed", "vorofit/_core.pyi"} <= set(zipfile.ZipFile(wheel).namelist())
+            assert {"vorofit/py.typed", "vorofit/_core.pyi"} <= set(
+                zipfile.ZipFile(wheel).namelist()
+            )
             for source in (wheel, sdist, f"git+{ROOT.as_uri()}"):
                 check(python, source, folder)
 

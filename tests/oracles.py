@@ -29,7 +29,9 @@ class LogisticObjective:
         self.shift = np.median(X, axis=0) * (intercept == "free")
         self.scale = np.abs(X - self.shift).max(axis=0)
         self.scale[self.scale == 0] = 1
-        self.X = np.column_stack([(X - self.shift) / self.scale, np.full(len(X), intercept != "none")])
+        self.X = np.column_stack(
+            [(X - self.shift) / self.scale, np.full(len(X), intercept != "none")]
+        )
         per_unit = np.append(1 / self.scale, intercept == "penalised")[:, None]
         self.ridge, self.lasso = (1 - l1_ratio) / C * per_unit**2, l1_ratio / C * per_unit
 
@@ -47,7 +49,11 @@ class LogisticObjective:
         value += np.sum(self.ridge * theta**2 / 2 + self.lasso * np.abs(theta))
         probabilities = np.exp(logarithms)[:, -theta.shape[1] :]
         residuals = probabilities - np.eye(scores.shape[1])[self.codes, -theta.shape[1] :]
-        return value, self.X.T @ (self.weights[:, None] * residuals) + self.ridge * theta, probabilities
+        return (
+            value,
+            self.X.T @ (self.weights[:, None] * residuals) + self.ridge * theta,
+            probabilities,
+        )
 
     def newton_step(self, theta):
         """On the entries that are not at a corner, or that would gain by leaving it."""
@@ -58,12 +64,17 @@ class LogisticObjective:
         hessian = np.zeros((width, lines, width, lines))
         for k, other in np.ndindex(lines, lines):
             curvature = self.weights * p[:, k] * ((k == other) - p[:, other])
-            hessian[:, k, :, other] = self.X.T @ (curvature[:, None] * self.X) + (k == other) * np.diag(self.ridge[:, 0])
+            hessian[:, k, :, other] = self.X.T @ (curvature[:, None] * self.X) + (
+                k == other
+            ) * np.diag(self.ridge[:, 0])
         hessian = hessian.reshape(theta.size, -1)[np.ix_(free, free)]
         units = np.sqrt(np.abs(hessian.diagonal())) + 1e-150
         slopes = (gradient + self.lasso * signs).ravel()[free]
         step = np.zeros(theta.size)
-        step[free] = -np.linalg.lstsq(hessian / units / units[:, None], slopes / units, rcond=1e-14)[0] / units
+        step[free] = (
+            -np.linalg.lstsq(hessian / units / units[:, None], slopes / units, rcond=1e-14)[0]
+            / units
+        )
         return step.reshape(theta.shape), signs
 
     def gap(self, model, steps=6):
@@ -73,7 +84,9 @@ class LogisticObjective:
         for _ in range(steps):
             step, signs = self.newton_step(theta)
             trials = [theta + length * step for length in (8, 1, 0.3, 0.03, 0.001)]
-            trials = [np.where((self.lasso > 0) & (trial * signs < 0), 0, trial) for trial in trials]
+            trials = [
+                np.where((self.lasso > 0) & (trial * signs < 0), 0, trial) for trial in trials
+            ]
             theta = min([theta, *trials], key=lambda trial: self.at(trial)[0])
             before, best = best, self.at(theta)[0]
             if best == before:

@@ -38,7 +38,9 @@ def test_attributes_are_scikit_learns(rng, classes, legacy, parameters):
     parameters = {"Cs": [0.5, 0.05, 0.2], "cv": 3, "use_legacy_attributes": legacy, **parameters}
     found = vf.LogisticRegressionCV(**parameters).fit(X, y, weights)
     with warnings.catch_warnings(action="ignore"):
-        expected = linear_model.LogisticRegressionCV(**parameters, tol=1e-10, max_iter=5000).fit(X, y, weights)
+        expected = linear_model.LogisticRegressionCV(**parameters, tol=1e-10, max_iter=5000).fit(
+            X, y, weights
+        )
     for name in ("coef_", "intercept_", "C_", "Cs_", "scores_", "coefs_paths_", "l1_ratios_"):
         assert_same(getattr(found, name), getattr(expected, name))
     assert np.shape(found.l1_ratio_) == np.shape(expected.l1_ratio_)
@@ -51,13 +53,22 @@ def test_fits_equal_independent_ones(rng, form):
     X, y = classification(rng, 200, 20)
     splitter = ShuffleSplit(3, train_size=0.5, test_size=0.2, random_state=0)
     found = vf.LogisticRegressionCV(
-        Cs=4, cv=splitter, use_legacy_attributes=False, scoring=lambda model, rows, labels: -log_loss(labels, model.predict_proba(rows * 1))
+        Cs=4,
+        cv=splitter,
+        use_legacy_attributes=False,
+        scoring=lambda model, rows, labels: -log_loss(labels, model.predict_proba(rows * 1)),
     ).fit(form(X), y)
     for fold, (train, test) in enumerate(splitter.split(X)):
         for position, C in enumerate(found.Cs_):
             alone = vf.LogisticRegression(C=C).fit(X[train], y[train])
-            assert_allclose(np.roll(found.coefs_paths_[fold, 0, position, 0], 1), with_intercept(alone), rtol=1e-7)
-            assert found.scores_[fold, 0, position] == pytest.approx(-log_loss(y[test], alone.predict_proba(X[test])))
+            assert_allclose(
+                np.roll(found.coefs_paths_[fold, 0, position, 0], 1),
+                with_intercept(alone),
+                rtol=1e-7,
+            )
+            assert found.scores_[fold, 0, position] == pytest.approx(
+                -log_loss(y[test], alone.predict_proba(X[test]))
+            )
     assert_allclose(found.coef_, vf.LogisticRegression(C=found.C_).fit(X, y).coef_)
 
 
@@ -66,7 +77,9 @@ def test_fits_equal_independent_ones(rng, form):
 def test_a_class_that_a_fold_lacks(rng, scoring, l1_ratio):
     X, y = classification(rng, 120, 3, 3)
     y[:4] = 3
-    model = vf.LogisticRegressionCV(Cs=[1.0], l1_ratios=[l1_ratio], cv=KFold(3), scoring=scoring, use_legacy_attributes=False).fit(X, y)
+    model = vf.LogisticRegressionCV(
+        Cs=[1.0], l1_ratios=[l1_ratio], cv=KFold(3), scoring=scoring, use_legacy_attributes=False
+    ).fit(X, y)
     alone = vf.LogisticRegression(l1_ratio=l1_ratio).fit(X[40:], y[40:])
     assert np.isfinite(model.scores_).all()
     assert_allclose(model.coefs_paths_[0, 0, 0, :3, :-1], alone.coef_, atol=1e-6)

@@ -23,8 +23,12 @@ def problem(rng, rows, columns, loss, classes=3):
 
 
 @given(
-    st.integers(1, 700), st.integers(1, 90), st.integers(2, 19), st.sampled_from(LOSSES),
-    st.sampled_from(list(LAYOUTS)), st.sampled_from(["f8", "f4", "i8", "i4", "u1", "i2", "?"]),
+    st.integers(1, 700),
+    st.integers(1, 90),
+    st.integers(2, 19),
+    st.sampled_from(LOSSES),
+    st.sampled_from(list(LAYOUTS)),
+    st.sampled_from(["f8", "f4", "i8", "i4", "u1", "i2", "?"]),
 )
 def test_every_call_matches_the_numpy_path(rows, columns, classes, loss, layout, dtype):
     X, y, theta = problem(np.random.default_rng(rows), rows, columns, loss, classes)
@@ -32,7 +36,9 @@ def test_every_call_matches_the_numpy_path(rows, columns, classes, loss, layout,
     clean = X.astype(float)
     assert_allclose(vf.model(X, theta), clean @ theta, atol=1e-12)
     assert vf.J(X, y, theta, loss=loss) == pytest.approx(reference.J(clean, y, theta, loss=loss))
-    assert_allclose(vf.grad(X, y, theta, loss=loss), reference.grad(clean, y, theta, loss=loss), atol=1e-12)
+    assert_allclose(
+        vf.grad(X, y, theta, loss=loss), reference.grad(clean, y, theta, loss=loss), atol=1e-12
+    )
     found = vf.gradient_descent(X, y, theta, 0.002, 12, loss=loss)
     expected = reference.gradient_descent(clean, y, theta, 0.002, 12, loss=loss)
     assert_allclose(found[0], expected[0], atol=1e-11)
@@ -41,9 +47,12 @@ def test_every_call_matches_the_numpy_path(rows, columns, classes, loss, layout,
 
 @pytest.mark.parametrize("loss", LOSSES)
 @pytest.mark.parametrize(
-    ("rows", "columns", "steps"), [(50, 3, 1000), (20_001, 7, 40), (900, 403, 90), (61, 1500, 60), (3000, 300, 2)]
+    ("rows", "columns", "steps"),
+    [(50, 3, 1000), (20_001, 7, 40), (900, 403, 90), (61, 1500, 60), (3000, 300, 2)],
 )
-def test_each_route_gives_the_same_iterates_with_the_automatic_step(rng, loss, rows, columns, steps):
+def test_each_route_gives_the_same_iterates_with_the_automatic_step(
+    rng, loss, rows, columns, steps
+):
     X, y, theta = problem(rng, rows, columns, loss)
     before = theta.copy()
     found = vf.gradient_descent(X, y, theta, None, steps, loss=loss)
@@ -58,7 +67,9 @@ def test_sparse_rows(rng, loss):
     X, y, theta = problem(rng, 300, 20, loss, classes=11)
     X[np.abs(X) < 1] = 0
     found = vf.gradient_descent(sparse.csr_array(X), y, theta, 0.1, 30, loss=loss)
-    assert_allclose(found[0], reference.gradient_descent(X, y, theta, 0.1, 30, loss=loss)[0], atol=1e-12)
+    assert_allclose(
+        found[0], reference.gradient_descent(X, y, theta, 0.1, 30, loss=loss)[0], atol=1e-12
+    )
 
 
 @pytest.mark.parametrize(("offset", "noise"), [(0, 0), (1e8, 1)])
@@ -68,7 +79,9 @@ def test_small_costs_are_not_cancelled_away(rng, offset, noise):
     y = X @ [1.5, -2, 3 + offset] + noise * rng.normal(size=500)
     _, costs = vf.gradient_descent(X, y, np.zeros(3), 0.1, 3000)
     long = np.longdouble
-    _, expected = reference.gradient_descent(X.astype(long), y.astype(long), np.zeros(3, long), 0.1, 3000)
+    _, expected = reference.gradient_descent(
+        X.astype(long), y.astype(long), np.zeros(3, long), 0.1, 3000
+    )
     above_floor = expected > 1e-20
     assert above_floor.sum() > 200
     assert_allclose(costs[above_floor], expected[above_floor], rtol=1e-4)
@@ -79,7 +92,9 @@ def test_small_costs_are_not_cancelled_away(rng, offset, noise):
 @pytest.mark.parametrize("theta_shape", [(3,), (3, 1)])
 def test_flat_and_column_shapes_mean_the_same(rng, y_shape, theta_shape):
     X, y, theta = problem(rng, 40, 3, "squared")
-    found, costs = vf.gradient_descent(X=X, y=y.reshape(y_shape), theta=theta.reshape(theta_shape), alpha=0.1, n_iterations=5)
+    found, costs = vf.gradient_descent(
+        X=X, y=y.reshape(y_shape), theta=theta.reshape(theta_shape), alpha=0.1, n_iterations=5
+    )
     assert (found.shape, costs.shape) == (theta_shape, (5,))
     assert_allclose(found.ravel(), reference.gradient_descent(X, y, theta, 0.1, 5)[0])
     assert vf.grad(X, y.reshape(y_shape), theta.reshape(theta_shape)).shape == theta_shape
@@ -121,10 +136,14 @@ def test_divergence_warns_and_still_matches(rng, loss, alpha):
     alpha /= np.linalg.norm(X, 2) ** 2 / len(X)
     with pytest.warns(RuntimeWarning, match="stable alpha"):
         _, costs = vf.gradient_descent(X, y, theta, alpha, 15, loss=loss)
-    assert_allclose(costs, reference.gradient_descent(X, y, theta, alpha, 15, loss=loss)[1], rtol=1e-7)
+    assert_allclose(
+        costs, reference.gradient_descent(X, y, theta, alpha, 15, loss=loss)[1], rtol=1e-7
+    )
 
 
-@pytest.mark.parametrize(("loss", "label"), [("logistic", -1), ("logistic", 2), ("softmax", 3), ("softmax", 0.5)])
+@pytest.mark.parametrize(
+    ("loss", "label"), [("logistic", -1), ("logistic", 2), ("softmax", 3), ("softmax", 0.5)]
+)
 def test_labels_out_of_range(rng, loss, label):
     X, y, theta = problem(rng, 30, 3, loss)
     y = np.where(np.arange(30) == 17, label, y)
@@ -133,11 +152,20 @@ def test_labels_out_of_range(rng, loss, label):
 
 
 @pytest.mark.parametrize(
-    "arguments", [{"alpha": -1}, {"alpha": np.nan}, {"n_iterations": -1}, {"n_iterations": 2.5}, {"loss": "hinge"}]
+    "arguments",
+    [
+        {"alpha": -1},
+        {"alpha": np.nan},
+        {"n_iterations": -1},
+        {"n_iterations": 2.5},
+        {"loss": "hinge"},
+    ],
 )
 def test_bad_arguments_are_named(rng, arguments):
     with pytest.raises(ValueError, match=next(iter(arguments))):
-        vf.gradient_descent(*problem(rng, 9, 2, "squared"), **{"alpha": 0.1, "n_iterations": 3, **arguments})
+        vf.gradient_descent(
+            *problem(rng, 9, 2, "squared"), **{"alpha": 0.1, "n_iterations": 3, **arguments}
+        )
 
 
 @pytest.mark.parametrize("loss", ["squared", "logistic"])

@@ -15,6 +15,7 @@ from scipy import sparse
 from sklearn.base import clone
 
 import vorofit as vf
+from vorofit._distributed import Chunks
 
 _RNG = np.random.default_rng(3)
 X, Y = classification(_RNG, 900, 4, 3, strength=1.5)
@@ -27,7 +28,13 @@ WEIGHTS = _RNG.integers(0, 3, 900) / 2
 @pytest.fixture(scope="module", autouse=True)
 def client():
     with (
-        LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None, silence_logs=50) as cluster,
+        LocalCluster(
+            n_workers=2,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address=None,
+            silence_logs=50,
+        ) as cluster,
         Client(cluster) as client,
     ):
         yield client
@@ -58,30 +65,54 @@ def test_uneven_and_empty_chunks_with_y_and_weights_chunked_otherwise(estimator,
     for method in ("predict", "predict_proba", "predict_log_proba", "decision_function"):
         if hasattr(estimator, method):
             lazy, in_memory = getattr(estimator, method)(uneven(X)), getattr(estimator, method)(X)
-            assert (type(lazy), lazy.shape, lazy.dtype) == (da.Array, in_memory.shape, in_memory.dtype)
+            assert (type(lazy), lazy.shape, lazy.dtype) == (
+                da.Array,
+                in_memory.shape,
+                in_memory.dtype,
+            )
             assert lazy.compute().ravel().tolist() == pytest.approx(in_memory.ravel().tolist())
 
 
-@pytest.mark.parametrize("estimator", [vf.LogisticRegression(), vf.LogisticRegression(l1_ratio=1), vf.LinearRegression()], ids=repr)
+@pytest.mark.parametrize(
+    "estimator",
+    [vf.LogisticRegression(), vf.LogisticRegression(l1_ratio=1), vf.LinearRegression()],
+    ids=repr,
+)
 def test_sparse_chunks_of_unknown_size(estimator):
     thinned = X * (np.arange(X.size).reshape(X.shape) % 3 > 0)
     kept = np.arange(900) % 5 > 0
     mask = da.from_array(kept, chunks=300)
-    rows, y = da.from_array(thinned, chunks=300)[mask].map_blocks(sparse.csr_matrix), da.from_array(Y, chunks=300)[mask]
+    rows, y = (
+        da.from_array(thinned, chunks=300)[mask].map_blocks(sparse.csr_matrix),
+        da.from_array(Y, chunks=300)[mask],
+    )
     expected = clone(estimator).fit(thinned[kept], Y[kept])
     assert_allclose(with_intercept(estimator.fit(rows, y)), with_intercept(expected), rtol=1e-6)
     assert_allclose(estimator.predict(rows).compute(), expected.predict(thinned[kept]))
     assert np.isnan(rows.shape[0])
 
 
-@pytest.mark.parametrize(("loss", "y", "theta"), [("squared", Y, np.ones(4)), ("logistic", Y > 0, np.ones((4, 1))), ("softmax", Y, np.eye(4, 3))])
+@pytest.mark.parametrize(
+    ("loss", "y", "theta"),
+    [
+        ("squared", Y, np.ones(4)),
+        ("logistic", Y > 0, np.ones((4, 1))),
+        ("softmax", Y, np.eye(4, 3)),
+    ],
+)
 def test_descent(loss, y, theta):
     small = (X - X.mean(axis=0)) / X.std(axis=0)
-    assert vf.J(uneven(small), y, theta, loss=loss) == pytest.approx(vf.J(small, y, theta, loss=loss))
-    assert_allclose(vf.grad(uneven(small), y, theta, loss=loss), vf.grad(small, y, theta, loss=loss))
+    assert vf.J(uneven(small), y, theta, loss=loss) == pytest.approx(
+        vf.J(small, y, theta, loss=loss)
+    )
+    assert_allclose(
+        vf.grad(uneven(small), y, theta, loss=loss), vf.grad(small, y, theta, loss=loss)
+    )
     assert_allclose(vf.model(uneven(small), theta).compute(), small @ theta, atol=1e-12)
     found = vf.gradient_descent(uneven(small), uneven(y), theta, None, 5, loss=loss)
-    for part, expected in zip(found, vf.reference.gradient_descent(small, y, theta, None, 5, loss=loss), strict=True):
+    for part, expected in zip(
+        found, vf.reference.gradient_descent(small, y, theta, None, 5, loss=loss), strict=True
+    ):
         assert_allclose(part, expected)
 
 
@@ -93,14 +124,35 @@ def test_least_squares_descent_takes_two_rounds_on_any_scheduler():
         return dask.threaded.get(graph, keys, **options)
 
     with dask.config.set(scheduler=counting):
-        _, costs = vf.gradient_descent(da.from_array(X[:, :3], chunks=20), Y, np.zeros(3), None, 5000)
+        _, costs = vf.gradient_descent(
+            da.from_array(X[:, :3], chunks=20), Y, np.zeros(3), None, 5000
+        )
     assert len(rounds) == 2
     assert_allclose(costs, vf.reference.gradient_descent(X[:, :3], Y, np.zeros(3), None, 5000)[1])
 
 
+def test_persisted_chunks_take_few_rounds_of_the_documented_size(rng, monkeypatch):
+    table, y = classification(rng, 20_000, 6, 3)
+    rows = da.from_array(table, chunks=(1000, -1)).persist()
+    sizes, answer = [], Chunks.sum
+
+    def measured(self, kind, message):
+        sums = answer(self, kind, message)
+        sizes.append(sum(part.nbytes for part in sums))
+        return sums
+
+    monkeypatch.setattr(Chunks, "sum", measured)
+    model = vf.LogisticRegression().fit(rows, da.from_array(y, chunks=1000).persist())
+    assert_allclose(model.coef_, vf.LogisticRegression(tol=1e-8).fit(table, y).coef_, atol=1e-6)
+    assert model.n_passes_ <= 8
+    assert max(sizes) == 8 * (7 * 3 + 2 * 3 + 3 * 7**2)
+
+
 def test_summary():
     for model in (vf.LogisticRegression(C=np.inf).fit(X, Y), vf.LinearRegression().fit(X, Y)):
-        assert_allclose(model.summary(uneven(X), Y).standard_errors, model.summary(X, Y).standard_errors)
+        assert_allclose(
+            model.summary(uneven(X), Y).standard_errors, model.summary(X, Y).standard_errors
+        )
 
 
 def test_nan_in_one_chunk():
@@ -143,4 +195,7 @@ class Lazy:
     def __dask_graph__(self): ...
 vf.J(Lazy(), [0], [0])
 """
-    assert "vorofit[dask]" in subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stderr
+    assert (
+        "vorofit[dask]"
+        in subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stderr
+    )

@@ -19,12 +19,18 @@ def program_of(page):
 def test_snippets_run(page, tmp_path, monkeypatch):
     monkeypatch.setenv("MPLBACKEND", "Agg")
     (tmp_path / "page.py").write_text(program_of(page), "utf-8")
-    result = subprocess.run([sys.executable, "page.py"], cwd=tmp_path, capture_output=True, text=True)
+    result = subprocess.run(
+        [sys.executable, "page.py"], cwd=tmp_path, capture_output=True, text=True
+    )
     assert result.returncode == 0, result.stderr
     assert "ConvergenceWarning" not in result.stderr
 
 
 def test_links():
-    links = [page.parent / target for page in PAGES for target in re.findall(r"\]\(([\w./]+)[#)]", page.read_text("utf-8"))]
+    links = [
+        page.parent / target
+        for page in PAGES
+        for target in re.findall(r"\]\(([\w./]+)[#)]", page.read_text("utf-8"))
+    ]
     assert set(PAGES[1:]) <= set(links)
     assert [link for link in links if not link.exists()] == []

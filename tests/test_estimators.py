@@ -37,7 +37,11 @@ TIGHT = {"tol": 1e-12, "max_iter": 10_000}
 def test_scikit_learns_checks(estimator):
     results = check_estimator(estimator, on_skip=None, on_fail=None)
     assert len(results) > 40
-    assert [(result["check_name"], result["exception"]) for result in results if result["status"] == "failed"] == []
+    assert [
+        (result["check_name"], result["exception"])
+        for result in results
+        if result["status"] == "failed"
+    ] == []
     check_dataframe_column_names_consistency(type(estimator).__name__, estimator)
 
 
@@ -45,7 +49,9 @@ def test_scikit_learns_checks(estimator):
 def test_every_argument_and_method_of_scikit_learns_class_exists(name):
     ours, theirs = getattr(vf, name), getattr(linear_model, name)
     assert set(inspect.signature(theirs).parameters) <= set(inspect.signature(ours).parameters)
-    assert {name for name, _ in inspect.getmembers(theirs, callable) if name[0] != "_"} <= set(dir(ours))
+    assert {name for name, _ in inspect.getmembers(theirs, callable) if name[0] != "_"} <= set(
+        dir(ours)
+    )
 
 
 @pytest.mark.parametrize("classes", [2, 3])
@@ -78,14 +84,20 @@ def test_liblinear_is_one_vs_rest_with_a_penalised_intercept(rng, l1_ratio):
     found = vf.LogisticRegression(**parameters).fit(X + 1, y)
     assert found.n_iter_.shape == (3,)
     for label in range(3):
-        expected = linear_model.LogisticRegression(**parameters, tol=1e-9, max_iter=10_000, random_state=0).fit(X + 1, y == label)
-        assert_allclose(found.decision_function(X)[:, label], expected.decision_function(X), atol=1e-4)
+        expected = linear_model.LogisticRegression(
+            **parameters, tol=1e-9, max_iter=10_000, random_state=0
+        ).fit(X + 1, y == label)
+        assert_allclose(
+            found.decision_function(X)[:, label], expected.decision_function(X), atol=1e-4
+        )
 
 
 def test_one_vs_rest_is_a_binary_fit_a_class(rng):
     X, y = classification(rng, 300, 4, 4)
     found = vf.LogisticRegression(multi_class="ovr", n_jobs=2).fit(X, y)
-    assert_allclose(found.coef_, [vf.LogisticRegression().fit(X, y == label).coef_[0] for label in range(4)])
+    assert_allclose(
+        found.coef_, [vf.LogisticRegression().fit(X, y == label).coef_[0] for label in range(4)]
+    )
 
 
 def test_multinomial_with_two_classes_penalises_both_rows(rng):
@@ -97,7 +109,9 @@ def test_multinomial_with_two_classes_penalises_both_rows(rng):
     assert_allclose(model.predict_proba(X), probabilities)
 
 
-@pytest.mark.parametrize("solver", ["lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga", "gd"])
+@pytest.mark.parametrize(
+    "solver", ["lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga", "gd"]
+)
 @pytest.mark.parametrize(
     ("spelling", "objective"),
     [
@@ -113,22 +127,30 @@ def test_every_solver_takes_every_penalty(rng, solver, spelling, objective):
     model = vf.LogisticRegression(solver=solver, max_iter=2000, **spelling).fit(X, y)
     intercept = "penalised" if solver == "liblinear" else "free"
     assert logistic_gap(model, X, y, intercept=intercept, **objective) < 2e-8
-    assert model.solver_ == ("gd" if solver == "gd" else "proximal-newton" if "l1_ratio" in objective else "newton")
+    assert model.solver_ == (
+        "gd" if solver == "gd" else "proximal-newton" if "l1_ratio" in objective else "newton"
+    )
 
 
 def test_descent_takes_the_steps_of_the_numpy_path(rng):
     X = rng.normal(size=(90, 2)) * [1, 300] + 5
     y = np.arange(90) % 3
     with pytest.warns(ConvergenceWarning, match="max_iter=7"):
-        model = vf.LogisticRegression(solver="gd", C=np.inf, learning_rate=0.2, max_iter=7).fit(X, y)
+        model = vf.LogisticRegression(solver="gd", C=np.inf, learning_rate=0.2, max_iter=7).fit(
+            X, y
+        )
     standard = np.column_stack([(X - X.mean(axis=0)) / X.std(axis=0), np.ones(90)])
-    theta, costs = vf.reference.gradient_descent(standard, y, np.zeros((3, 3)), 0.2, 7, loss="softmax")
+    theta, costs = vf.reference.gradient_descent(
+        standard, y, np.zeros((3, 3)), 0.2, 7, loss="softmax"
+    )
     assert_allclose(model.cost_history_, costs)
     assert_allclose(model.decision_function(X), standard @ theta, atol=1e-12)
     assert not hasattr(model.set_params(solver="lbfgs").fit(X, y), "cost_history_")
 
 
-@pytest.mark.parametrize("overridden", [{"penalty": None, "C": 3}, {"penalty": "l2", "l1_ratio": 0.5}])
+@pytest.mark.parametrize(
+    "overridden", [{"penalty": None, "C": 3}, {"penalty": "l2", "l1_ratio": 0.5}]
+)
 def test_an_overridden_argument_is_pointed_out(rng, overridden):
     with pytest.warns(UserWarning, match="overrides"):
         vf.LogisticRegression(**overridden).fit(*classification(rng, 100, 2, strength=1))

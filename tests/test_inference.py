@@ -17,7 +17,9 @@ def assert_matches(summary, expected):
     assert_allclose(summary.standard_errors, flat(expected.bse), rtol=1e-6)
     assert_allclose(summary.statistics, flat(expected.tvalues), rtol=1e-6)
     assert_allclose(summary.p_values, flat(expected.pvalues), rtol=1e-4, atol=1e-200)
-    assert_allclose(summary.confidence_intervals, np.reshape(expected.conf_int(), (-1, 2)), rtol=1e-5)
+    assert_allclose(
+        summary.confidence_intervals, np.reshape(expected.conf_int(), (-1, 2)), rtol=1e-5
+    )
     assert summary.aic == pytest.approx(expected.aic)
 
 
@@ -30,7 +32,11 @@ class TestAgainstStatsmodels:
         powers = x ** np.arange(1 - has_intercept, 4)
         expected = sm.WLS(y, powers, 1.0 if weights is None else weights).fit()
         for model, X in (vf.PolynomialRegression(3), x), (vf.LinearRegression(), powers[:, -3:]):
-            summary = model.set_params(fit_intercept=has_intercept).fit(X, y, weights).summary(X, y, weights)
+            summary = (
+                model.set_params(fit_intercept=has_intercept)
+                .fit(X, y, weights)
+                .summary(X, y, weights)
+            )
             assert_matches(summary, expected)
             assert summary.r_squared == pytest.approx(expected.rsquared)
 
@@ -42,7 +48,11 @@ class TestAgainstStatsmodels:
         repeated = np.arange(400).repeat(1 if weights is None else weights)
         design = sm.add_constant(X) if has_intercept else X
         expected = sm.MNLogit(y[repeated], design[repeated]).fit(disp=False, tol=1e-12)
-        summary = vf.LogisticRegression(C=np.inf, fit_intercept=has_intercept).fit(X, y, weights).summary(X, y, weights)
+        summary = (
+            vf.LogisticRegression(C=np.inf, fit_intercept=has_intercept)
+            .fit(X, y, weights)
+            .summary(X, y, weights)
+        )
         assert_matches(summary, expected)
         assert summary.deviance == pytest.approx(-2 * expected.llf)
 
@@ -61,11 +71,15 @@ def test_separate_fits_follow_one_another(rng):
 
 
 def admissions(table):
-    return pd.get_dummies(table[["gre", "gpa", "rank"]], columns=["rank"], drop_first=True), table["admit"]
+    return pd.get_dummies(table[["gre", "gpa", "rank"]], columns=["rank"], drop_first=True), table[
+        "admit"
+    ]
 
 
 def defaults(table):
-    return table[["balance"]].assign(income=table["income"] / 1000, student=table["student"] == "Yes"), table["default"]
+    return table[["balance"]].assign(
+        income=table["income"] / 1000, student=table["student"] == "Yes"
+    ), table["default"]
 
 
 def heart(table):
@@ -77,15 +91,46 @@ def heart(table):
     ("file", "prepare", "digits", "estimates", "errors", "deviance"),
     [
         (
-            "binary.csv", admissions, 6,
+            "binary.csv",
+            admissions,
+            6,
             [-3.989979, 0.002264, 0.804038, -0.675443, -1.340204, -1.551464],
-            [1.139951, 0.001094, 0.331819, 0.316490, 0.345306, 0.417832], 458.52,
+            [1.139951, 0.001094, 0.331819, 0.316490, 0.345306, 0.417832],
+            458.52,
         ),
-        ("Default.csv", defaults, 4, [-10.8690, 0.0057, 0.0030, -0.6468], [0.4923, 0.0002, 0.0082, 0.2363], None),
         (
-            "SAheart.csv", heart, 7,
-            [-4.1295997, 0.0057607, 0.0795256, 0.1847793, 0.9391855, -0.0345434, 0.0006065, 0.0425412],
-            [0.9641558, 0.0056326, 0.0262150, 0.0574115, 0.2248691, 0.0291053, 0.0044550, 0.0101749], 483.17,
+            "Default.csv",
+            defaults,
+            4,
+            [-10.8690, 0.0057, 0.0030, -0.6468],
+            [0.4923, 0.0002, 0.0082, 0.2363],
+            None,
+        ),
+        (
+            "SAheart.csv",
+            heart,
+            7,
+            [
+                -4.1295997,
+                0.0057607,
+                0.0795256,
+                0.1847793,
+                0.9391855,
+                -0.0345434,
+                0.0006065,
+                0.0425412,
+            ],
+            [
+                0.9641558,
+                0.0056326,
+                0.0262150,
+                0.0574115,
+                0.2248691,
+                0.0291053,
+                0.0044550,
+                0.0101749,
+            ],
+            483.17,
         ),
     ],
 )
@@ -110,7 +155,10 @@ def test_penguins_are_separable(reference_data):
 
 @pytest.mark.parametrize(
     ("plain", "penalised"),
-    [(vf.LogisticRegression(C=np.inf), vf.LogisticRegression()), (vf.LinearRegression(), vf.LinearRegression(ridge=1))],
+    [
+        (vf.LogisticRegression(C=np.inf), vf.LogisticRegression()),
+        (vf.LinearRegression(), vf.LinearRegression(ridge=1)),
+    ],
 )
 def test_refusals(rng, plain, penalised):
     X, y = classification(rng, 200, 2, strength=1)

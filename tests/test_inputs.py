@@ -1,4 +1,4 @@
-"""Every form of the same numbers gives the same result, and bad ones a clear error, in every call."""
+"""In every call, any form of the same numbers gives the same result, and bad ones an error."""
 
 import copy
 import subprocess
@@ -24,18 +24,30 @@ THETA = np.array([0.1, -0.2, 0.3])
 pytestmark = pytest.mark.filterwarnings("ignore:X has feature names")
 
 FITS = {
-    "LogisticRegression": lambda X, y, **weights: with_intercept(vf.LogisticRegression().fit(X, y, **weights)),
-    "LogisticRegressionCV": lambda X, y, **weights: with_intercept(vf.LogisticRegressionCV(Cs=2, cv=2).fit(X, y, **weights)),
-    "LinearRegression": lambda X, y, **weights: with_intercept(vf.LinearRegression().fit(X, y, **weights)),
-    "PolynomialRegression": lambda X, y, **weights: with_intercept(vf.PolynomialRegression().fit(X, y, **weights)),
+    "LogisticRegression": lambda X, y, **weights: with_intercept(
+        vf.LogisticRegression().fit(X, y, **weights)
+    ),
+    "LogisticRegressionCV": lambda X, y, **weights: with_intercept(
+        vf.LogisticRegressionCV(Cs=2, cv=2).fit(X, y, **weights)
+    ),
+    "LinearRegression": lambda X, y, **weights: with_intercept(
+        vf.LinearRegression().fit(X, y, **weights)
+    ),
+    "PolynomialRegression": lambda X, y, **weights: with_intercept(
+        vf.PolynomialRegression().fit(X, y, **weights)
+    ),
 }
 WITH_Y = {
     **FITS,
     "J": lambda X, y: vf.J(X, y, THETA),
     "grad": lambda X, y: vf.grad(X, y, THETA, loss="logistic"),
     "gradient_descent": lambda X, y: vf.gradient_descent(X, y, THETA, None, 50)[1],
-    "logistic summary": lambda rows, y: vf.LogisticRegression(C=np.inf).fit(X, Y).summary(rows, y).standard_errors,
-    "linear summary": lambda rows, y: vf.LinearRegression().fit(X, Y).summary(rows, y).standard_errors,
+    "logistic summary": lambda rows, y: (
+        vf.LogisticRegression(C=np.inf).fit(X, Y).summary(rows, y).standard_errors
+    ),
+    "linear summary": lambda rows, y: (
+        vf.LinearRegression().fit(X, Y).summary(rows, y).standard_errors
+    ),
 }
 CALLS = {
     **WITH_Y,
@@ -52,15 +64,23 @@ each_call = pytest.mark.parametrize("call", CALLS.values(), ids=CALLS)
 def untidy(X):
     """Every entry as two halves, in falling order of column, with 64-bit indices."""
     indices = np.tile(np.arange(X.shape[1])[::-1].repeat(2), len(X))
-    matrix = sparse.csr_array((X[:, ::-1].repeat(2) / 2, indices, np.arange(len(X) + 1) * 2 * X.shape[1]))
+    matrix = sparse.csr_array(
+        (X[:, ::-1].repeat(2) / 2, indices, np.arange(len(X) + 1) * 2 * X.shape[1])
+    )
     matrix.indices, matrix.indptr = matrix.indices.astype(np.int64), matrix.indptr.astype(np.int64)
     return matrix
 
 
 FORMS = {
     **LAYOUTS,
-    **{dtype: lambda X, dtype=dtype: X.astype(dtype) for dtype in ("f2", "f4", "g", "i1", "u8", "O")},
-    **{name: lambda X, name=name: sparse.coo_array(X).asformat(name) for name in ("csr", "csc", "coo", "lil", "dok", "bsr")},
+    **{
+        dtype: lambda X, dtype=dtype: X.astype(dtype)
+        for dtype in ("f2", "f4", "g", "i1", "u8", "O")
+    },
+    **{
+        name: lambda X, name=name: sparse.coo_array(X).asformat(name)
+        for name in ("csr", "csc", "coo", "lil", "dok", "bsr")
+    },
     "untidy sparse": untidy,
     "sparse float32 matrix": lambda X: sparse.csr_matrix(X, dtype=np.float32),
     "list": np.ndarray.tolist,
@@ -69,7 +89,9 @@ FORMS = {
     "pandas mixed": lambda X: pd.DataFrame(X).astype({0: "int16", 2: bool}),
     "pandas nullable": lambda X: pd.DataFrame(X).astype({0: "Int64", 1: "Float32", 2: "boolean"}),
     "pandas all nullable": lambda X: pd.DataFrame(X).astype("Int64"),
-    "polars mixed": lambda X: pl.DataFrame({"a": X[:, 0].astype(int), "b": X[:, 1], "c": X[:, 2] > 0}),
+    "polars mixed": lambda X: pl.DataFrame(
+        {"a": X[:, 0].astype(int), "b": X[:, 1], "c": X[:, 2] > 0}
+    ),
 }
 
 
@@ -77,7 +99,10 @@ FORMS = {
 def test_forms_of_x(call, tmp_path):
     np.save(tmp_path / "X.npy", X)
     expected = call(X, Y)
-    for name, form in {**FORMS, "memory map": lambda _: np.load(tmp_path / "X.npy", mmap_mode="r")}.items():
+    for name, form in {
+        **FORMS,
+        "memory map": lambda _: np.load(tmp_path / "X.npy", mmap_mode="r"),
+    }.items():
         assert_allclose(call(form(X), Y), expected, rtol=1e-9, atol=1e-12, err_msg=name)
 
 
@@ -94,7 +119,16 @@ def test_inputs_are_not_changed(call):
 @pytest.mark.parametrize("call", WITH_Y.values(), ids=WITH_Y)
 def test_forms_of_y(call):
     nullable = pd.Series(Y, dtype="Int64")
-    for y in (Y.tolist(), Y > 0, Y * 1.0, Y.astype(">i2"), Y.repeat(2)[::2], pd.Series(Y), pl.Series(Y), nullable):
+    for y in (
+        Y.tolist(),
+        Y > 0,
+        Y * 1.0,
+        Y.astype(">i2"),
+        Y.repeat(2)[::2],
+        pd.Series(Y),
+        pl.Series(Y),
+        nullable,
+    ):
         assert_allclose(call(X, y), call(X, Y), rtol=1e-12)
 
 
@@ -124,12 +158,16 @@ def test_forms_of_labels(form):
 
 def test_more_classes_than_a_byte_holds(rng):
     y = rng.permutation(300).repeat(3) * 7
-    model = vf.LogisticRegression(C=100, multi_class="ovr").fit(sparse.csr_array(np.eye(2100)[y][:, ::7]), y)
+    model = vf.LogisticRegression(C=100, multi_class="ovr").fit(
+        sparse.csr_array(np.eye(2100)[y][:, ::7]), y
+    )
     assert_array_equal(model.coef_.argmax(axis=1), range(300))
 
 
 @each_call
-@pytest.mark.parametrize(("value", "word"), [(np.nan, "NaN"), (np.inf, "infinity"), (-np.inf, "infinity")])
+@pytest.mark.parametrize(
+    ("value", "word"), [(np.nan, "NaN"), (np.inf, "infinity"), (-np.inf, "infinity")]
+)
 def test_nan_and_infinity_are_located(call, value, word):
     spoilt = X.copy()
     spoilt[69, 1] = value
@@ -202,7 +240,12 @@ def test_bad_labels(y, words):
 @pytest.mark.parametrize("fit", FITS.values(), ids=FITS)
 @pytest.mark.parametrize(
     ("weights", "words"),
-    [(Y - 0.5, "sample_weight is negative at row"), (Y * np.nan, "sample_weight contains NaN"), (0 * Y, "zero"), (Y[1:], "sample_weight has 69")],
+    [
+        (Y - 0.5, "sample_weight is negative at row"),
+        (Y * np.nan, "sample_weight contains NaN"),
+        (0 * Y, "zero"),
+        (Y[1:], "sample_weight has 69"),
+    ],
 )
 def test_bad_weights(fit, weights, words):
     with pytest.raises(ValueError, match=words):
@@ -215,7 +258,8 @@ def test_requests_that_cannot_fit_are_refused_under_a_memory_cap():
     program = """
 import resource, numpy as np, pytest, scipy.sparse, vorofit as vf
 X, axis = np.random.default_rng(0).normal(size=(200_000, 2)), np.arange(10**6)
-model, wide = vf.LogisticRegression().fit(X, X[:, 0] > 0), scipy.sparse.eye_array(600, 10**9, format="csr")
+model = vf.LogisticRegression().fit(X, X[:, 0] > 0)
+wide = scipy.sparse.eye_array(600, 10**9, format="csr")
 vf.PolynomialRegression().fit(X, X)
 in_use = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
 resource.setrlimit(resource.RLIMIT_AS, (in_use + 2**28,) * 2)

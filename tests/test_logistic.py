@@ -22,10 +22,18 @@ def assert_optimal(X, y, C=1.0, l1_ratio=0.0, weights=None, bound=1e-7, steps=6)
 
 
 @given(
-    st.integers(20, 400), st.integers(1, 25), st.integers(2, 6), st.sampled_from([1e-3, 1, 1e4]),
-    st.sampled_from([0, 0, 0.4, 1]), st.sampled_from(["free", "none", "penalised"]), st.booleans(), st.booleans(),
+    st.integers(20, 400),
+    st.integers(1, 25),
+    st.integers(2, 6),
+    st.sampled_from([1e-3, 1, 1e4]),
+    st.sampled_from([0, 0, 0.4, 1]),
+    st.sampled_from(["free", "none", "penalised"]),
+    st.booleans(),
+    st.booleans(),
 )
-def test_small_problems_in_any_units(rows, columns, classes, C, l1_ratio, intercept, is_weighted, is_sparse):
+def test_small_problems_in_any_units(
+    rows, columns, classes, C, l1_ratio, intercept, is_weighted, is_sparse
+):
     rng = np.random.default_rng(rows)
     X, y = classification(rng, rows, columns, classes)
     X = (X + rng.choice([0, 0, 50], columns)) * 10.0 ** rng.integers(-3, 5, columns)
@@ -35,10 +43,15 @@ def test_small_problems_in_any_units(rows, columns, classes, C, l1_ratio, interc
     if intercept == "penalised":
         model.set_params(solver="liblinear", multi_class="multinomial" if classes > 2 else "auto")
     model.fit(sparse.csr_array(X) if is_sparse else X, y, weights)
-    assert logistic_gap(model, X, y, C=C, l1_ratio=l1_ratio, weights=weights, intercept=intercept) < 1e-9
+    assert (
+        logistic_gap(model, X, y, C=C, l1_ratio=l1_ratio, weights=weights, intercept=intercept)
+        < 1e-9
+    )
 
 
-@pytest.mark.parametrize("load", [datasets.load_iris, datasets.load_wine, datasets.load_breast_cancer])
+@pytest.mark.parametrize(
+    "load", [datasets.load_iris, datasets.load_wine, datasets.load_breast_cancer]
+)
 def test_small_problems_are_polished(load):
     X, y = load(return_X_y=True)
     objective = LogisticObjective(X, y)
@@ -51,19 +64,28 @@ def test_digits(l1_ratio):
     assert_optimal(*datasets.load_digits(return_X_y=True), l1_ratio=l1_ratio, steps=2)
 
 
-@pytest.mark.parametrize(("rows", "columns", "classes"), [(70_000, 12, 2), (30_000, 9, 7), (2500, 260, 4), (90, 900, 2), (70, 300, 3)])
+@pytest.mark.parametrize(
+    ("rows", "columns", "classes"),
+    [(70_000, 12, 2), (30_000, 9, 7), (2500, 260, 4), (90, 900, 2), (70, 300, 3)],
+)
 @pytest.mark.parametrize("l1_ratio", [0, 0.7])
 def test_larger_problems_with_correlated_raw_columns(rng, rows, columns, classes, l1_ratio):
     X, y = classification(rng, rows, columns, classes)
-    X = (X + 2 * rng.normal(size=(rows, 1)) + rng.choice([0, 100], columns)) * rng.choice([0.1, 1, 300], columns)
+    X = (X + 2 * rng.normal(size=(rows, 1)) + rng.choice([0, 100], columns)) * rng.choice(
+        [0.1, 1, 300], columns
+    )
     assert_optimal(X, y, l1_ratio=l1_ratio, steps=2)
 
 
-@pytest.mark.parametrize(("classes", "C", "l1_ratio"), [(2, 1, 0), (3, 100, 0), (2, 1, 1), (2, 50, 0.5), (3, 30, 1)])
+@pytest.mark.parametrize(
+    ("classes", "C", "l1_ratio"), [(2, 1, 0), (3, 100, 0), (2, 1, 1), (2, 50, 0.5), (3, 30, 1)]
+)
 def test_sparse_text(rng, classes, C, l1_ratio):
     rows, columns = 1500, 1800 // classes
     words = np.minimum(rng.zipf(1.2, (rows, 25)), 10**6) % columns
-    X = sparse.coo_array((np.ones(words.size), (np.arange(rows).repeat(25), words.ravel())), (rows, columns))
+    X = sparse.coo_array(
+        (np.ones(words.size), (np.arange(rows).repeat(25), words.ravel())), (rows, columns)
+    )
     y = (X @ rng.normal(size=(columns, classes)) + rng.gumbel(size=(rows, classes))).argmax(axis=1)
     assert_optimal(X, y, C, l1_ratio, steps=2)
 
@@ -79,7 +101,10 @@ class TestWhatCouldFoolTheSolver:
         assert_optimal(sparse.csr_array(X), y, C)
 
     def test_signal_in_the_difference_of_two_times(self, rng, rows, C):
-        start, duration = 1.7e9 + np.round(1e7 * rng.normal(size=rows)), np.round(3 * rng.normal(size=rows))
+        start, duration = (
+            1.7e9 + np.round(1e7 * rng.normal(size=rows)),
+            np.round(3 * rng.normal(size=rows)),
+        )
         y = labels_from(rng, duration / 2)
         found = vf.LogisticRegression(C=C).fit(np.column_stack([start, start + duration]), y)
         expected = vf.LogisticRegression(C=C / 2).fit(np.column_stack([start, duration]), y)
@@ -93,7 +118,9 @@ class TestWhatCouldFoolTheSolver:
         y = labels_from(rng, X @ [1, 1, 0])
         X[row, 0], y[row] = size, 1
         found = vf.LogisticRegression(C=C, l1_ratio=l1_ratio).fit(X, y)
-        without = vf.LogisticRegression(C=C, l1_ratio=l1_ratio).fit(np.delete(X, row, 0), np.delete(y, row))
+        without = vf.LogisticRegression(C=C, l1_ratio=l1_ratio).fit(
+            np.delete(X, row, 0), np.delete(y, row)
+        )
         assert_allclose(found.coef_, without.coef_, atol=2e-3)
 
     def test_a_sentinel_on_the_wrong_side(self, rng, rows, C):
@@ -122,7 +149,11 @@ class TestWhatCouldFoolTheSolver:
     def test_constant_and_repeated_columns(self, rng, rows, C, classes):
         X, y = classification(rng, rows, 3, classes)
         X = np.column_stack([X, np.full(rows, 0.1), X[:, 0], np.zeros(rows)])
-        model = vf.LogisticRegression(C=C, warm_start=True).fit(X + rng.normal(size=X.shape), y).fit(X, y)
+        model = (
+            vf.LogisticRegression(C=C, warm_start=True)
+            .fit(X + rng.normal(size=X.shape), y)
+            .fit(X, y)
+        )
         assert logistic_gap(model, X, y, C=C) < 1e-7
         assert_array_equal(model.coef_[:, [3, 5]], 0)
 
@@ -132,13 +163,17 @@ def test_rescaling_a_column_changes_no_prediction(rng, factor):
     X = rng.normal(size=(500, 2))
     y = labels_from(rng, X @ [0.5, 3])
     model, scaled = vf.LogisticRegression(C=np.inf), X * [1, factor]
-    assert_allclose(model.fit(scaled, y).predict_proba(scaled), model.fit(X, y).predict_proba(X), rtol=1e-9)
+    assert_allclose(
+        model.fit(scaled, y).predict_proba(scaled), model.fit(X, y).predict_proba(X), rtol=1e-9
+    )
 
 
 def test_float32_is_fitted_as_the_same_values_in_float64(rng):
     X, y = classification(rng, 900, 20)
     X = (X + 2000 * np.eye(20)[0]).astype(np.float32)
-    assert_array_equal(assert_optimal(X, y).coef_, vf.LogisticRegression().fit(X.astype(float), y).coef_)
+    assert_array_equal(
+        assert_optimal(X, y).coef_, vf.LogisticRegression().fit(X.astype(float), y).coef_
+    )
 
 
 @given(st.integers(0, 10**6), st.integers(2, 4), st.sampled_from([0, 0.5, 1]))
@@ -149,18 +184,27 @@ def test_weights_are_repeats_and_order_is_nothing(seed, classes, l1_ratio):
     weights[:classes] = 1
     model = vf.LogisticRegression(l1_ratio=l1_ratio)
     repeated = rng.permutation(np.arange(120).repeat(weights))
-    assert_allclose(model.fit(X, y, weights).predict_proba(X), model.fit(X[repeated], y[repeated]).predict_proba(X), atol=1e-8)
+    assert_allclose(
+        model.fit(X, y, weights).predict_proba(X),
+        model.fit(X[repeated], y[repeated]).predict_proba(X),
+        atol=1e-8,
+    )
 
 
 def test_a_class_of_zero_weight_is_removed(rng):
     X, y = classification(rng, 150, 3, 3)
-    found, expected = vf.LogisticRegression().fit(X, y, y != 1), vf.LogisticRegression().fit(X[y != 1], y[y != 1])
+    found, expected = (
+        vf.LogisticRegression().fit(X, y, y != 1),
+        vf.LogisticRegression().fit(X[y != 1], y[y != 1]),
+    )
     assert_array_equal(found.classes_, [0, 2])
     assert_allclose(found.coef_, expected.coef_)
 
 
 @pytest.mark.parametrize("rows", [200, 80_000])
-@pytest.mark.parametrize("kind", ["complete", "one category", "the reference category", "one class of three"])
+@pytest.mark.parametrize(
+    "kind", ["complete", "one category", "the reference category", "one class of three"]
+)
 def test_separation_is_named(rng, rows, kind):
     X, y = classification(rng, rows, 3, strength=1)
     in_category = np.arange(rows) >= rows - 12
@@ -173,7 +217,6 @@ def test_separation_is_named(rng, rows, kind):
     with pytest.warns(ConvergenceWarning, match="separation.*finite C"):
         model = vf.LogisticRegression(C=np.inf).fit(X, y)
     assert np.isfinite(model.coef_).all()
-
 
 
 def test_a_solver_that_is_cut_short_says_so():
@@ -190,7 +233,9 @@ def test_old_settings_are_no_worse_than_in_scikit_learn(load, solver, old):
     objective = LogisticObjective(X, y)
     with warnings.catch_warnings(action="ignore"):
         ours, theirs = (
-            objective.at(objective.theta_of(library.LogisticRegression(solver=solver, **old).fit(X, y)))[0]
+            objective.at(
+                objective.theta_of(library.LogisticRegression(solver=solver, **old).fit(X, y))
+            )[0]
             for library in (vf, linear_model)
         )
     assert ours <= theirs * (1 + 1e-8)

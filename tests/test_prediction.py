@@ -22,15 +22,26 @@ def classifier(coef, intercept, classes=None, **parameters):
     return model
 
 
-@given(st.integers(1, 600), st.integers(1, 70), st.sampled_from([1, 3, 7, 8, 21]), st.sampled_from([*LAYOUTS, "sparse"]))
+@given(
+    st.integers(1, 600),
+    st.integers(1, 70),
+    st.sampled_from([1, 3, 7, 8, 21]),
+    st.sampled_from([*LAYOUTS, "sparse"]),
+)
 def test_batches_match_scipy(rows, columns, lines, layout):
     rng = np.random.default_rng(rows)
-    X, coef, intercept = rng.normal(size=(rows, columns)), rng.normal(size=(lines, columns)), rng.normal(size=lines)
+    X, coef, intercept = (
+        rng.normal(size=(rows, columns)),
+        rng.normal(size=(lines, columns)),
+        rng.normal(size=lines),
+    )
     scores = reference.decision_function(X, coef, intercept)
     X = LAYOUTS.get(layout, sparse.csr_array)(X)
     assert_allclose(vf.decision_function(X, coef, intercept), scores, atol=1e-12, strict=True)
     model = classifier(coef, intercept)
-    assert_allclose(model.decision_function(X), scores[:, 0] if lines == 1 else scores, atol=1e-12, strict=True)
+    assert_allclose(
+        model.decision_function(X), scores[:, 0] if lines == 1 else scores, atol=1e-12, strict=True
+    )
     scores = np.column_stack([np.zeros(rows), scores]) if lines == 1 else scores
     assert_array_equal(model.predict(X), scores.argmax(axis=1))
     assert_allclose(model.predict_proba(X), special.softmax(scores, axis=1), rtol=1e-11)
@@ -51,11 +62,23 @@ def test_both_tails_are_exact():
 @pytest.mark.parametrize("scores", [[-1e4 - 2, -1e4, -1e4 - 1], [50, 900, 60]])
 def test_one_vs_rest_probabilities_agree_with_predict(scores):
     model = classifier(np.zeros((3, 1)), np.array(scores, float), multi_class="ovr")
-    assert_allclose(model.predict_proba([[0]])[0], special.softmax(special.log_expit(scores)), rtol=1e-11)
-    assert model.predict_proba([[0]]).argmax() == model.predict_log_proba([[0]]).argmax() == model.predict([[0]])[0] == 1
+    assert_allclose(
+        model.predict_proba([[0]])[0], special.softmax(special.log_expit(scores)), rtol=1e-11
+    )
+    assert (
+        model.predict_proba([[0]]).argmax()
+        == model.predict_log_proba([[0]]).argmax()
+        == model.predict([[0]])[0]
+        == 1
+    )
 
 
-@given(st.integers(0, 10**6), st.sampled_from([1, 3, 5, 12, 40]), st.sampled_from([1.0, 0.1, 1e-9]), st.sampled_from([0, 1e6]))
+@given(
+    st.integers(0, 10**6),
+    st.sampled_from([1, 3, 5, 12, 40]),
+    st.sampled_from([1.0, 0.1, 1e-9]),
+    st.sampled_from([0, 1e6]),
+)
 def test_mesh_equals_predict_even_at_ties(seed, lines, unit, offset):
     rng = np.random.default_rng(seed)
     # Small whole numbers make ties and repeated classes common; tenths make near ties.
@@ -64,16 +87,26 @@ def test_mesh_equals_predict_even_at_ties(seed, lines, unit, offset):
     xs = offset + rng.choice([-1, 1]) * np.arange(-30, 31) * rng.choice([0.25, 0.1])
     xs = rng.choice(xs, 70) if seed % 3 == 0 else xs
     ys = offset + np.arange(-12, 13) * 0.5
-    assert_array_equal(vf.predict_mesh(model, xs, ys), reference.predict_mesh(model, xs, ys), strict=True)
+    assert_array_equal(
+        vf.predict_mesh(model, xs, ys), reference.predict_mesh(model, xs, ys), strict=True
+    )
 
 
 @pytest.mark.parametrize(
-    "classes", [np.array(["a", "long name", "ç"]), np.array(["a", "b", "c"], object), np.array([-1, 3, 100], "i2"), np.array([1, 2, 5], "u1")]
+    "classes",
+    [
+        np.array(["a", "long name", "ç"]),
+        np.array(["a", "b", "c"], object),
+        np.array([-1, 3, 100], "i2"),
+        np.array([1, 2, 5], "u1"),
+    ],
 )
 def test_labels_keep_their_type(rng, classes):
     model = classifier(rng.normal(size=(3, 2)), np.zeros(3), classes)
     axis = np.linspace(-3, 3, 41)
-    expected = reference.predict_mesh(lambda points: classes[(points @ model.coef_.T).argmax(axis=1)], axis, axis + 0.01)
+    expected = reference.predict_mesh(
+        lambda points: classes[(points @ model.coef_.T).argmax(axis=1)], axis, axis + 0.01
+    )
     assert_array_equal(vf.predict_mesh(model, axis, axis + 0.01), expected, strict=True)
     assert_array_equal(reference.predict_mesh(model, axis, axis + 0.01), expected, strict=True)
 
@@ -110,7 +143,9 @@ def test_mesh_of_any_classifier(rng, model):
 
 def test_mesh_of_a_model_that_picks_columns_by_name(rng):
     X, y = classification(rng, 200, 2)
-    model = make_pipeline(make_column_transformer((StandardScaler(), ["b"])), vf.LogisticRegression())
+    model = make_pipeline(
+        make_column_transformer((StandardScaler(), ["b"])), vf.LogisticRegression()
+    )
     model.fit(pd.DataFrame(X, columns=["a", "b"]), y)
     expected = model.predict(pd.DataFrame({"a": 0.0, "b": [-3.0, 3.0]}))
     assert_array_equal(vf.predict_mesh(model, [0], [-3, 3])[:, 0], expected)

@@ -1,4 +1,4 @@
-"""What a release stored opens in every later one. Run this file to store samples of a new format."""
+"""What a release stored opens in every later one. Run this file to store a new format."""
 
 import pickle
 import pickletools
@@ -42,11 +42,15 @@ def sample(estimator):
 @pytest.mark.parametrize("name", ESTIMATORS)
 @pytest.mark.parametrize("version", range(1, PICKLE_FORMAT + 1))
 def test_a_stored_estimator_opens_whole(name, version):
-    estimator, public, X, y, expected = pickle.loads((FOLDER / f"{name}_{version}.pickle").read_bytes())
+    estimator, public, X, y, expected = pickle.loads(
+        (FOLDER / f"{name}_{version}.pickle").read_bytes()
+    )
     assert_equal({name: getattr(estimator, name) for name in public}, public)
     for refitted in (estimator, clone(estimator).fit(X, y)):
         for method, values in outputs(refitted, X, y).items():
-            assert_allclose(values, expected[method], rtol=1e-12 if refitted is estimator else 1e-3, atol=1e-12)
+            assert_allclose(
+                values, expected[method], rtol=1e-12 if refitted is estimator else 1e-3, atol=1e-12
+            )
 
 
 @pytest.mark.parametrize("estimator", ESTIMATORS.values(), ids=ESTIMATORS)

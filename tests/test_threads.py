@@ -34,7 +34,13 @@ JOBS = {
 
 
 def python(program, **environment):
-    result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, env=os.environ | environment, timeout=300)
+    result = subprocess.run(
+        [sys.executable, "-c", program],
+        capture_output=True,
+        text=True,
+        env=os.environ | environment,
+        timeout=300,
+    )
     return result.stdout.strip() or result.stderr
 
 
@@ -52,7 +58,9 @@ def test_any_number_of_threads_gives_the_same_bits(job):
 def test_eight_python_threads_at_once():
     expected = [job() for job in JOBS.values()]
     with ThreadPoolExecutor(8) as pool:
-        for found, alone in zip(pool.map(lambda job: job(), 2 * list(JOBS.values())), 2 * expected, strict=True):
+        for found, alone in zip(
+            pool.map(lambda job: job(), 2 * list(JOBS.values())), 2 * expected, strict=True
+        ):
             assert_array_equal(found, alone)
 
 
@@ -70,8 +78,8 @@ def test_environment_variables():
 
 
 def test_import_loads_nothing_heavy():
-    program = "import sys, vorofit; print({'scipy', 'sklearn', 'matplotlib', 'tqdm', 'dask'} & set(sys.modules))"
-    assert python(program) == "set()"
+    heavy = {"scipy", "sklearn", "matplotlib", "tqdm", "dask"}
+    assert python(f"import sys, vorofit; print({heavy} & set(sys.modules))") == "set()"
 
 
 def test_a_forked_child_can_use_threads():
@@ -87,11 +95,27 @@ print(os.waitstatus_to_exitcode(os.wait()[1]))
     assert python(program, OMP_NUM_THREADS="2") == "7"
 
 
+def test_exit_while_a_daemon_thread_is_in_the_core():
+    program = """
+import threading, time, numpy as np, vorofit as vf
+X = np.ones((20_000, 20))
+def work():
+    while True:
+        vf.grad(X, X[:, 0], X[0])
+threading.Thread(target=work, daemon=True).start()
+time.sleep(0.1)
+"""
+    assert subprocess.run([sys.executable, "-c", program]).returncode == 0
+
+
 def test_ctrl_c_stops_a_descent_that_would_take_hours():
     model = vf.LogisticRegression().fit(X, Y)
     before = model.predict(X)
     model.set_params(solver="gd", learning_rate=1e-12, max_iter=10**8)
-    for call in (lambda: model.fit(X, Y), lambda: vf.gradient_descent(X, Y > 0, np.zeros(30), 0.1, 10**8, loss="logistic")):
+    for call in (
+        lambda: model.fit(X, Y),
+        lambda: vf.gradient_descent(X, Y > 0, np.zeros(30), 0.1, 10**8, loss="logistic"),
+    ):
         # That this timer runs at all shows that the call has released the GIL.
         threading.Timer(0.3, os.kill, [os.getpid(), signal.SIGINT]).start()
         with pytest.raises(KeyboardInterrupt):

@@ -20,7 +20,8 @@ std::optional<Element> element_of(const py::dtype& type) {
 template <class Number>
 const Number* contiguous(py::handle object, Element element, Index least_size) {
   const View view = view_of(object);
-  require(view.element == element && view.rows >= least_size && (view.rows <= 1 || view.row_stride == 1),
+  require(view.element == element && view.rows >= least_size &&
+              (view.rows <= 1 || view.row_stride == 1),
           "a sparse matrix's arrays have the wrong type or size");
   return static_cast<const Number*>(view.data);
 }
@@ -35,8 +36,12 @@ std::optional<View> try_view(py::handle object) {
   if (!element || !is_aligned || array.ndim() < 1 || array.ndim() > 2) return std::nullopt;
   const int shift = __builtin_ctzl(array.itemsize());
   const bool is_table = array.ndim() == 2;
-  return View{array.data(), *element, array.shape()[0], is_table ? array.shape()[1] : 1,
-              array.strides()[0] >> shift, is_table ? array.strides()[1] >> shift : 0};
+  return View{array.data(),
+              *element,
+              array.shape()[0],
+              is_table ? array.shape()[1] : 1,
+              array.strides()[0] >> shift,
+              is_table ? array.strides()[1] >> shift : 0};
 }
 
 View view_of(py::handle object) {
@@ -51,7 +56,8 @@ SparseView sparse_view_of(py::handle compressed) {
   const auto rows = shape[0].cast<Index>();
   const auto* offsets = contiguous<std::int64_t>(parts[2], Element::int64, rows + 1);
   return {contiguous<double>(parts[0], Element::float64, offsets[rows]),
-          contiguous<std::int32_t>(parts[1], Element::int32, offsets[rows]), offsets, rows, shape[1].cast<Index>()};
+          contiguous<std::int32_t>(parts[1], Element::int32, offsets[rows]), offsets, rows,
+          shape[1].cast<Index>()};
 }
 
 std::shared_ptr<const Matrix> matrix_of(py::handle object) {
@@ -73,7 +79,8 @@ Table table_of(py::handle object) {
   if (view.rows == 0 || view.columns == 0) return Table(view.rows, view.columns);
   const Panel lines(view.columns, view.rows);
   pack(view, {0, view.rows}, lines);
-  return Eigen::Map<const Table, 0, Eigen::OuterStride<>>(lines.data, view.rows, view.columns, Eigen::OuterStride<>(lines.stride));
+  return Eigen::Map<const Table, 0, Eigen::OuterStride<>>(lines.data, view.rows, view.columns,
+                                                          Eigen::OuterStride<>(lines.stride));
 }
 
 Vector vector_of(py::handle object) { return table_of(object).reshaped(); }
@@ -81,8 +88,9 @@ Vector vector_of(py::handle object) { return table_of(object).reshaped(); }
 py::array new_array(const py::dtype& type, std::initializer_list<py::ssize_t> shape) {
   // pybind11's constructors allocate two vectors, which is a tenth of a small call.
   const auto& numpy = py::detail::npy_api::get();
-  PyObject* array = numpy.PyArray_NewFromDescr_(numpy.PyArray_Type_, type.inc_ref().ptr(), static_cast<int>(shape.size()),
-                                                reinterpret_cast<const Py_intptr_t*>(shape.begin()), nullptr, nullptr, 0, nullptr);
+  PyObject* array = numpy.PyArray_NewFromDescr_(
+      numpy.PyArray_Type_, type.inc_ref().ptr(), static_cast<int>(shape.size()),
+      reinterpret_cast<const Py_intptr_t*>(shape.begin()), nullptr, nullptr, 0, nullptr);
   if (!array) throw py::error_already_set();
   return py::reinterpret_steal<py::array>(array);
 }

@@ -13,8 +13,8 @@ namespace vorofit::bindings {
 
 namespace py = pybind11;
 
-// Nothing unless `object` is a plain, aligned, native array of one or two dimensions, of a type that
-// the core reads. One dimension is a column.
+// Nothing unless `object` is a plain, aligned, native array of one or two dimensions, of a type
+// that the core reads. One dimension is a column.
 std::optional<View> try_view(py::handle object);
 // None gives an empty view.
 View view_of(py::handle object);
@@ -35,18 +35,6 @@ py::array flat_array(const Eigen::Ref<const Vector>& vector);
 
 inline void require(bool condition, const char* message) {
   if (!condition) throw py::value_error(message);
-}
-
-// Runs `work` with Ctrl-C polled and, unless it takes less than doing so would, the GIL released.
-template <class Work>
-auto without_gil(double cycles, const Work& work) {
-  if (cycles < 2e4) return work();
-  const py::gil_scoped_release released;
-  const InterruptScope scope([] {
-    const py::gil_scoped_acquire held;
-    if (PyErr_CheckSignals() != 0) throw py::error_already_set();
-  });
-  return work();
 }
 
 }  // namespace vorofit::bindings

@@ -6,7 +6,8 @@ namespace {
 // With a last row of zeros, since this model has no intercept.
 Table theta_of(py::handle object, const Source& source, Loss loss) {
   const Table given = table_of(object);
-  require(given.rows() == source.shape.columns && (given.cols() == 1 || loss == Loss::softmax), "theta has the wrong shape");
+  require(given.rows() == source.shape.columns && (given.cols() == 1 || loss == Loss::softmax),
+          "theta has the wrong shape");
   Table theta = Table::Zero(given.rows() + 1, given.cols());
   theta.topRows(given.rows()) = given;
   return theta;
@@ -23,17 +24,20 @@ Point evaluate(py::handle rows, py::handle theta, int loss_number, Sum sum) {
   const auto loss = static_cast<Loss>(loss_number);
   Table start = theta_of(theta, *source, loss);
   const Objective objective = mean_loss(*source, loss, start.cols());
-  Point point = without_gil(objective.pass_cycles(), [&] { return objective.evaluate(std::move(start), sum); });
+  Point point = without_gil(objective.pass_cycles(),
+                            [&] { return objective.evaluate(std::move(start), sum); });
   if (!std::isfinite(point.value)) throw NotFinite();
   return point;
 }
 
-py::tuple run_descent(py::handle rows, const py::array& start, int loss_number, py::handle options) {
+py::tuple run_descent(py::handle rows, const py::array& start, int loss_number,
+                      py::handle options) {
   const std::unique_ptr<Source> source = source_of(rows);
   const auto loss = static_cast<Loss>(loss_number);
   Table theta = theta_of(start, *source, loss);
   const DescentOptions descent = descent_options_of(options);
-  const DescentSummary summary = without_gil(kInfinity, [&] { return gradient_descent(*source, loss, descent, theta); });
+  const DescentSummary summary =
+      without_gil(kInfinity, [&] { return gradient_descent(*source, loss, descent, theta); });
   return py::make_tuple(shaped_like(start, theta), to_python(summary));
 }
 
@@ -41,10 +45,11 @@ py::tuple run_descent(py::handle rows, const py::array& start, int loss_number, 
 
 DescentOptions descent_options_of(py::handle options) {
   const auto parts = options.cast<py::tuple>();
-  DescentOptions result{parts[0].is_none() ? kNotANumber : parts[0].cast<double>(), parts[1].cast<Index>()};
+  DescentOptions result{parts[0].is_none() ? kNotANumber : parts[0].cast<double>(),
+                        parts[1].cast<Index>()};
   if (const py::handle report = parts[2]; !report.is_none()) {
     result.report = [report](Index steps) {
-      const py::gil_scoped_acquire held;
+      const GilHeld held;
       report(steps);
     };
   }
@@ -57,7 +62,9 @@ py::tuple to_python(const DescentSummary& summary) {
 }
 
 void bind_descent(py::module_& module) {
-  module.def("cost", [](py::handle rows, py::handle theta, int loss) { return evaluate(rows, theta, loss, Sum::loss).value; });
+  module.def("cost", [](py::handle rows, py::handle theta, int loss) {
+    return evaluate(rows, theta, loss, Sum::loss).value;
+  });
   module.def("gradient", [](py::handle rows, const py::array& theta, int loss) {
     return shaped_like(theta, evaluate(rows, theta, loss, Sum::gradient).gradient);
   });

@@ -11,7 +11,8 @@ constexpr Index kMostClasses = 10000;
 template <class Size>
 class Groups {
  public:
-  Groups(const char* items, Index stride, Size bytes) : items_(items), stride_(stride), bytes_(bytes) {}
+  Groups(const char* items, Index stride, Size bytes)
+      : items_(items), stride_(stride), bytes_(bytes) {}
 
   // The group of a row, which is first_rows.size() if it is new and add() must follow.
   VOROFIT_INLINE Index find(Index row) {
@@ -56,12 +57,15 @@ class Groups {
   }
   VOROFIT_INLINE Index hash(const char* item) const {
     std::uint64_t mixed = 0;
-    for_each_word([&](const auto& word, Index at) { mixed = (mixed ^ word(item, at) ^ word(item, at) >> 29) * 0x9e3779b97f4a7c15; });
+    for_each_word([&](const auto& word, Index at) {
+      mixed = (mixed ^ word(item, at) ^ word(item, at) >> 29) * 0x9e3779b97f4a7c15;
+    });
     return static_cast<Index>(mixed >> (64 - bits_));
   }
   VOROFIT_INLINE bool is_same(const char* left, const char* right) const {
     std::uint64_t difference = 0;
-    for_each_word([&](const auto& word, Index at) { difference |= word(left, at) ^ word(right, at); });
+    for_each_word(
+        [&](const auto& word, Index at) { difference |= word(left, at) ^ word(right, at); });
     return difference == 0;
   }
 
@@ -118,7 +122,8 @@ Index encode(AnyGroups& groups, Index row, Index rows, Index most_groups, Code* 
       if (group == most_groups) break;
     }
     codes[row] = static_cast<Code>(group);
-    if (row % (1 << 22) == (1 << 22) - 1 && PyErr_CheckSignals() != 0) throw py::error_already_set();
+    if (row % (1 << 22) == (1 << 22) - 1 && PyErr_CheckSignals() != 0)
+      throw py::error_already_set();
   }
   return row;
 }
@@ -132,7 +137,8 @@ py::tuple number_rows(AnyGroups groups, Index rows) {
     codes = codes.attr("astype")("int32");
     encode(groups, done, rows, kMostClasses, static_cast<std::int32_t*>(codes.mutable_data()));
   }
-  return py::make_tuple(py::array_t<Index>(size_of(groups.first_rows), groups.first_rows.data()), codes);
+  return py::make_tuple(py::array_t<Index>(size_of(groups.first_rows), groups.first_rows.data()),
+                        codes);
 }
 
 py::tuple group_labels(const py::array& labels) {
@@ -140,18 +146,23 @@ py::tuple group_labels(const py::array& labels) {
   const auto* items = static_cast<const char*>(labels.data());
   const Index rows = labels.size(), stride = labels.strides()[0], bytes = labels.itemsize();
   if (labels.dtype().kind() == 'O') return number_rows(ObjectGroups(items, stride), rows);
-  if (bytes == 1) return number_rows(Groups(items, stride, std::integral_constant<Index, 1>()), rows);
-  if (bytes == 4) return number_rows(Groups(items, stride, std::integral_constant<Index, 4>()), rows);
-  if (bytes == 8) return number_rows(Groups(items, stride, std::integral_constant<Index, 8>()), rows);
+  if (bytes == 1)
+    return number_rows(Groups(items, stride, std::integral_constant<Index, 1>()), rows);
+  if (bytes == 4)
+    return number_rows(Groups(items, stride, std::integral_constant<Index, 4>()), rows);
+  if (bytes == 8)
+    return number_rows(Groups(items, stride, std::integral_constant<Index, 8>()), rows);
   return number_rows(Groups(items, stride, bytes), rows);
 }
 
 // codes[i] <- numbers[codes[i]], for codes from group_labels.
 void renumber(py::array codes, const py::array_t<Index, py::array::c_style>& numbers) {
   const auto apply = [table = numbers.data(), rows = codes.size()](auto* __restrict code) {
-    for (Index row = 0; row < rows; ++row) code[row] = static_cast<std::decay_t<decltype(*code)>>(table[code[row]]);
+    for (Index row = 0; row < rows; ++row)
+      code[row] = static_cast<std::decay_t<decltype(*code)>>(table[code[row]]);
   };
-  codes.itemsize() == 1 ? apply(static_cast<std::uint8_t*>(codes.mutable_data())) : apply(static_cast<std::int32_t*>(codes.mutable_data()));
+  codes.itemsize() == 1 ? apply(static_cast<std::uint8_t*>(codes.mutable_data()))
+                        : apply(static_cast<std::int32_t*>(codes.mutable_data()));
 }
 
 }  // namespace

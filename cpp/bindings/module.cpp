@@ -1,6 +1,5 @@
 #include "bindings/topics.hpp"
 
-
 PYBIND11_MODULE(VOROFIT_MODULE, module) {
   using namespace vorofit::bindings;
   py::register_local_exception<vorofit::NotFinite>(module, "NotFinite", PyExc_ValueError);

@@ -5,12 +5,15 @@
 namespace vorofit::bindings {
 namespace {
 
-// Coefficients with a row a class (or as theta has them, a column), in place if they are contiguous.
+// Coefficients with a row a class (or as theta has them, a column), in place if they are
+// contiguous.
 class HeldModel : public LinearModel {
  public:
-  HeldModel(py::handle of_coefficients, py::handle of_intercepts, Index columns, bool is_theta = false) {
+  HeldModel(py::handle of_coefficients, py::handle of_intercepts, Index columns,
+            bool is_theta = false) {
     coefficients = lines_of(of_coefficients, columns, !is_theta, storage_[0]);
-    if (!of_intercepts.is_none()) intercepts = lines_of(of_intercepts, coefficients.count, false, storage_[1]).data;
+    if (!of_intercepts.is_none())
+      intercepts = lines_of(of_intercepts, coefficients.count, false, storage_[1]).data;
   }
 
  private:
@@ -18,7 +21,8 @@ class HeldModel : public LinearModel {
     std::optional<View> view = try_view(array);
     if (!view) view = vorofit::view_of(storage = table_of(array));
     if (are_rows && py::cast<py::array>(array).ndim() == 2) view = view->transposed();
-    require(view->rows == length && view->columns > 0, "the coefficients or intercepts do not fit the columns of X");
+    require(view->rows == length && view->columns > 0,
+            "the coefficients or intercepts do not fit the columns of X");
     if (view->element == Element::float64 && (view->row_stride == 1 || length == 1)) {
       return {static_cast<const double*>(view->data), view->column_stride, view->columns};
     }
@@ -33,40 +37,58 @@ class HeldModel : public LinearModel {
 Selection rows_of(py::handle rows, const Matrix& matrix) {
   if (rows.is_none()) return {0, matrix.shape.rows};
   const View view = view_of(rows);
-  require(view.element == Element::int64 && (view.row_stride == 1 || view.rows <= 1), "rows must be contiguous int64");
+  require(view.element == Element::int64 && (view.row_stride == 1 || view.rows <= 1),
+          "rows must be contiguous int64");
   const auto* list = static_cast<const Index*>(view.data);
-  require(std::all_of(list, list + view.rows, [&](Index row) { return row >= 0 && row < matrix.shape.rows; }), "rows are out of range");
+  require(std::all_of(list, list + view.rows,
+                      [&](Index row) { return row >= 0 && row < matrix.shape.rows; }),
+          "rows are out of range");
   return {0, view.rows, list};
 }
 
 double cycles_of(const Matrix& matrix, const LinearModel& model) {
-  return static_cast<double>(matrix.shape.rows) * matrix.shape.product_cycles_per_row(model.coefficients.count);
+  return static_cast<double>(matrix.shape.rows) *
+         matrix.shape.product_cycles_per_row(model.coefficients.count);
 }
 
-py::array numbers(const Matrix& matrix, Selection rows, const LinearModel& model, Output output, bool is_one_vs_rest, bool is_flat) {
-  const Index lines = model.coefficients.count, width = output == Output::scores ? lines : std::max<Index>(lines, 2);
-  py::array out = is_flat && width == 1 ? new_array(py::dtype::of<double>(), {rows.count}) : new_array(py::dtype::of<double>(), {rows.count, width});
+py::array numbers(const Matrix& matrix, Selection rows, const LinearModel& model, Output output,
+                  bool is_one_vs_rest, bool is_flat) {
+  const Index lines = model.coefficients.count,
+              width = output == Output::scores ? lines : std::max<Index>(lines, 2);
+  py::array out = is_flat && width == 1 ? new_array(py::dtype::of<double>(), {rows.count})
+                                        : new_array(py::dtype::of<double>(), {rows.count, width});
   double* data = numbers_of(out);
-  without_gil(cycles_of(matrix, model), [&] { predict_numbers(matrix, rows, model, output, is_one_vs_rest, data); });
+  without_gil(cycles_of(matrix, model),
+              [&] { predict_numbers(matrix, rows, model, output, is_one_vs_rest, data); });
   return out;
 }
 
 // None unless both are arrays that can be read as they are.
 py::object model(py::handle X, py::handle theta) {
   const std::optional<View> table = try_view(X), coefficients = try_view(theta);
-  if (!table || !coefficients || py::reinterpret_borrow<py::array>(X).ndim() != 2) return py::none();
-  if (table->rows == 0 || table->columns == 0 || table->columns != coefficients->rows || coefficients->columns == 0) return py::none();
+  if (!table || !coefficients || py::reinterpret_borrow<py::array>(X).ndim() != 2)
+    return py::none();
+  if (table->rows == 0 || table->columns == 0 || table->columns != coefficients->rows ||
+      coefficients->columns == 0)
+    return py::none();
   const bool is_flat = py::reinterpret_borrow<py::array>(theta).ndim() == 1;
-  return numbers(DenseMatrix(*table), {0, table->rows}, HeldModel(theta, py::none(), table->columns, true), Output::scores, false, is_flat);
+  return numbers(DenseMatrix(*table), {0, table->rows},
+                 HeldModel(theta, py::none(), table->columns, true), Output::scores, false,
+                 is_flat);
 }
 
 LabelWriter writer_of(const py::array& classes, const LinearModel& model, py::array& out) {
-  require(classes.ndim() == 1 && classes.size() == std::max<Index>(model.coefficients.count, 2), "the classes do not match the coefficients");
-  require((classes.flags() & py::array::c_style) && classes.dtype().kind() != 'O' && classes.dtype().kind() != 'T', "the classes must be plain and contiguous");
-  return {static_cast<const char*>(classes.data()), classes.itemsize(), static_cast<char*>(out.mutable_data())};
+  require(classes.ndim() == 1 && classes.size() == std::max<Index>(model.coefficients.count, 2),
+          "the classes do not match the coefficients");
+  require((classes.flags() & py::array::c_style) && classes.dtype().kind() != 'O' &&
+              classes.dtype().kind() != 'T',
+          "the classes must be plain and contiguous");
+  return {static_cast<const char*>(classes.data()), classes.itemsize(),
+          static_cast<char*>(out.mutable_data())};
 }
 
-py::array labels(py::handle X, py::handle rows, py::handle coefficients, py::handle intercepts, const py::array& classes) {
+py::array labels(py::handle X, py::handle rows, py::handle coefficients, py::handle intercepts,
+                 const py::array& classes) {
   const std::shared_ptr<const Matrix> matrix = matrix_of(X);
   const HeldModel model(coefficients, intercepts, matrix->shape.columns);
   const Selection chosen = rows_of(rows, *matrix);
@@ -77,7 +99,8 @@ py::array labels(py::handle X, py::handle rows, py::handle coefficients, py::han
 }
 
 // `centres` is None for a model of the plane itself, and has no rows for squared features.
-py::array mesh_labels(py::handle xs, py::handle ys, py::handle centres, py::handle coefficients, const py::array& intercepts, const py::array& classes) {
+py::array mesh_labels(py::handle xs, py::handle ys, py::handle centres, py::handle coefficients,
+                      const py::array& intercepts, const py::array& classes) {
   const Vector across = vector_of(xs), up = vector_of(ys);
   const Table by_centre = table_of(centres).transpose();
   require(by_centre.size() == 0 || by_centre.rows() == 2, "the centres must lie in the plane");
@@ -88,7 +111,8 @@ py::array mesh_labels(py::handle xs, py::handle ys, py::handle centres, py::hand
   const Mesh mesh{{across.data(), across.size()}, {up.data(), up.size()}};
   if (out.size() == 0) return out;
   without_gil(static_cast<double>(out.size() * model.coefficients.count), [&] {
-    columns == 2 ? predict_mesh(mesh, model, writer) : predict_mapped_mesh(mesh, columns_of(by_centre), model, writer);
+    columns == 2 ? predict_mesh(mesh, model, writer)
+                 : predict_mapped_mesh(mesh, columns_of(by_centre), model, writer);
   });
   return out;
 }
@@ -99,19 +123,25 @@ void bind_prediction(py::module_& module) {
   module.def("model", &model);
   module.def("labels", &labels);
   module.def("mesh_labels", &mesh_labels);
-  module.def("numbers", [](py::handle X, py::handle rows, py::handle coefficients, py::handle intercepts, int output, bool is_one_vs_rest, bool is_flat) {
+  module.def("numbers", [](py::handle X, py::handle rows, py::handle coefficients,
+                           py::handle intercepts, int output, bool is_one_vs_rest, bool is_flat) {
     const std::shared_ptr<const Matrix> matrix = matrix_of(X);
     const HeldModel model(coefficients, intercepts, matrix->shape.columns);
-    return numbers(*matrix, rows_of(rows, *matrix), model, static_cast<Output>(output), is_one_vs_rest, is_flat);
+    return numbers(*matrix, rows_of(rows, *matrix), model, static_cast<Output>(output),
+                   is_one_vs_rest, is_flat);
   });
-  module.def("polynomial_values", [](py::handle X, py::handle coefficients, py::handle intercepts, py::handle shift, py::handle scale, Index degree, bool has_intercept) {
-    const std::shared_ptr<const Matrix> variables = matrix_of(X);
-    const Transform basis{{}, vector_of(shift), vector_of(scale), degree, has_intercept};
-    require(basis.shift.size() == variables->shape.columns && basis.scale.size() == basis.shift.size(), "X has the wrong number of columns");
-    const std::unique_ptr<Matrix> terms = variables->transformed(basis);
-    const HeldModel model(coefficients, intercepts, terms->shape.columns);
-    return numbers(*terms, {0, terms->shape.rows}, model, Output::scores, false, false);
-  });
+  module.def("polynomial_values",
+             [](py::handle X, py::handle coefficients, py::handle intercepts, py::handle shift,
+                py::handle scale, Index degree, bool has_intercept) {
+               const std::shared_ptr<const Matrix> variables = matrix_of(X);
+               const Transform basis{{}, vector_of(shift), vector_of(scale), degree, has_intercept};
+               require(basis.shift.size() == variables->shape.columns &&
+                           basis.scale.size() == basis.shift.size(),
+                       "X has the wrong number of columns");
+               const std::unique_ptr<Matrix> terms = variables->transformed(basis);
+               const HeldModel model(coefficients, intercepts, terms->shape.columns);
+               return numbers(*terms, {0, terms->shape.rows}, model, Output::scores, false, false);
+             });
 }
 
 }  // namespace vorofit::bindings

@@ -15,24 +15,36 @@ constexpr double kRoundCycles = 2e8;
 py::object encode(const Table& table) { return transposed_array(table).attr("T"); }
 
 py::tuple encode(const Transform& transform) {
-  return py::make_tuple(transform.selected, flat_array(transform.shift), flat_array(transform.scale), transform.degree, transform.has_intercept);
+  return py::make_tuple(transform.selected, flat_array(transform.shift),
+                        flat_array(transform.scale), transform.degree, transform.has_intercept);
 }
 Transform decode_transform(const py::tuple& parts) {
-  return {parts[0].cast<Indices>(), vector_of(parts[1]), vector_of(parts[2]), parts[3].cast<Index>(), parts[4].cast<bool>()};
+  return {parts[0].cast<Indices>(), vector_of(parts[1]), vector_of(parts[2]),
+          parts[3].cast<Index>(), parts[4].cast<bool>()};
 }
 
 // Sampling is left out: it would save no round.
 py::tuple encode(const Request& request) {
-  return py::make_tuple(static_cast<int>(request.sum), static_cast<int>(request.loss), encode(request.theta), request.positive_class,
-                        request.with_gradient, encode(request.directions), encode(request.theta_low), encode(request.basis));
+  return py::make_tuple(static_cast<int>(request.sum), static_cast<int>(request.loss),
+                        encode(request.theta), request.positive_class, request.with_gradient,
+                        encode(request.directions), encode(request.theta_low),
+                        encode(request.basis));
 }
 Request decode_request(const py::tuple& parts) {
-  return {static_cast<Sum>(parts[0].cast<int>()), static_cast<Loss>(parts[1].cast<int>()), table_of(parts[2]), parts[3].cast<Index>(),
-          parts[4].cast<bool>(), table_of(parts[5]), {}, table_of(parts[6]), decode_transform(parts[7])};
+  return {static_cast<Sum>(parts[0].cast<int>()),
+          static_cast<Loss>(parts[1].cast<int>()),
+          table_of(parts[2]),
+          parts[3].cast<Index>(),
+          parts[4].cast<bool>(),
+          table_of(parts[5]),
+          {},
+          table_of(parts[6]),
+          decode_transform(parts[7])};
 }
 
 py::tuple encode(const Sums& sums) {
-  py::list parts(py::make_tuple(flat_array(sums.losses), flat_array(sums.weights), encode(sums.gradient)));
+  py::list parts(
+      py::make_tuple(flat_array(sums.losses), flat_array(sums.weights), encode(sums.gradient)));
   for (const Table& table : sums.tables) parts.append(encode(table));
   return parts;
 }
@@ -48,10 +60,11 @@ class RemoteSource final : public Source {
       : Source(size, kRoundCycles), chunks_(chunks), transforms_(std::move(transforms)) {}
 
   Sums sum(const Request& request) const override {
-    const py::gil_scoped_acquire held;
+    const GilHeld held;
     py::list transforms;
     for (const Transform& transform : transforms_) transforms.append(encode(transform));
-    return decode_sums(chunks_.attr("sum")(static_cast<int>(request.sum), py::make_tuple(transforms, encode(request))));
+    return decode_sums(chunks_.attr("sum")(static_cast<int>(request.sum),
+                                           py::make_tuple(transforms, encode(request))));
   }
 
   std::unique_ptr<Source> transformed(const Transform& transform) const override {
@@ -75,10 +88,12 @@ py::tuple sum_chunk(py::handle rows, const py::tuple& message) {
   std::vector<std::unique_ptr<Source>> sources;
   sources.push_back(source_of(rows));
   std::vector<Transform> transforms;
-  for (const py::handle transform : message[0]) transforms.push_back(decode_transform(transform.cast<py::tuple>()));
+  for (const py::handle transform : message[0])
+    transforms.push_back(decode_transform(transform.cast<py::tuple>()));
   const Request request = decode_request(message[1]);
   return encode(without_gil(kInfinity, [&] {
-    for (const Transform& transform : transforms) sources.push_back(sources.back()->transformed(transform));
+    for (const Transform& transform : transforms)
+      sources.push_back(sources.back()->transformed(transform));
     return sources.back()->sum(request);
   }));
 }
@@ -94,12 +109,14 @@ py::tuple add_sums(int kind, const py::tuple& left, const py::tuple& right) {
 std::unique_ptr<Source> source_of(py::handle rows) {
   if (!PyTuple_Check(rows.ptr())) {
     const auto [count, columns] = rows.attr("shape").cast<std::pair<Index, Index>>();
-    const Shape shape{count, columns, rows.attr("entries_per_row").cast<double>(), rows.attr("is_sparse").cast<bool>()};
+    const Shape shape{count, columns, rows.attr("entries_per_row").cast<double>(),
+                      rows.attr("is_sparse").cast<bool>()};
     return std::make_unique<RemoteSource>(rows, shape, std::vector<Transform>());
   }
   const auto parts = py::reinterpret_borrow<py::tuple>(rows);
   Data data{matrix_of(parts[0]), view_of(parts[1]), view_of(parts[2]), vector_of(parts[3])};
-  for (const View& view : {data.targets, data.weights}) require(view.empty() || view.rows == data.rows.count, "lengths differ");
+  for (const View& view : {data.targets, data.weights})
+    require(view.empty() || view.rows == data.rows.count, "lengths differ");
   return std::make_unique<LocalSource>(std::move(data));
 }
 
@@ -111,7 +128,8 @@ double passes_of(const Source& source) {
 void bind_sources(py::module_& module) {
   module.def("sum_chunk", &sum_chunk);
   module.def("add_sums", &add_sums);
-  module.def("has_duplicates", [](py::handle compressed) { return sparse_view_of(compressed).has_duplicates(); });
+  module.def("has_duplicates",
+             [](py::handle compressed) { return sparse_view_of(compressed).has_duplicates(); });
 }
 
 }  // namespace vorofit::bindings

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "bindings/arrays.hpp"
+#include "bindings/gil.hpp"
 #include "vorofit/solvers/descent.hpp"
 
 namespace vorofit::bindings {

@@ -10,9 +10,10 @@ from ._prediction import decision_function
 
 if TYPE_CHECKING:
     from . import datasets, features, plot, reference, voronoi
-    from ._linear import LinearRegression, PolynomialRegression
+    from ._linear import LinearRegression
     from ._logistic import LogisticRegression
     from ._logistic_cv import LogisticRegressionCV
+    from ._polynomial import PolynomialRegression
     from ._summary import Summary
 
 __all__ = [
@@ -40,7 +41,7 @@ __all__ = [
 # These need scikit-learn, SciPy or matplotlib, which take a second to import.
 _CLASS_MODULES = {
     "LinearRegression": "_linear",
-    "PolynomialRegression": "_linear",
+    "PolynomialRegression": "_polynomial",
     "LogisticRegression": "_logistic",
     "LogisticRegressionCV": "_logistic_cv",
     "Summary": "_summary",

@@ -18,10 +18,12 @@ class LinearClassifier(ClassifierMixin, Estimator):
     solver: str
 
     def _is_one_vs_rest(self) -> bool:
-        return self.multi_class == "ovr" or (self.solver == "liblinear" and self.multi_class != "multinomial")
+        return self.multi_class == "ovr" or (
+            self.solver == "liblinear" and self.multi_class != "multinomial"
+        )
 
     def _logit_per_score(self, classes: int) -> int:
-        """Softmax of two classes has scores -s and s, so the logit is twice the one that is kept."""
+        """Softmax of two classes has scores -s and s, so its logit is twice the stored score."""
         return 2 if classes == 2 and self.multi_class == "multinomial" else 1
 
     def _model(self) -> tuple[Array, Array]:

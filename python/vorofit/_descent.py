@@ -129,7 +129,9 @@ def gradient_descent(
     rows, start, number = _checked(X, y, theta, loss)
     try:
         with progress_bar(progress, "gradient descent", n_iterations) as report:
-            theta, summary = core.gradient_descent(rows, start, number, (alpha, n_iterations, report))
+            theta, summary = core.gradient_descent(
+                rows, start, number, (alpha, n_iterations, report)
+            )
     except core.NotFinite:
         raise _explain(rows, start, loss) from None
     report_divergence(summary, "alpha")

@@ -3,7 +3,9 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial, reduce
+from itertools import compress, pairwise, repeat
 from typing import Any
+from uuid import uuid4
 
 import numpy as np
 
@@ -12,8 +14,14 @@ from ._native import core
 
 try:
     import dask.array
+    from dask.base import get_scheduler
+    from dask.core import flatten
+    from dask.highlevelgraph import HighLevelGraph
+    from dask.task_spec import List, Task, TaskRef
 except ImportError as error:
-    raise ImportError("Dask arrays need vorofit's dask extra: pip install 'vorofit[dask]'") from error
+    raise ImportError(
+        "Dask arrays need vorofit's dask extra: pip install 'vorofit[dask]'"
+    ) from error
 
 _SUMS_ADDED_AT_ONCE = 16
 
@@ -38,90 +46,140 @@ def _with_known_sizes(array: Any) -> Any:
     return array.copy().compute_chunk_sizes() if np.isnan(array.shape).any() else array
 
 
-def _pieces(values: Any, name: str, edges: Array) -> list[Any]:
-    """For the rows between each two edges: the blocks of `values` that hold them, and where."""
-    if values is None or (not is_distributed(values) and np.ndim(values) == 0):
-        return [[(values, None)]] * (len(edges) - 1)
+def _readable(chunk: Any) -> Any:
+    """Dask's own sparse chunks are of the `sparse` package."""
+    return chunk.to_scipy_sparse() if hasattr(chunk, "to_scipy_sparse") else chunk
+
+
+def _beside(X: Any, values: Any, name: str) -> Any:
+    """`values` as a Dask array with a row for each of X."""
+    if np.isscalar(values):
+        return dask.array.full(len(X), values, chunks=X.chunks[:1])
     if is_distributed(values):
         array = _with_known_sizes(_as_row_chunks(values))
-        blocks, own = array.to_delayed().ravel(), np.cumsum([0, *array.chunks[0]])
     else:
         array = np.asanyarray(values)
-        blocks, own = [dask.delayed(part, traverse=False) for part in np.split(array, edges[1:-1])], edges
-    if own[-1] != edges[-1]:
+    if len(array) != len(X):
         raise ValueError(
-            f"X and {name} have inconsistent numbers of samples: X has {edges[-1]} rows and {name} "
-            f"has {own[-1]}"
+            f"X and {name} have inconsistent numbers of samples: X has {len(X)} rows and {name} "
+            f"has {len(array)}"
         )
-    firsts, ends = own.searchsorted(edges[:-1], "right") - 1, own.searchsorted(edges[1:])
-    return [
-        [(blocks[at], slice(max(start - own[at], 0), stop - own[at])) for at in range(first, end)]
-        for first, end, start, stop in zip(firsts, ends, edges[:-1], edges[1:], strict=True)
-    ]
+    if is_distributed(array):
+        return array
+    return dask.array.from_array(array, (X.chunks[0], *array.shape[1:]), name=False, asarray=False)
 
 
-def _joined(pieces: list[tuple[Any, slice | None]]) -> Any:
-    parts = [block if rows is None else block[rows] for block, rows in pieces]
-    if len(parts) == 1:
-        return parts[0]
+def _overlaps(array: Any, edges: Array) -> Iterator[tuple[list[Any], list[slice]]]:
+    """For the rows between each two edges: the keys of the chunks that hold them, and where."""
+    keys, own = list(flatten(array.__dask_keys__())), np.cumsum([0, *array.chunks[0]])
+    for start, stop in pairwise(edges):
+        held = range(own.searchsorted(start, "right") - 1, own.searchsorted(stop))
+        yield (
+            [keys[at] for at in held],
+            [slice(max(start - own[at], 0), stop - own[at]) for at in held],
+        )
+
+
+def _joined(chunks: list[Any], rows: list[slice]) -> Any:
+    parts = [chunk[own] for chunk, own in zip(chunks, rows, strict=True)]
+    if len(parts) <= 1:
+        return parts[0] if parts else None
     return (np.ma if any(map(np.ma.isMaskedArray, parts)) else np).concatenate(parts)
 
 
-def _on_chunk(work: Any, X: Any, y: Any, weights: Any, first_row: int) -> Any:
-    convert, function = work
+def _on_chunk(convert: Any, function: Any, first_row: int, rows: Any, X: Any, *beside: Any) -> Any:
+    y, weights = map(_joined, beside, rows)
     with _on_this_thread():
-        return function(convert(X, _joined(y), _joined(weights), first_row), first_row)
+        return function(convert(_readable(X[0]), y, weights, first_row), first_row)
 
 
 def _sum_chunk(rows: Any, first_row: int, message: Any) -> Any:
     return core.sum_chunk(rows, message)
 
 
-def _add_sums(kind: int, *sums: Any) -> Any:
+def _add_sums(kind: int, sums: Any) -> Any:
     return reduce(partial(core.add_sums, kind), sums)
 
 
 class Chunks:
-    """Rows of X with their y and weights. convert(X, y, weights, first row) readies a chunk."""
+    """Rows of X with their y and weights. convert(X, y, weights, first row) readies a chunk.
+
+    Rounds are plain task graphs: building them with dask.delayed takes longer than running them.
+    """
 
     def __init__(self, X: Any, y: Any, sample_weight: Any, convert: Callable[..., Any]) -> None:
         X = _with_known_sizes(_as_row_chunks(X))
         require_table(X.shape, "X")
-        edges = np.cumsum([0, *X.chunks[0]])
-        chunks = zip(
-            X.to_delayed().ravel(), _pieces(y, "y", edges), _pieces(sample_weight, "sample_weight", edges),
-            edges[:-1].tolist(), strict=True,
+        arrays = [X, _beside(X, y, "y")]
+        if sample_weight is not None:
+            arrays.append(_beside(X, sample_weight, "sample_weight"))
+        self._run = get_scheduler(collections=arrays)
+        keys = [list(flatten(array.__dask_keys__())) for array in arrays]
+        graph = HighLevelGraph.merge(*(array.__dask_graph__() for array in arrays))
+        self._graph = dict(dask.array.optimize(graph, keys))
+        edges = np.unique(np.cumsum([0, *X.chunks[0]]))
+        overlaps = [_overlaps(array, edges) for array in arrays[1:]]
+        # (first row, the key in X, then keys and rows in y, and in the weights)
+        self._chunks = list(
+            zip(
+                edges[:-1].tolist(),
+                compress(keys[0], X.chunks[0]),
+                overlaps[0],
+                overlaps[1] if sample_weight is not None else repeat(([], [])),
+                strict=False,
+            )
         )
-        self._chunks = [chunk for chunk, size in zip(chunks, X.chunks[0], strict=True) if size]
+        self._largest = self._chunks[np.diff(edges).argmax()]
         self.convert = convert
         self.shape: tuple[int, int] = X.shape
-        self.target_shape: tuple[int, ...] = (y.shape if is_distributed(y) else np.shape(y))[1:]
+        self.target_shape: tuple[int, ...] = arrays[1].shape[1:]
         self.entries_per_row: float = X.shape[1]
         self.is_sparse = False
         self.rounds = 0
 
-    def _tasks(self, function: Callable[..., Any]) -> list[Any]:
+    def _round(self, function: Callable[..., Any], chunks: list[Any], add: Any = None) -> list[Any]:
         self.rounds += 1
-        work = dask.delayed((self.convert, function), traverse=False)
-        return [dask.delayed(_on_chunk)(work, *chunk) for chunk in self._chunks]
+        name = f"vorofit-{uuid4().hex}"
+        tasks: dict[Any, Any] = {}
+
+        def add_task(work: Any, *keys: list[Any]) -> Any:
+            key = name, len(tasks)
+            tasks[key] = Task(key, work, *(List(*map(TaskRef, group)) for group in keys))
+            return key
+
+        results = [
+            add_task(
+                partial(_on_chunk, self.convert, function, first_row, (y_rows, weight_rows)),
+                [key],
+                y_keys,
+                weight_keys,
+            )
+            for first_row, key, (y_keys, y_rows), (weight_keys, weight_rows) in chunks
+        ]
+        while add and len(results) > _SUMS_ADDED_AT_ONCE:
+            starts = range(0, len(results), _SUMS_ADDED_AT_ONCE)
+            results = [add_task(add, results[at : at + _SUMS_ADDED_AT_ONCE]) for at in starts]
+        return list(self._run(self._graph | tasks, results))
 
     def map(self, function: Callable[..., Any]) -> list[Any]:
-        return list(dask.compute(*self._tasks(function)))
+        return self._round(function, self._chunks)
+
+    def on_largest(self, function: Callable[..., Any]) -> Any:
+        return self._round(function, [self._largest])[0]
 
     def sum(self, kind: int, message: Any) -> Any:
         """Answer a request of the core. The order of the additions depends on the chunks alone."""
-        sums = self._tasks(partial(_sum_chunk, message=message))
-        while len(sums) > _SUMS_ADDED_AT_ONCE:
-            starts = range(0, len(sums), _SUMS_ADDED_AT_ONCE)
-            sums = [dask.delayed(_add_sums)(kind, *sums[at : at + _SUMS_ADDED_AT_ONCE]) for at in starts]
-        return _add_sums(kind, *dask.compute(*sums))
+        add = partial(_add_sums, kind)
+        return add(self._round(partial(_sum_chunk, message=message), self._chunks, add))
 
 
-def _predict_chunk(chunk: Any, predict: Any, empty: Array, first_rows: Array, block_id: Any) -> Array:
+def _predict_chunk(
+    chunk: Any, predict: Any, empty: Array, first_rows: Array, block_id: Any
+) -> Array:
     if chunk.shape[0] == 0:
         return empty
     with _on_this_thread():
-        return predict(chunk, first_row=int(first_rows[block_id[0]]))
+        return predict(_readable(chunk), first_row=int(first_rows[block_id[0]]))
 
 
 def map_chunks(X: Any, predict: Callable[..., Array], columns: int) -> Any:

@@ -31,16 +31,18 @@ class Storable(BaseEstimator):
 class Estimator(Storable):
     def _require_target(self, y: Any) -> None:
         if y is None:
-            raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None")
+            raise ValueError(
+                f"{type(self).__name__} requires y to be passed, but the target y is None"
+            )
 
     def _adopt(self, X: Any, columns: int, fitted: dict[str, Any]) -> None:
         """Become fitted in one step, so that an error or Ctrl-C leaves the earlier fit whole."""
         fitted["n_features_in_"] = columns
         if (names := column_names(X)) is not None:
             fitted["feature_names_in_"] = names
-        for optional in ("feature_names_in_", "cost_history_", "learning_rate_"):
-            vars(self).pop(optional, None)
-        vars(self).update(fitted)
+        for optional in ("feature_names_in_", "cost_history_", "learning_rate_", "_basis"):
+            self.__dict__.pop(optional, None)
+        self.__dict__.update(fitted)
 
     def _require_fitted(self) -> None:
         if "coef_" not in vars(self):
@@ -51,10 +53,16 @@ class Estimator(Storable):
     def _check_columns(self, X: Any) -> Any:
         """Return X, once it is known to have the columns of the fit."""
         state = vars(self)
-        if type(X) is np.ndarray and "feature_names_in_" not in state and X.shape[1:] == (state.get("n_features_in_"),):
+        if (
+            type(X) is np.ndarray
+            and "feature_names_in_" not in state
+            and X.shape[1:] == (state.get("n_features_in_"),)
+        ):
             return X
         self._require_fitted()
-        if not np.array_equal(column_names(X), state.get("feature_names_in_")):
+        names: Any = column_names(X)
+        fitted_names: Any = state.get("feature_names_in_")
+        if not np.array_equal(names, fitted_names):
             # For its error or warning, which users' filters know by its words.
             validate_data(self, X, reset=False, skip_check_array=True)
         expected = state.get("n_features_in_") or np.shape(self.coef_)[-1]

@@ -42,7 +42,9 @@ def fold_scorer(
             right = model.predict_log_proba(test)[np.arange(len(codes)), codes]
             return right.clip(np.log(np.finfo(float).eps))
 
-        return lambda model: float(np.average(by_row(model), weights=parameters.get("sample_weight")))
+        return lambda model: float(
+            np.average(by_row(model), weights=parameters.get("sample_weight"))
+        )
     scorer = get_scorer(scoring)
     if hasattr(scorer, "_score_func"):
         scorer, rows = _knowing_all_classes(scorer, classes), test

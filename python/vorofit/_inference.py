@@ -8,6 +8,7 @@ from scipy import linalg, stats
 
 from ._input import Array
 from ._limits import require_within_limit
+from ._logistic_base import Problem
 from ._native import core
 from ._rows import LocalRows, Rows, explain_not_finite, map_rows
 from ._summary import Summary
@@ -42,8 +43,15 @@ def _intercept_first(values: Array, has_intercept: bool) -> Array:
 
 
 def _tabulate(
-    title: str, terms: list[str], groups: list[Any], has_intercept: bool, estimates: Array, errors: Array,
-    distribution: Any, rows: int, **measures: Array,
+    title: str,
+    terms: list[str],
+    groups: list[Any],
+    has_intercept: bool,
+    estimates: Array,
+    errors: Array,
+    distribution: Any,
+    rows: int,
+    **measures: Array,
 ) -> Summary:
     terms = ["intercept", *terms] if has_intercept else terms
     names = [f"{group}: {term}" for group in groups for term in terms] if len(groups) > 1 else terms
@@ -52,7 +60,9 @@ def _tabulate(
         statistics = estimates / errors
     intervals = estimates[:, None] + np.outer(errors, distribution.ppf([0.025, 0.975]))
     p_values = 2 * distribution.sf(np.abs(statistics))
-    plain: dict[str, Any] = {name: values if values.size > 1 else values.item() for name, values in measures.items()}
+    plain: dict[str, Any] = {
+        name: values if values.size > 1 else values.item() for name, values in measures.items()
+    }
     return Summary(title, names, estimates, errors, statistics, p_values, intervals, rows, **plain)
 
 
@@ -72,7 +82,13 @@ def _squares_about(rows: LocalRows, first_row: int, centres: Array) -> Array:
 
 
 def summarise_least_squares(
-    rows: Rows, estimates: Array, exact: Array, variances: Array, residual_squares: Array, terms: list[str], has_intercept: bool
+    rows: Rows,
+    estimates: Array,
+    exact: Array,
+    variances: Array,
+    residual_squares: Array,
+    terms: list[str],
+    has_intercept: bool,
 ) -> Summary:
     """`variances` is the diagonal of (X'WX)^-1, and is empty if there is no such inverse."""
     if not variances.size:
@@ -80,7 +96,9 @@ def summarise_least_squares(
     count, log_weights, weight, *totals = np.sum(map_rows(rows, _weight_sums), axis=0)
     unknowns = len(terms) + has_intercept
     if count <= unknowns:
-        raise ValueError(f"X has {count:.0f} rows for {unknowns} coefficients, which leaves none to measure the noise")
+        raise ValueError(
+            f"X has {count:.0f} rows for {unknowns} coefficients: too few to measure the noise"
+        )
     centres = np.array(totals) / weight * has_intercept
     total_squares = np.sum(map_rows(rows, partial(_squares_about, centres=centres)), axis=0)
     noise = np.sqrt(residual_squares / (count - unknowns))
@@ -89,22 +107,37 @@ def summarise_least_squares(
     if (np.abs(estimates - exact) > 0.02 * errors + rounding).any():
         raise ValueError(_NOT_THE_OPTIMUM)
     with np.errstate(divide="ignore", invalid="ignore"):
-        aic = count * (np.log(2 * np.pi * residual_squares / count) + 1) - log_weights + 2 * unknowns
+        aic = (
+            count * (np.log(2 * np.pi * residual_squares / count) + 1) - log_weights + 2 * unknowns
+        )
         r_squared = 1 - residual_squares / total_squares
     return _tabulate(
-        "Least squares", terms, [f"y{target}" for target in range(len(estimates))], has_intercept, estimates, errors,
-        stats.t(count - unknowns), int(count), aic=aic, r_squared=r_squared, residual_standard_deviation=noise,
+        "Least squares",
+        terms,
+        [f"y{target}" for target in range(len(estimates))],
+        has_intercept,
+        estimates,
+        errors,
+        stats.t(count - unknowns),
+        int(count),
+        aic=aic,
+        r_squared=r_squared,
+        residual_standard_deviation=noise,
     )
 
 
-def _logistic_errors(rows: Rows, problem: Any, positive_class: int, theta: Array) -> tuple[float, Array]:
+def _logistic_errors(
+    rows: Rows, problem: Problem, positive_class: int, theta: Array
+) -> tuple[float, Array]:
     """The loss, and standard errors shaped (lines, columns + 1), without softmax's first class."""
     try:
-        loss, gradient, hessian, shift, scale = core.logistic_information(rows, problem, positive_class, theta)
+        loss, gradient, hessian, shift, scale = core.logistic_information(
+            rows, problem, positive_class, theta
+        )
     except core.NotFinite:
         raise explain_not_finite(rows) from None
     is_free = np.ones(gradient.shape, dtype=bool)
-    is_free[:, -1] = problem[4]
+    is_free[:, -1] = problem.has_intercept
     is_free[0] &= len(gradient) == 1
     hessian = hessian[np.ix_(is_free.ravel(), is_free.ravel())]
     units = np.sqrt(hessian.diagonal())
@@ -124,12 +157,21 @@ def _logistic_errors(rows: Rows, problem: Any, positive_class: int, theta: Array
     return loss, np.linalg.norm(root[is_free.any(axis=1)], axis=2)
 
 
-def summarise_logistic(rows: Rows, problem: Any, theta: Array, terms: list[str], classes: Array) -> Summary:
+def summarise_logistic(
+    rows: Rows, problem: Problem, theta: Array, terms: list[str], classes: Array
+) -> Summary:
     """theta has a row a column and then the intercepts, and a column a score."""
-    is_one_vs_rest, has_intercept = problem[1] and len(classes) > 2, problem[4]
-    require_within_limit("coefficients to summarise", len(theta) if is_one_vs_rest else theta.size, "X")
+    is_one_vs_rest, has_intercept = (
+        problem.is_one_vs_rest and len(classes) > 2,
+        problem.has_intercept,
+    )
+    require_within_limit(
+        "coefficients to summarise", len(theta) if is_one_vs_rest else theta.size, "X"
+    )
     positives = range(len(classes)) if is_one_vs_rest else [-1]
-    losses, errors = zip(*(_logistic_errors(rows, problem, positive, theta) for positive in positives), strict=True)
+    losses, errors = zip(
+        *(_logistic_errors(rows, problem, positive, theta) for positive in positives), strict=True
+    )
     if is_one_vs_rest:
         title, groups, estimates = "each class against the rest", classes, theta.T
     else:
@@ -137,7 +179,14 @@ def summarise_logistic(rows: Rows, problem: Any, theta: Array, terms: list[str],
         estimates = theta.T if len(classes) == 2 else theta.T[1:] - theta.T[0]
     deviance = 2 * np.array(losses)
     return _tabulate(
-        f"Logistic regression, {title}", terms, list(groups), has_intercept, estimates, np.vstack(errors), stats.norm,
+        f"Logistic regression, {title}",
+        terms,
+        list(groups),
+        has_intercept,
+        estimates,
+        np.vstack(errors),
+        stats.norm,
         int(sum(sums[0] for sums in map_rows(rows, _weight_sums))),
-        aic=deviance + 2 * len(errors[0]) * (len(terms) + has_intercept), deviance=deviance,
+        aic=deviance + 2 * len(errors[0]) * (len(terms) + has_intercept),
+        deviance=deviance,
     )

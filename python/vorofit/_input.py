@@ -167,8 +167,8 @@ def _as_compressed(X: Any, name: str) -> Compressed:
     rows = X.tocsr()
     compressed = Compressed(
         np.require(as_numbers(rows.data, name), np.float64, "C"),
-        np.require(rows.indices, np.int32, "CA"),
-        np.require(rows.indptr, np.int64, "CA"),
+        np.require(rows.indices, np.int32, ["C", "A"]),
+        np.require(rows.indptr, np.int64, ["C", "A"]),
         X.shape,
     )
     return _without_duplicates(compressed) if core.has_duplicates(compressed) else compressed

@@ -5,7 +5,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._input import Array, Compressed, as_design, as_vector, as_weights, is_distributed, require_same_rows
+from ._input import (
+    Array,
+    Compressed,
+    as_design,
+    as_vector,
+    as_weights,
+    is_distributed,
+    require_same_rows,
+)
 from ._labels import encode_labels
 from ._limits import require_within_limit
 from ._native import core
@@ -37,7 +45,7 @@ def _encoded(X: Any, y: Any, sample_weight: Any, first_row: int = 0) -> tuple[Lo
 
 
 def _with_classes(rows: LocalRows, own: Array, classes: Array) -> LocalRows:
-    """Renumber from `own` to `classes`. A class that is not among those has only rows of weight 0."""
+    """Renumber from `own` to `classes`. A class that those lack has only rows of weight 0."""
     X, codes, weights, class_weights = rows
     codes = codes.astype(np.int32) if len(classes) > 256 else codes
     core.renumber(codes, classes.searchsorted(own).clip(max=len(classes) - 1))
@@ -73,7 +81,9 @@ def _weights_by_class(class_weight: Any, classes: Array, totals: Array | None) -
 
 def _require_enough_classes(classes: Array, shape: tuple[int, ...]) -> None:
     if len(classes) == 0:
-        raise ValueError("sample_weight is zero for every row; at least one weight must be non-zero")
+        raise ValueError(
+            "sample_weight is zero for every row; at least one weight must be non-zero"
+        )
     if len(classes) == 1:
         raise ValueError(
             f"y has only one class, {classes[0]!r}, in rows of positive weight; a classifier needs "

@@ -40,7 +40,9 @@ def encode_labels(y: Any, name: str = "y", first_row: int = 0) -> tuple[Array, A
             seen = np.array(seen.tolist())
     if seen.dtype.kind == "f" and not (np.isfinite(seen) & (seen == np.floor(seen))).all():
         require_finite(labels.astype(np.float64, copy=False), name, first_row)
-        raise ValueError(f"Unknown label type: {name} is continuous, and a classifier needs classes")
+        raise ValueError(
+            f"Unknown label type: {name} is continuous, and a classifier needs classes"
+        )
     if len(seen) > core.MOST_CLASSES:
         raise ValueError(f"{name} has more than {core.MOST_CLASSES:,} classes, which is the limit")
     try:

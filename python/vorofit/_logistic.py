@@ -129,9 +129,13 @@ class LogisticRegression(LogisticBase):
                 if report:
                     report(None, f"gap {gap:.0e}")
                 theta = theta / self._logit_per_score(len(classes))
-                return callbacks.after_step(iteration, coef_=theta[:, :-1], intercept_=theta[:, -1], classes_=classes)
+                return callbacks.after_step(
+                    iteration, coef_=theta[:, :-1], intercept_=theta[:, -1], classes_=classes
+                )
 
-            solution = self._solve(rows, problem, start, observe if report or callbacks.are_set else None, report)
+            solution = self._solve(
+                rows, problem, start, observe if report or callbacks.are_set else None, report
+            )
             self._warn_if_unfinished(solution.summaries)
             self._adopt(X, columns, self._attributes(solution, classes, problem, sample_weight))
         return self

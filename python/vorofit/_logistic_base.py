@@ -3,6 +3,7 @@
 import math
 import warnings
 from collections.abc import Callable
+from functools import partial
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -17,7 +18,7 @@ from ._labelled_rows import labelled_rows
 from ._limits import require_within_limit
 from ._native import core
 from ._parameters import BOOLEAN, DESCENT_RULES, POSITIVE, Rule, integer, one_of
-from ._rows import Rows, explain_not_finite
+from ._rows import LocalRows, Rows, explain_not_finite
 
 if TYPE_CHECKING:
     from ._summary import Summary
@@ -39,6 +40,17 @@ RULES = {
 }
 
 
+class Problem(NamedTuple):
+    """The sum of weighted losses + ridge |w|^2 / 2 + lasso |w|_1."""
+
+    classes: int
+    is_one_vs_rest: bool
+    ridge: float
+    lasso: float
+    has_intercept: bool
+    intercept_scaling: float  # 0: the intercept is not penalised
+
+
 class Solution(NamedTuple):
     coef: Array
     intercept: Array
@@ -48,6 +60,21 @@ class Solution(NamedTuple):
 
     def theta(self) -> Array:
         return np.vstack([self.coef.T, self.intercept])
+
+
+def _pilot_fit(rows: LocalRows, first_row: int, problem: Problem, all_rows: int) -> Array | None:
+    """A rough fit of one chunk: as a start, it saves about half the rounds over all of them."""
+    share = math.sqrt(len(rows[1]) / all_rows)
+    eased = problem._replace(ridge=problem.ridge * share, lasso=problem.lasso * share)
+    try:
+        solution = Solution(*core.fit_logistic(rows, eased, 1e-6, 5, None, None, None))
+    except ValueError:  # this chunk has no weight, or a NaN that the fit itself will locate
+        return None
+    return (
+        None
+        if any(summary[0] == "separated" for summary in solution.summaries)
+        else solution.theta()
+    )
 
 
 class LogisticBase(CallbackSupportMixin, LinearClassifier):
@@ -68,9 +95,9 @@ class LogisticBase(CallbackSupportMixin, LinearClassifier):
             warnings.warn(f"penalty={self.penalty!r} overrides l1_ratio={l1_ratio}", stacklevel=4)
         return in_force
 
-    def _problem(self, classes: int, C: float, l1_ratio: float) -> tuple[int, bool, float, float, bool, float]:
+    def _problem(self, classes: int, C: float, l1_ratio: float) -> Problem:
         strength = 0.0 if self.penalty in (None, "none") else 1 / float(C)
-        return (
+        return Problem(
             classes,
             self._is_one_vs_rest(),
             strength * (1 - l1_ratio) / self._logit_per_score(classes),
@@ -82,7 +109,7 @@ class LogisticBase(CallbackSupportMixin, LinearClassifier):
     def _solve(
         self,
         rows: Rows,
-        problem: tuple[int, bool, float, float, bool, float],
+        problem: Problem,
         start: Array | None,
         observe: Callable[[int, float, Array], bool] | None = None,
         report: Callable[[int], None] | None = None,
@@ -91,15 +118,25 @@ class LogisticBase(CallbackSupportMixin, LinearClassifier):
         if self.solver == "gd":
             require_within_limit("descent steps", self.max_iter, "max_iter")
             descent, gap = (self.learning_rate, self.max_iter, report), min(self.tol, 1) ** 2
-        logit = self._logit_per_score(problem[0])
+        logit = self._logit_per_score(problem.classes)
         start = start if start is None else logit * start
+        if start is None and descent is None and not isinstance(rows, tuple):
+            start = rows.on_largest(partial(_pilot_fit, problem=problem, all_rows=rows.shape[0]))
         try:
-            solution = Solution(*core.fit_logistic(rows, problem, gap, min(self.max_iter, 2**31 - 1), start, observe, descent))
+            solution = Solution(
+                *core.fit_logistic(
+                    rows, problem, gap, min(self.max_iter, 2**31 - 1), start, observe, descent
+                )
+            )
         except core.NotFinite:
             raise explain_not_finite(rows) from None
         for summary in solution.descents:
             report_divergence(summary, "learning_rate", stacklevel=5)
-        return solution if logit == 1 else solution._replace(coef=solution.coef / 2, intercept=solution.intercept / 2)
+        return (
+            solution
+            if logit == 1
+            else solution._replace(coef=solution.coef / 2, intercept=solution.intercept / 2)
+        )
 
     def _warn_if_unfinished(self, summaries: list[tuple[str, float, int, str]]) -> None:
         for stop, gap, _, _ in summaries:
@@ -112,12 +149,14 @@ class LogisticBase(CallbackSupportMixin, LinearClassifier):
                 "finite C.",
                 "iteration_limit": f"The solver did not converge in max_iter={self.max_iter} "
                 f"iterations: it left {distance}. Increase max_iter.",
-                "stalled": f"The solver did not converge: rounding errors stopped it at {distance}.",
+                "stalled": f"The solver did not converge: rounding stopped it at {distance}.",
             }[stop]
             warnings.warn(message, ConvergenceWarning, stacklevel=4)
             return
 
-    def _attributes(self, solution: Solution, classes: Array, problem: tuple[Any, ...], sample_weight: Any) -> dict[str, Any]:
+    def _attributes(
+        self, solution: Solution, classes: Array, problem: Problem, sample_weight: Any
+    ) -> dict[str, Any]:
         summaries = solution.summaries
         fitted = {
             "coef_": solution.coef,
@@ -128,7 +167,7 @@ class LogisticBase(CallbackSupportMixin, LinearClassifier):
             "solver_": summaries[0][3],
             "_fit_facts": {
                 "is_weighted": sample_weight is not None,
-                "is_penalised": bool(problem[2] or problem[3]),
+                "is_penalised": bool(problem.ridge or problem.lasso),
                 "is_separated": any(summary[0] == "separated" for summary in summaries),
             },
         }
@@ -136,7 +175,9 @@ class LogisticBase(CallbackSupportMixin, LinearClassifier):
             # One-vs-rest descents end at different steps, and each then keeps its cost.
             histories = [descent[0] for descent in solution.descents]
             steps = max(map(len, histories))
-            fitted["cost_history_"] = sum(np.pad(costs, (0, steps - len(costs)), "edge") for costs in histories)
+            fitted["cost_history_"] = sum(
+                np.pad(costs, (0, steps - len(costs)), "edge") for costs in histories
+            )
             fitted["learning_rate_"] = solution.descents[0][1]
         return fitted
 
@@ -156,4 +197,6 @@ class LogisticBase(CallbackSupportMixin, LinearClassifier):
         coef, intercept = self._model()
         theta = self._logit_per_score(len(classes)) * np.vstack([coef.T, intercept])
         names = self._column_labels()
-        return summarise_logistic(rows, self._problem(len(classes), math.inf, 0), theta, names, classes)
+        return summarise_logistic(
+            rows, self._problem(len(classes), math.inf, 0), theta, names, classes
+        )

@@ -24,7 +24,9 @@ from ._rows import LocalRows
 _RULES = {
     **RULES,
     "refit": BOOLEAN,
-    "scoring": Rule(lambda value: isinstance(value, str) or callable(value), "a name or a function").or_none(),
+    "scoring": Rule(
+        lambda value: isinstance(value, str) or callable(value), "a name or a function"
+    ).or_none(),
     "use_legacy_attributes": Rule(lambda value: value in (True, False, "warn"), "True or False"),
 }
 
@@ -100,7 +102,9 @@ class LogisticRegressionCV(LogisticBase):
         is_count = isinstance(self.Cs, Integral)
         Cs = np.logspace(-4, 4, max(self.Cs, 0)) if is_count else as_vector(self.Cs, "Cs").copy()
         if not (len(Cs) and (Cs > 0).all()):
-            raise ValueError(f"Cs must be a positive count or a list of positive numbers, got {self.Cs!r}")
+            raise ValueError(
+                f"Cs must be a positive count or a list of positive numbers, got {self.Cs!r}"
+            )
         if self.l1_ratios is None or (isinstance(self.l1_ratios, str) and self.l1_ratios == "warn"):
             return Cs, [None]
         ratios = as_vector(self.l1_ratios, "l1_ratios")
@@ -122,8 +126,15 @@ class LogisticRegressionCV(LogisticBase):
         return {}, weights
 
     def _fit_paths(
-        self, X: Any, rows: LocalRows, classes: Array, folds: list[Any], Cs: Array, ratios: list[float],
-        for_scorer: dict[str, Any], report: Report | None,
+        self,
+        X: Any,
+        rows: LocalRows,
+        classes: Array,
+        folds: list[Any],
+        Cs: Array,
+        ratios: list[float],
+        for_scorer: dict[str, Any],
+        report: Report | None,
     ) -> _Paths:
         design, codes, weights, class_weights = rows
         grid = (len(folds), len(ratios), len(Cs))
@@ -134,15 +145,26 @@ class LogisticRegressionCV(LogisticBase):
         every_row = np.arange(len(codes))
         for fold, (train, test) in enumerate(folds):
             counts = np.bincount(every_row[train], minlength=len(codes))
-            fold_rows = (design, codes, counts if weights is None else counts * weights, class_weights)
+            fold_rows = (
+                design,
+                codes,
+                counts if weights is None else counts * weights,
+                class_weights,
+            )
             subset = RowSubset(design, np.ascontiguousarray(every_row[test]))
             parameters = _check_method_params(codes, for_scorer, subset.rows)
             score = fold_scorer(self._scoring(), X, subset, codes[test], classes, parameters)
             for ratio, l1_ratio in enumerate(ratios):
                 start = None
                 for position in np.argsort(Cs):
-                    solution = self._solve(fold_rows, self._problem(len(classes), Cs[position], l1_ratio), start)
-                    model.C, model.coef_, model.intercept_ = Cs[position], solution.coef, solution.intercept
+                    solution = self._solve(
+                        fold_rows, self._problem(len(classes), Cs[position], l1_ratio), start
+                    )
+                    model.C, model.coef_, model.intercept_ = (
+                        Cs[position],
+                        solution.coef,
+                        solution.intercept,
+                    )
                     cell = fold, ratio, position
                     thetas[cell] = start = solution.theta()
                     paths.scores[cell] = score(model)
@@ -152,11 +174,19 @@ class LogisticRegressionCV(LogisticBase):
                         report()
         return paths
 
-    def _path_attributes(self, paths: _Paths, classes: Array, C: float, l1_ratio: float, given_ratios: list[Any]) -> dict[str, Any]:
+    def _path_attributes(
+        self, paths: _Paths, classes: Array, C: float, l1_ratio: float, given_ratios: list[Any]
+    ) -> dict[str, Any]:
         # (fold, ratio, C, line, coefficient)
         coefs = paths.thetas.swapaxes(3, 4)[..., : None if self.fit_intercept else -1]
         if not self.use_legacy_attributes:
-            return {"C_": C, "l1_ratio_": l1_ratio, "coefs_paths_": coefs, "scores_": paths.scores, "n_iter_": paths.iterations}
+            return {
+                "C_": C,
+                "l1_ratio_": l1_ratio,
+                "coefs_paths_": coefs,
+                "scores_": paths.scores,
+                "n_iter_": paths.iterations,
+            }
 
         def by_fold_and_C(values: Array) -> Array:
             return values[:, 0] if given_ratios == [None] else values.swapaxes(1, 2)
@@ -165,7 +195,9 @@ class LogisticRegressionCV(LogisticBase):
         return {
             "C_": np.full(len(keys), C),
             "l1_ratio_": np.full(len(keys), None if given_ratios == [None] else l1_ratio),
-            "coefs_paths_": {key: by_fold_and_C(coefs[..., line, :]) for line, key in enumerate(keys)},
+            "coefs_paths_": {
+                key: by_fold_and_C(coefs[..., line, :]) for line, key in enumerate(keys)
+            },
             "scores_": {key: by_fold_and_C(paths.scores).copy() for key in keys},
             "n_iter_": by_fold_and_C(paths.iterations)[None],
         }
@@ -175,7 +207,9 @@ class LogisticRegressionCV(LogisticBase):
         check_parameters(self, _RULES)
         self._require_target(y)
         if is_distributed(X):
-            raise TypeError("X is a Dask array; LogisticRegressionCV needs it in memory: X.compute()")
+            raise TypeError(
+                "X is a Dask array; LogisticRegressionCV needs it in memory: X.compute()"
+            )
         Cs, given_ratios = self._grid()
         ratios = [self._l1_ratio_in_force(ratio) for ratio in given_ratios]
         rows, classes = labelled_rows(X, y, sample_weight, self.class_weight)
@@ -183,23 +217,46 @@ class LogisticRegressionCV(LogisticBase):
         design, codes, weights, _ = rows
         for_splitter, for_scorer = self._route("fit", weights, params)
         indexable = X.tocsr() if is_sparse(X) else design
-        folds = list(check_cv(self.cv, codes, classifier=True).split(indexable, codes, **for_splitter))
+        folds = list(
+            check_cv(self.cv, codes, classifier=True).split(indexable, codes, **for_splitter)
+        )
         total = len(folds) * len(ratios) * len(Cs)
-        with progress_bar(self.verbose, "cross-validation", total) as report, FitCallbacks(self, X, y, sample_weight):
+        with (
+            progress_bar(self.verbose, "cross-validation", total) as report,
+            FitCallbacks(self, X, y, sample_weight),
+        ):
             paths = self._fit_paths(indexable, rows, classes, folds, Cs, ratios, for_scorer, report)
-            # Of equal scores the first C wins, then the first ratio. Without a refit, each fold chooses.
-            by_C = np.nan_to_num(paths.scores, nan=-np.inf, neginf=-np.inf).swapaxes(1, 2).reshape(len(folds), -1)
-            best = np.full(len(folds), by_C.sum(axis=0).argmax()) if self.refit else by_C.argmax(axis=1)
+            # Ties go to the first C, then the first ratio. Without a refit, each fold chooses.
+            by_C = (
+                np.nan_to_num(paths.scores, nan=-np.inf, neginf=-np.inf)
+                .swapaxes(1, 2)
+                .reshape(len(folds), -1)
+            )
+            best = (
+                np.full(len(folds), by_C.sum(axis=0).argmax())
+                if self.refit
+                else by_C.argmax(axis=1)
+            )
             positions, chosen_ratios = np.divmod(best, len(ratios))
             theta = paths.thetas[np.arange(len(folds)), chosen_ratios, positions].mean(axis=0)
             count = 1 if self.refit else len(folds)
-            C, l1_ratio = float(Cs[positions[:count]].mean()), float(np.take(ratios, chosen_ratios[:count]).mean())
+            C, l1_ratio = (
+                float(Cs[positions[:count]].mean()),
+                float(np.take(ratios, chosen_ratios[:count]).mean()),
+            )
             problem = self._problem(len(classes), C, l1_ratio)
             if self.refit:
                 solution = self._solve(rows, problem, theta)
             else:
-                solution = paths.solutions[-1]._replace(coef=theta[:-1].T.copy(), intercept=theta[-1], passes=0)
-            on_folds = [summary for each in paths.solutions for summary in each.summaries if summary[0] != "separated"]
+                solution = paths.solutions[-1]._replace(
+                    coef=theta[:-1].T.copy(), intercept=theta[-1], passes=0
+                )
+            on_folds = [
+                summary
+                for each in paths.solutions
+                for summary in each.summaries
+                if summary[0] != "separated"
+            ]
             self._warn_if_unfinished(solution.summaries + on_folds)
             fitted = self._attributes(solution, classes, problem, sample_weight)
             fitted |= self._path_attributes(paths, classes, C, l1_ratio, given_ratios)
@@ -215,7 +272,9 @@ class LogisticRegressionCV(LogisticBase):
 
     def get_metadata_routing(self) -> Any:
         """Where `fit` and `score` send their extra arguments."""
-        to_scorer = MethodMapping().add(caller="score", callee="score").add(caller="fit", callee="score")
+        to_scorer = (
+            MethodMapping().add(caller="score", callee="score").add(caller="fit", callee="score")
+        )
         return (
             MetadataRouter(owner=self)
             .add_self_request(self)

@@ -78,7 +78,9 @@ def as_function(classifier: Any) -> Callable[[Array], Any]:
     if names is not None and "pandas" in sys.modules:
         return lambda points: predict(sys.modules["pandas"].DataFrame(points, columns=names))
     if names is not None and "polars" in sys.modules:
-        return lambda points: predict(sys.modules["polars"].from_numpy(points, list(names), orient="row"))
+        return lambda points: predict(
+            sys.modules["polars"].from_numpy(points, list(names), orient="row")
+        )
     return predict
 
 
@@ -87,11 +89,17 @@ def _predict_in_batches(predict: Callable[[Array], Any], xs: Array, ys: Array) -
     mesh = np.empty(0)
     for start in range(0, size, _POINTS_AT_ONCE):
         rows, columns = np.divmod(np.arange(start, min(start + _POINTS_AT_ONCE, size)), len(xs))
-        batch = np.asarray(predict(np.column_stack([xs[columns], ys[rows]]).astype(float, copy=False)))
+        batch = np.asarray(
+            predict(np.column_stack([xs[columns], ys[rows]]).astype(float, copy=False))
+        )
         if batch.size != len(rows):
             raise ValueError(f"classifier gave shape {batch.shape} for {len(rows)} points")
         # A later batch may hold longer strings.
-        mesh = mesh.astype(np.result_type(mesh, batch), copy=False) if start else np.empty(size, batch.dtype)
+        mesh = (
+            mesh.astype(np.result_type(mesh, batch), copy=False)
+            if start
+            else np.empty(size, batch.dtype)
+        )
         mesh[start : start + len(rows)] = batch.ravel()
     return mesh.reshape(len(ys), len(xs))
 
@@ -112,6 +120,8 @@ def predict_mesh(classifier: Any, xs: Any, ys: Any) -> Array:
         return _predict_in_batches(as_function(classifier), xs, ys)
     coef, intercept, classes = linear
     try:
-        return with_plain_classes(classes, partial(core.mesh_labels, xs, ys, centres, coef, intercept))
+        return with_plain_classes(
+            classes, partial(core.mesh_labels, xs, ys, centres, coef, intercept)
+        )
     except core.NotFinite:
         raise ValueError("the classifier's scores are not finite on this mesh") from None

@@ -13,22 +13,30 @@ class Rule(NamedTuple):
     description: str
 
     def or_none(self) -> "Rule":
-        return Rule(lambda value: value is None or self.accepts(value), f"None or {self.description}")
+        return Rule(
+            lambda value: value is None or self.accepts(value), f"None or {self.description}"
+        )
 
 
 def one_of(*options: str) -> Rule:
-    return Rule(lambda value: isinstance(value, str) and value in options, f"one of {list(options)}")
+    return Rule(
+        lambda value: isinstance(value, str) and value in options, f"one of {list(options)}"
+    )
 
 
 def number(accepts: Callable[[Any], Any], description: str) -> Rule:
     # The plain types come first, since an abstract class is slow to test.
     kinds = (float, int, Real)
-    return Rule(lambda value: isinstance(value, kinds) and accepts(value), f"a number {description}")
+    return Rule(
+        lambda value: isinstance(value, kinds) and accepts(value), f"a number {description}"
+    )
 
 
 def integer(least: int) -> Rule:
-    kinds = (int, Integral)
-    return Rule(lambda value: isinstance(value, kinds) and value >= least, f"an integer, at least {least}")
+    kinds: Any = (int, Integral)
+    return Rule(
+        lambda value: isinstance(value, kinds) and value >= least, f"an integer, at least {least}"
+    )
 
 
 BOOLEAN = Rule(lambda value: isinstance(value, (bool, np.bool_)), "True or False")

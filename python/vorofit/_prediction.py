@@ -60,7 +60,11 @@ def scores(
     """A row of `output` for each of X. With `is_flat`, a single column has one dimension."""
     if is_distributed(X):
         _require_matching(X.shape, coef, names[0])
-        options = {"output": output, "is_one_vs_rest": is_one_vs_rest, "is_flat": is_flat}
+        options: dict[str, Any] = {
+            "output": output,
+            "is_one_vs_rest": is_one_vs_rest,
+            "is_flat": is_flat,
+        }
         own_intercept = None if intercept is None else intercept.copy()
         predict = partial(scores, coef=coef.copy(), intercept=own_intercept, **options)
         return lazily(X, predict, coef.shape[-1])

@@ -64,7 +64,7 @@ def _require_finite_rows(rows: LocalRows, first_row: int, classes: int | None) -
 
 
 def explain_not_finite(rows: Rows, classes: int | None = None) -> ValueError:
-    """A pass only learns that its result is spoilt. This finds the culprit, and returns its error."""
+    """The error for whatever spoilt a pass, which itself learns only that it was spoilt."""
     try:
         map_rows(rows, partial(_require_finite_rows, classes=classes))
     except ValueError as error:

@@ -62,7 +62,10 @@ class Summary:
     def __repr__(self) -> str:
         cells = self._cells()
         name_width, *widths = (max(map(len, column)) for column in zip(*cells, strict=True))
-        header, *lines = ("  ".join([name.ljust(name_width), *map(str.rjust, row, widths)]) for name, *row in cells)
+        header, *lines = (
+            "  ".join([name.ljust(name_width), *map(str.rjust, row, widths)])
+            for name, *row in cells
+        )
         rule = "-" * len(header)
         return "\n".join([self.title, header, rule, *lines, rule, self._footer()])
 

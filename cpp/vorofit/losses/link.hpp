@@ -9,11 +9,15 @@ namespace vorofit {
 // exp, on which narrow problems spend most of their time.
 VOROFIT_INLINE Lanes decay(Lanes x) {
   // x = k log 2 + r. Adding 1.5 * 2^52 rounds k to an integer and leaves it in the low bits.
-  constexpr double kRounder = 0x1.8p52 + 1023, kLog2High = 0x1.62e42feep-1, kLog2Low = 0x1.a39ef35793c76p-33;
-  const Lanes biased = multiply_add(x, broadcast(1.4426950408889634), broadcast(kRounder)), k = biased - kRounder;
-  const Lanes r = multiply_add(k, broadcast(-kLog2Low), multiply_add(k, broadcast(-kLog2High), x)), square = r * r;
+  constexpr double kRounder = 0x1.8p52 + 1023, kLog2High = 0x1.62e42feep-1,
+                   kLog2Low = 0x1.a39ef35793c76p-33;
+  const Lanes biased = multiply_add(x, broadcast(1.4426950408889634), broadcast(kRounder)),
+              k = biased - kRounder;
+  const Lanes r = multiply_add(k, broadcast(-kLog2Low), multiply_add(k, broadcast(-kLog2High), x)),
+              square = r * r;
   // exp(r) = 1 + r + r^2 (1/2! + r/3! + ... + r^11/13!), as its even and its odd terms.
-  constexpr double kFactorials[] = {6227020800, 479001600, 39916800, 3628800, 362880, 40320, 5040, 720, 120, 24, 6, 2};
+  constexpr double kFactorials[] = {6227020800, 479001600, 39916800, 3628800, 362880, 40320,
+                                    5040,       720,       120,      24,      6,      2};
   Lanes odd = broadcast(1 / kFactorials[0]), even = broadcast(1 / kFactorials[1]);
 #pragma GCC unroll 8
   for (int at = 2; at < 12; at += 2) {

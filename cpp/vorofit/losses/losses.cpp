@@ -28,7 +28,9 @@ class LogarithmSum {
     if (++factors_ % 64 == 0) total();  // 64 factors of up to 10,000 classes do not overflow
   }
 
-  VOROFIT_INLINE Lanes total() { return total_ += Normaliser(std::exchange(product_, Lanes{})).logarithm(); }
+  VOROFIT_INLINE Lanes total() {
+    return total_ += Normaliser(std::exchange(product_, Lanes{})).logarithm();
+  }
 
  private:
   Lanes total_{}, product_{};
@@ -52,7 +54,9 @@ Lanes apply_logistic(const LossLines lines) {
   LogarithmSum logarithms(lines);
   for (Index at = 0; at < lines.length; at += kLanes) {
     const Lanes label = load(lines.targets[0] + at), weight = load(lines.weights + at);
-    const Lanes sign = label == 1 ? broadcast(1) : label == 0 ? broadcast(-1) : broadcast(kNotANumber);
+    const Lanes sign = label == 1   ? broadcast(1)
+                       : label == 0 ? broadcast(-1)
+                                    : broadcast(kNotANumber);
     const Logistic right(sign * load(lines.scores[0] + at));
     store(lines.scores[0] + at, -sign * weight * right.complement());
     store(lines.curvatures[0] + at, weight * right.rest * right.inverse * right.inverse);
@@ -102,7 +106,8 @@ void apply_loss(Loss loss, const LossLines& lines, MutableLines totals) {
   const auto add = [&](Index k, Lanes losses) { store(totals[k], load(totals[k]) + losses); };
   if (loss == Loss::logistic) return add(0, apply_logistic(lines));
   if (loss == Loss::softmax) return add(0, apply_softmax(lines));
-  for (Index target = 0; target < lines.scores.count; ++target) add(target, apply_squared(lines, target));
+  for (Index target = 0; target < lines.scores.count; ++target)
+    add(target, apply_squared(lines, target));
 }
 
 }  // namespace vorofit

@@ -17,10 +17,10 @@ constexpr double curvature_bound(Loss loss) {
 
 // The lines of one block of rows, a line a class.
 struct LossLines {
-  Index length;            // whole registers
-  Lines targets;           // one line of labels, or a line a target
-  const double* weights;   // 0 in the padding
-  MutableLines scores;     // become weight * first derivative
+  Index length;                // whole registers
+  Lines targets;               // one line of labels, or a line a target
+  const double* weights;       // 0 in the padding
+  MutableLines scores;         // become weight * first derivative
   MutableLines curvatures;     // weight * second derivative; not written for the squared loss
   MutableLines probabilities;  // softmax only; the mixed derivative is -p_k p_l
 };

@@ -49,7 +49,9 @@ void divide_by_diagonal(MutableLines factor, Range lines, Index panel_begin) {
   double inverses[kPanel];
   for (Index j = 0; j < kPanel; ++j) inverses[j] = 1 / diagonal[j][j];
   for (Index first = lines.begin; first < lines.end; first += kLanes) {
-    const auto line = [&](Index lane) { return factor[std::min(first + lane, lines.end - 1)] + panel_begin; };
+    const auto line = [&](Index lane) {
+      return factor[std::min(first + lane, lines.end - 1)] + panel_begin;
+    };
     Lanes columns[kPanel / kLanes][kLanes];
     for (Index group = 0; group < kPanel / kLanes; ++group) {
       Lanes square[kLanes];
@@ -59,7 +61,8 @@ void divide_by_diagonal(MutableLines factor, Range lines, Index panel_begin) {
       for (Index at = 0; at < group * kLanes; ++at) {
         const Lanes solved = -columns[at / kLanes][at % kLanes];
 #pragma GCC unroll 8
-        for (Index j = 0; j < kLanes; ++j) square[j] = multiply_add(broadcast(block[j][at]), solved, square[j]);
+        for (Index j = 0; j < kLanes; ++j)
+          square[j] = multiply_add(broadcast(block[j][at]), solved, square[j]);
       }
 #pragma GCC unroll 8
       for (Index j = 0; j < kLanes; ++j) {
@@ -75,7 +78,8 @@ void divide_by_diagonal(MutableLines factor, Range lines, Index panel_begin) {
 }  // namespace
 
 Cholesky::Cholesky(Table matrix, double jitter) : factor_(std::move(matrix)) {
-  scale_ = factor_.diagonal().unaryExpr([](double entry) { return entry > 0 ? 1 / std::sqrt(entry) : 0; });
+  scale_ = factor_.diagonal().unaryExpr(
+      [](double entry) { return entry > 0 ? 1 / std::sqrt(entry) : 0; });
   for (Index j = 0; j < size(); ++j) {
     factor_.col(j).head(j).array() *= scale_.head(j).array() * scale_[j];
   }
@@ -120,6 +124,32 @@ void Cholesky::multiply_by_inverse_root(Eigen::Ref<Vector> x) const {
 void Cholesky::solve(Eigen::Ref<Vector> x) const {
   multiply_by_inverse_root_transposed(x);
   multiply_by_inverse_root(x);
+}
+
+void Cholesky::remove(Index unknown) {
+  // Rotations fold the unknown's row of U into the rows below it, a group of columns at a time.
+  constexpr Index kGroup = 8;
+  Vector cosines(size()), sines(size());
+  for (Index first = unknown + 1; first < size(); first += kGroup) {
+    const Index count = std::min(kGroup, size() - first);
+    double folded[kGroup];
+    for (Index j = 0; j < count; ++j) folded[j] = std::exchange(factor_(unknown, first + j), 0);
+    for (Index i = unknown + 1; i < first + count; ++i) {
+      if (i >= first) {
+        const double diagonal = factor_(i, i), extra = folded[i - first],
+                     norm = std::sqrt(diagonal * diagonal + extra * extra);
+        cosines[i] = diagonal / norm;
+        sines[i] = extra / norm;
+      }
+      for (Index j = std::max<Index>(i - first, 0); j < count; ++j) {
+        const double entry = factor_(i, first + j);
+        factor_(i, first + j) = cosines[i] * entry + sines[i] * folded[j];
+        folded[j] = cosines[i] * folded[j] - sines[i] * entry;
+      }
+    }
+  }
+  factor_.col(unknown).head(unknown).setZero();
+  scale_[unknown] = 0;
 }
 
 Table Cholesky::root() const {

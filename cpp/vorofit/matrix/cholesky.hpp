@@ -31,6 +31,8 @@ class Cholesky {
   void solve(Eigen::Ref<Vector> x) const;
   void multiply_by_inverse_root(Eigen::Ref<Vector> x) const;             // x <- F x
   void multiply_by_inverse_root_transposed(Eigen::Ref<Vector> x) const;  // x <- F'x
+  // From now on this unknown is 0, as if its row and column had never been there.
+  void remove(Index unknown);
   // R with A = R'R.
   Table root() const;
 

@@ -18,7 +18,8 @@ void DenseBlock::borrow(Index rows, Lines lines) {
 }
 
 MutableLines DenseBlock::own(Index rows) {
-  if (!scratch_) scratch_.emplace(by_rows_ ? most_rows_ : columns_ + 1, by_rows_ ? columns_ : most_rows_);
+  if (!scratch_)
+    scratch_.emplace(by_rows_ ? most_rows_ : columns_ + 1, by_rows_ ? columns_ : most_rows_);
   const MutableLines lines = scratch_->slice(0, by_rows_ ? rows : columns_);
   borrow(rows, lines);
   return lines;
@@ -65,7 +66,8 @@ void DenseBlock::add_gram(const double* weights, Range band, MutableLines gram) 
 void DenseBlock::map_entries(EntryMap map) {
   const Lines from = lines_;
   const MutableLines to = own(rows_);
-  for (Index line = 0; line < from.count; ++line) map_line(map, from[line], line_length(), to[line]);
+  for (Index line = 0; line < from.count; ++line)
+    map_line(map, from[line], line_length(), to[line]);
 }
 
 }  // namespace vorofit

@@ -73,7 +73,9 @@ struct PreciseTable {
   explicit PreciseTable(const Table& values)
       : high(values), low(Table::Zero(values.rows(), values.cols())) {}
 
-  Precise operator()(Index row, Index column) const { return {high(row, column), low(row, column)}; }
+  Precise operator()(Index row, Index column) const {
+    return {high(row, column), low(row, column)};
+  }
   void add(Index row, Index column, Precise value) {
     const Precise total = normalised((*this)(row, column) + value);
     high(row, column) = total.high;

@@ -15,7 +15,8 @@ VOROFIT_INLINE Lanes load_once(const double* from) {
 constexpr Index kDotLines = 3;
 
 template <Index Left, Index Right, class AnyPrefetcher>
-VOROFIT_INLINE void dots_tile(Lines left, const double* const (&right)[Right], Index columns, Index length, MutableLines out, AnyPrefetcher& prefetcher) {
+VOROFIT_INLINE void dots_tile(Lines left, const double* const (&right)[Right], Index columns,
+                              Index length, MutableLines out, AnyPrefetcher& prefetcher) {
   Lanes sums[Left][kLanes] = {};
   const auto accumulate = [&](Index at, const auto& keep) __attribute__((always_inline)) {
     prefetcher.template advance<Right>();
@@ -33,8 +34,7 @@ VOROFIT_INLINE void dots_tile(Lines left, const double* const (&right)[Right], I
   for (; at + kLanes <= length; at += kLanes) accumulate(at, [](Lanes all) { return all; });
   if (at < length) {
     // The last register overlaps the one before; its repeated lanes are masked.
-    const auto is_new = lane_numbers() >=
-                        static_cast<double>(at + kLanes - length);
+    const auto is_new = lane_numbers() >= static_cast<double>(at + kLanes - length);
     accumulate(length - kLanes, [&](Lanes all) { return is_new ? all : Lanes{}; });
   }
 #pragma GCC unroll 8
@@ -52,14 +52,17 @@ VOROFIT_INLINE void dots_tile(Lines left, const double* const (&right)[Right], I
 
 // For at most `Right` lines of `right`.
 template <Index Right, class AnyPrefetcher>
-VOROFIT_INLINE void dots_with_group(Lines left, Lines right, Index length, MutableLines out, AnyPrefetcher& prefetcher) {
+VOROFIT_INLINE void dots_with_group(Lines left, Lines right, Index length, MutableLines out,
+                                    AnyPrefetcher& prefetcher) {
   const double* lines[Right];
   lines[0] = right[0];
 #pragma GCC unroll 8
-  for (Index j = 1; j < Right; ++j) lines[j] = j < right.count ? lines[j - 1] + right.stride : lines[0];
+  for (Index j = 1; j < Right; ++j)
+    lines[j] = j < right.count ? lines[j - 1] + right.stride : lines[0];
   for (Index i = 0; i < left.count; i += kDotLines) {
     with_constant<kDotLines>(left.count - i, [&](auto count) __attribute__((always_inline)) {
-      dots_tile<count>(left.slice(i, count), lines, right.count, length, out.slice(i, count), prefetcher);
+      dots_tile<count>(left.slice(i, count), lines, right.count, length, out.slice(i, count),
+                       prefetcher);
     });
   }
 }
@@ -68,7 +71,8 @@ constexpr Index kCombinationLines = 6;
 constexpr Index most_registers(Index lines) { return lines == 1 ? 8 : kRegisters / 8; }
 
 template <Index Left, Index Registers, class AnyPrefetcher>
-VOROFIT_INLINE void combinations_tile(Lines factors, Lines right, Index length, MutableLines out, AnyPrefetcher& prefetcher) {
+VOROFIT_INLINE void combinations_tile(Lines factors, Lines right, Index length, MutableLines out,
+                                      AnyPrefetcher& prefetcher) {
   // The last register may overlap the one before: both then hold the same sums.
   const auto position = [&](Index r) { return r + 1 < Registers ? r * kLanes : length - kLanes; };
   Lanes sums[Left][Registers];
@@ -86,7 +90,8 @@ VOROFIT_INLINE void combinations_tile(Lines factors, Lines right, Index length, 
     for (Index i = 0; i < Left; ++i) {
       const Lanes factor = broadcast(factors[i][j]);
 #pragma GCC unroll 8
-      for (Index r = 0; r < Registers; ++r) sums[i][r] = multiply_add(factor, values[r], sums[i][r]);
+      for (Index r = 0; r < Registers; ++r)
+        sums[i][r] = multiply_add(factor, values[r], sums[i][r]);
     }
   }
 #pragma GCC unroll 8
@@ -97,23 +102,27 @@ VOROFIT_INLINE void combinations_tile(Lines factors, Lines right, Index length, 
 }
 
 template <Index Left>
-void combine_lines(const Lines factors, const Lines right, Index length, const MutableLines out, Prefetcher* any) {
+void combine_lines(const Lines factors, const Lines right, Index length, const MutableLines out,
+                   Prefetcher* any) {
   constexpr Index kMost = most_registers(Left);
   with_prefetcher(any, [&](auto& prefetcher) __attribute__((always_inline)) {
     for (Index at = 0, width; at < length; at += width) {
       width = std::min(length - at, kMost * kLanes);
       // Leave the last tile a whole register before its overlapping one.
       if (const Index rest = length - at - width; rest > 0 && rest < kLanes) width -= kLanes;
-      with_constant<kMost>(divide_up(width, kLanes), [&](auto registers) __attribute__((always_inline)) {
-        combinations_tile<Left, registers>(factors, right.from(at), width, out.from(at), prefetcher);
-      });
+      with_constant<kMost>(divide_up(width, kLanes),
+                           [&](auto registers) __attribute__((always_inline)) {
+                             combinations_tile<Left, registers>(factors, right.from(at), width,
+                                                                out.from(at), prefetcher);
+                           });
     }
   });
 }
 
 }  // namespace
 
-void add_dots(const Lines& left, const Lines& right, Index length, const MutableLines& out, Prefetcher* any) {
+void add_dots(const Lines& left, const Lines& right, Index length, const MutableLines& out,
+              Prefetcher* any) {
   with_prefetcher(any, [&](auto& prefetcher) __attribute__((always_inline)) {
     for (Index j = 0; j < right.count; j += kLanes) {
       const Lines group = right.slice(j, std::min(kLanes, right.count - j));
@@ -126,7 +135,8 @@ void add_dots(const Lines& left, const Lines& right, Index length, const Mutable
   });
 }
 
-void add_combinations(const Lines& factors, const Lines& right, Index length, const MutableLines& out, Prefetcher* prefetcher) {
+void add_combinations(const Lines& factors, const Lines& right, Index length,
+                      const MutableLines& out, Prefetcher* prefetcher) {
   for (Index i = 0, count; i < factors.count; i += count) {
     // Two tiles of four lines are faster than one of six and one of two.
     const Index rest = factors.count - i;
@@ -134,6 +144,22 @@ void add_combinations(const Lines& factors, const Lines& right, Index length, co
     with_constant<kCombinationLines>(count, [&](auto lines) {
       combine_lines<lines>(factors.slice(i, lines), right, length, out.slice(i, lines), prefetcher);
     });
+  }
+}
+
+void mirror_upper(const MutableLines& square) {
+  for (Index first = 0; first < square.count; first += kLanes) {
+    const Index end = std::min(first + kLanes, square.count),
+                whole = end - first == kLanes ? first : 0;
+    for (Index at = 0; at < whole; at += kLanes) {
+      Lanes tile[kLanes];
+      for (Index lane = 0; lane < kLanes; ++lane) tile[lane] = load(square[first + lane] + at);
+      transpose(tile);
+      for (Index lane = 0; lane < kLanes; ++lane) store(square[at + lane] + first, tile[lane]);
+    }
+    for (Index j = first; j < end; ++j) {
+      for (Index i = whole; i < j; ++i) square[i][j] = square[j][i];
+    }
   }
 }
 

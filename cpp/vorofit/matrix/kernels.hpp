@@ -9,9 +9,14 @@
 namespace vorofit {
 
 // out[i][j] += sum over t < length of left[i][t] * right[j][t]
-void add_dots(const Lines& left, const Lines& right, Index length, const MutableLines& out, Prefetcher* prefetcher = nullptr);
+void add_dots(const Lines& left, const Lines& right, Index length, const MutableLines& out,
+              Prefetcher* prefetcher = nullptr);
 
 // out[i][t] += sum over j of factors[i][j] * right[j][t], for t < length, in the order of j
-void add_combinations(const Lines& factors, const Lines& right, Index length, const MutableLines& out, Prefetcher* prefetcher = nullptr);
+void add_combinations(const Lines& factors, const Lines& right, Index length,
+                      const MutableLines& out, Prefetcher* prefetcher = nullptr);
+
+// Makes square lines symmetric, from the start of each line up to the diagonal.
+void mirror_upper(const MutableLines& square);
 
 }  // namespace vorofit

@@ -50,7 +50,8 @@ struct Shape {
 
   double product_cycles_per_row(Index classes) const {
     const auto lines = static_cast<double>(classes);
-    return entries_per_row * (is_sparse ? (classes == 1 ? 4 : 4 + lines) : 0.5 + lines / 6) + 5 + 4 * lines;
+    return entries_per_row * (is_sparse ? (classes == 1 ? 4 : 4 + lines) : 0.5 + lines / 6) + 5 +
+           4 * lines;
   }
   double gram_cycles_per_row() const {
     const double width = entries_per_row + 1;
@@ -114,7 +115,7 @@ template <class Visit>
 void for_each_block(Selection rows, Range part, Index block_rows, const Visit& visit) {
   Index visited = 0;
   for (Index at = part.begin; at < part.end; at += block_rows) {
-    if (++visited % 16 == 0) poll_interrupt();
+    if (++visited % 8 == 0) poll_interrupt();
     Selection block = rows.slice(at, std::min(block_rows, part.end - at)).simplified();
     if (at + block_rows < part.end) block.next = rows[at + block_rows];
     visit(block);

@@ -69,7 +69,9 @@ std::vector<PolynomialBasis::Entry> PolynomialBasis::expansion() const {
   std::vector<Entry> entries{{constant, constant, {1, 0}}};
   entries.reserve(2 * size() + 1);
   Indices ends{1};  // term t has entries ends[t] to ends[t + 1]
-  const auto entries_of = [&](Index t) { return t == kOne ? Range{0, 1} : Range{ends[t], ends[t + 1]}; };
+  const auto entries_of = [&](Index t) {
+    return t == kOne ? Range{0, 1} : Range{ends[t], ends[t + 1]};
+  };
   const auto times = [&](Index monomial, Index variable) {
     if (monomial == constant) return variable;
     Indices factors = terms_[monomial].factors;
@@ -79,8 +81,9 @@ std::vector<PolynomialBasis::Entry> PolynomialBasis::expansion() const {
   for (Index t = 0; t < size(); ++t) {
     const Term& term = terms_[t];
     const auto add = [&](Index monomial, Precise value) {
-      const auto same = std::find_if(entries.begin() + ends[t], entries.end(),
-                                     [&](const Entry& entry) { return entry.monomial == monomial; });
+      const auto same =
+          std::find_if(entries.begin() + ends[t], entries.end(),
+                       [&](const Entry& entry) { return entry.monomial == monomial; });
       if (same == entries.end()) return entries.push_back({monomial, t, normalised(value)});
       same->value = normalised(same->value + value);
     };

@@ -9,7 +9,8 @@ namespace vorofit {
 
 // By integers, since the place may lie outside the array.
 VOROFIT_INLINE void prefetch_past(const void* start, Index bytes) {
-  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(start) + bytes));
+  __builtin_prefetch(
+      reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(start) + bytes));
 }
 
 // Asks memory for the next block of rows, in address order, while the kernels work on this one.

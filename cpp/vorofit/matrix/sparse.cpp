@@ -23,14 +23,17 @@ bool SparseView::has_duplicates() const {
   std::vector<Index> last_entries(falls > 0 ? columns : 0, -1);
   bool is_found = false;
   for (Index i = 0; i < rows && falls > 0; ++i) {
-    for (Index at = offsets[i]; at < offsets[i + 1]; ++at) is_found |= std::exchange(last_entries[indices[at]], at) >= offsets[i];
+    for (Index at = offsets[i]; at < offsets[i + 1]; ++at)
+      is_found |= std::exchange(last_entries[indices[at]], at) >= offsets[i];
   }
   return is_found;
 }
 
 SparseMatrix::SparseMatrix(const SparseView& view) : Matrix(sparse_shape(view)), view_(view) {}
 
-Index SparseMatrix::block_rows(Index, Use use) const { return use == Use::gram ? 256 : shape.entries_per_row < 25 ? 64 : 32; }
+Index SparseMatrix::block_rows(Index, Use use) const {
+  return use == Use::gram ? 256 : shape.entries_per_row < 25 ? 64 : 32;
+}
 
 std::unique_ptr<Block> SparseMatrix::make_block(Index most_rows, Use) const {
   return std::make_unique<SparseBlock>(view_, most_rows);
@@ -77,7 +80,8 @@ SparseMatrix::Storage SparseMatrix::select(const Indices& selected) const {
   return storage;
 }
 
-SparseMatrix::Storage SparseMatrix::shift_and_scale(const Vector& shift, const Vector& scale) const {
+SparseMatrix::Storage SparseMatrix::shift_and_scale(const Vector& shift,
+                                                    const Vector& scale) const {
   Indices full;
   for (Index j = 0; j < view_.columns; ++j) {
     if (shift[j] != 0) full.push_back(j);

@@ -6,8 +6,8 @@ namespace vorofit {
 namespace {
 
 template <class Number>
-Number* with_room(std::vector<Number>& buffer, Index size) {
-  if (size > size_of(buffer)) buffer.resize(2 * size);
+Number* with_room(Eigen::VectorX<Number>& buffer, Index size) {
+  if (size + kLanes > buffer.size()) buffer.setZero(2 * size + kLanes);
   return buffer.data();
 }
 
@@ -15,7 +15,8 @@ Number* with_room(std::vector<Number>& buffer, Index size) {
 
 SparseBlock::SparseBlock(const SparseView& view, Index most_rows)
     : view_(view),
-      usual_length_(round_up(std::min<Index>(3 * view.offsets[view.rows] / view.rows / 2, 64) + 1, kLanes)),
+      usual_length_(
+          round_up(std::min<Index>(3 * view.offsets[view.rows] / view.rows / 2, 64) + 1, kLanes)),
       starts_(most_rows + 1) {}
 
 void SparseBlock::load(Selection rows) {
@@ -45,7 +46,9 @@ void SparseBlock::add_scores_of_one(const double* coefficients, double* scores) 
   for (; at + kLanes <= count; at += kLanes) {
     prefetch_past(values + at, 4096);
     prefetch_past(indices + at, 2048);
-    store(products + at, vorofit::load(values + at) * make_lanes([&](Index lane) { return coefficients[indices[at + lane]]; }));
+    store(products + at, vorofit::load(values + at) * make_lanes([&](Index lane) {
+                           return coefficients[indices[at + lane]];
+                         }));
   }
   for (; at < count; ++at) products[at] = values[at] * coefficients[indices[at]];
 
@@ -86,9 +89,11 @@ void SparseBlock::add_scores(Lines coefficients, MutableLines scores) {
     for (Index i = 0; i < rows_; ++i) {
       Lanes sums{};
       for (Index at = starts_[i]; at < starts_[i + 1]; ++at) {
-        sums = multiply_add(broadcast(values_[at]), vorofit::load(coefficients[indices_[at]] + first), sums);
+        sums = multiply_add(broadcast(values_[at]),
+                            vorofit::load(coefficients[indices_[at]] + first), sums);
       }
-      for (Index k = first; k < std::min(first + kLanes, scores.count); ++k) scores[k][i] += sums[k - first];
+      for (Index k = first; k < std::min(first + kLanes, scores.count); ++k)
+        scores[k][i] += sums[k - first];
     }
   }
 }
@@ -99,7 +104,9 @@ void SparseBlock::add_gradient(Lines residuals, MutableLines gradient) {
   const std::int32_t* indices = indices_;
   for (Index first = 0; first < residuals.count; first += kLanes) {
     for (Index i = 0; i < rows_; ++i) {
-      const Lanes of_row = make_lanes([&](Index lane) { return first + lane < residuals.count ? residuals[first + lane][i] : 0.0; });
+      const Lanes of_row = make_lanes([&](Index lane) {
+        return first + lane < residuals.count ? residuals[first + lane][i] : 0.0;
+      });
       for (Index at = starts_[i], end = starts_[i + 1]; at < end; ++at) {
         double* sums = gradient[indices[at]] + first;
         store(sums, multiply_add(broadcast(values[at]), of_row, vorofit::load(sums)));
@@ -109,7 +116,8 @@ void SparseBlock::add_gradient(Lines residuals, MutableLines gradient) {
 }
 
 void SparseBlock::scatter(Index row, double factor, double* dense) const {
-  for (Index at = starts_[row]; at < starts_[row + 1]; ++at) dense[indices_[at]] += factor * values_[at];
+  for (Index at = starts_[row]; at < starts_[row + 1]; ++at)
+    dense[indices_[at]] += factor * values_[at];
 }
 
 // Both triangles are filled: that needs no order among the indices, and its loops are predictable.
@@ -117,7 +125,8 @@ void SparseBlock::add_gram(const double* weights, Range band, MutableLines gram)
   for (Index i = 0; i < rows_; ++i) {
     const double weight = weights ? weights[i] : 1;
     for (Index at = starts_[i]; at < starts_[i + 1]; ++at) {
-      if (indices_[at] >= band.begin && indices_[at] < band.end) scatter(i, weight * values_[at], gram[indices_[at]]);
+      if (indices_[at] >= band.begin && indices_[at] < band.end)
+        scatter(i, weight * values_[at], gram[indices_[at]]);
     }
     if (band.end > view_.columns && band.size() > 0) {
       scatter(i, weight, gram[view_.columns]);

@@ -28,8 +28,8 @@ class SparseBlock final : public Block {
   Indices starts_;  // row i has entries starts_[i] to starts_[i + 1]; the padding rows are empty
   const double* values_ = nullptr;
   const std::int32_t* indices_ = nullptr;
-  std::vector<double> own_values_, by_entry_;
-  std::vector<std::int32_t> own_indices_;
+  Vector own_values_, by_entry_;
+  Eigen::VectorX<std::int32_t> own_indices_;
 };
 
 }  // namespace vorofit

@@ -7,10 +7,12 @@ namespace {
 
 // Rows are contiguous: squares of them are transposed in registers.
 template <class Number, class AnyPrefetcher>
-VOROFIT_INLINE void pack_across(const Number* data, const View& view, Selection rows, Selection columns, MutableLines out, AnyPrefetcher& prefetcher) {
+VOROFIT_INLINE void pack_across(const Number* data, const View& view, Selection rows,
+                                Selection columns, MutableLines out, AnyPrefetcher& prefetcher) {
   for (Index i = 0; i + kLanes <= rows.count; i += kLanes) {
     const Number* starts[kLanes];
-    for (Index lane = 0; lane < kLanes; ++lane) starts[lane] = data + rows[i + lane] * view.row_stride + columns.first;
+    for (Index lane = 0; lane < kLanes; ++lane)
+      starts[lane] = data + rows[i + lane] * view.row_stride + columns.first;
     for (Index next = 0; next < columns.count; next += kLanes) {
       const Index j = std::min(next, columns.count - kLanes);
       Lanes square[kLanes];
@@ -26,7 +28,8 @@ VOROFIT_INLINE void pack_across(const Number* data, const View& view, Selection 
 
 // Columns are contiguous, and at least a register long.
 template <class Number, class AnyPrefetcher>
-VOROFIT_INLINE void pack_along(const Number* data, const View& view, Selection rows, Selection columns, MutableLines out, AnyPrefetcher& prefetcher) {
+VOROFIT_INLINE void pack_along(const Number* data, const View& view, Selection rows,
+                               Selection columns, MutableLines out, AnyPrefetcher& prefetcher) {
   for (Index j = 0; j < columns.count; ++j) {
     const Number* column = data + columns[j] * view.column_stride + rows.first;
     double* line = out[j];
@@ -43,7 +46,8 @@ VOROFIT_INLINE void pack_along(const Number* data, const View& view, Selection r
 }
 
 template <class Number, class AnyPrefetcher>
-VOROFIT_INLINE void pack_scattered(const Number* data, const View& view, Selection rows, Selection columns, MutableLines out, AnyPrefetcher& prefetcher) {
+VOROFIT_INLINE void pack_scattered(const Number* data, const View& view, Selection rows,
+                                   Selection columns, MutableLines out, AnyPrefetcher& prefetcher) {
   for (Index i = 0; i + kLanes <= rows.count; i += kLanes) {
     if (view.row_stride == 1) {
       if (const Selection run = rows.slice(i, kLanes).simplified(); !run.list) {
@@ -56,13 +60,15 @@ VOROFIT_INLINE void pack_scattered(const Number* data, const View& view, Selecti
     for (Index j = 0; j < columns.count; ++j) {
       const Number* column = data + columns[j] * view.column_stride;
       prefetcher.template advance<1>();
-      store(out[j] + i, make_lanes([&](Index lane) { return static_cast<double>(column[offsets[lane]]); }));
+      store(out[j] + i,
+            make_lanes([&](Index lane) { return static_cast<double>(column[offsets[lane]]); }));
     }
   }
 }
 
 template <class Number>
-void pack_as(const View view, Selection rows, Selection columns, MutableLines out, Prefetcher* any) {
+void pack_as(const View view, Selection rows, Selection columns, MutableLines out,
+             Prefetcher* any) {
   const auto* data = static_cast<const Number*>(view.data);
   const bool is_along = view.row_stride == 1 && !rows.list && rows.count >= kLanes;
   with_prefetcher(any, [&](auto& prefetcher) __attribute__((always_inline)) {
@@ -79,13 +85,15 @@ void pack_as(const View view, Selection rows, Selection columns, MutableLines ou
   for (Index j = 0; j < columns.count; ++j) {
     const Number* column = data + columns[j] * view.column_stride;
     store(out[j] + whole, Lanes{});
-    for (Index i = whole; i < rows.count; ++i) out[j][i] = static_cast<double>(column[rows[i] * view.row_stride]);
+    for (Index i = whole; i < rows.count; ++i)
+      out[j][i] = static_cast<double>(column[rows[i] * view.row_stride]);
   }
 }
 
 }  // namespace
 
-void pack(const View& view, Selection rows, Selection columns, MutableLines out, Prefetcher* prefetcher) {
+void pack(const View& view, Selection rows, Selection columns, MutableLines out,
+          Prefetcher* prefetcher) {
   switch (view.element) {
     case Element::float64:
       return pack_as<double>(view, rows, columns, out, prefetcher);
@@ -106,7 +114,8 @@ void aim_past(const View& view, Selection rows, Prefetcher& prefetcher) {
     return prefetcher.aim(nullptr, 1, 0, 0);
   }
   const char* start = static_cast<const char*>(view.data) + rows.next * step;
-  if (view.row_stride == 1) return prefetcher.aim(start, view.columns, rows.count * bytes, view.column_stride * bytes);
+  if (view.row_stride == 1)
+    return prefetcher.aim(start, view.columns, rows.count * bytes, view.column_stride * bytes);
   prefetcher.aim(view.row_stride <= 2 * view.columns ? start : nullptr, 1, rows.count * step, 0);
 }
 

@@ -18,7 +18,9 @@ struct View {
 
   bool empty() const { return data == nullptr; }
   Index element_bytes() const {
-    return element == Element::uint8 ? 1 : element == Element::float32 || element == Element::int32 ? 4 : 8;
+    return element == Element::uint8                                  ? 1
+           : element == Element::float32 || element == Element::int32 ? 4
+                                                                      : 8;
   }
   View transposed() const { return {data, element, columns, rows, column_stride, row_stride}; }
 };
@@ -34,7 +36,9 @@ struct Selection {
   const Index* list = nullptr;
   Index next = -1;  // of a block of rows: the first row of the block to come, if there is one
 
-  Index operator[](Index position) const { return list ? list[first + position] : first + position; }
+  Index operator[](Index position) const {
+    return list ? list[first + position] : first + position;
+  }
   Selection slice(Index from, Index size) const { return {first + from, size, list}; }
   // Without the list, if its entries are consecutive.
   Selection simplified() const {
@@ -47,9 +51,11 @@ struct Selection {
 };
 
 // out[j][i] = view(rows[i], columns[j]), followed by zeros up to a whole register.
-void pack(const View& view, Selection rows, Selection columns, MutableLines out, Prefetcher* prefetcher = nullptr);
+void pack(const View& view, Selection rows, Selection columns, MutableLines out,
+          Prefetcher* prefetcher = nullptr);
 
-inline void pack(const View& view, Selection rows, MutableLines out, Prefetcher* prefetcher = nullptr) {
+inline void pack(const View& view, Selection rows, MutableLines out,
+                 Prefetcher* prefetcher = nullptr) {
   pack(view, rows, {0, view.columns}, out, prefetcher);
 }
 

@@ -4,7 +4,8 @@ namespace vorofit {
 
 Responses::Responses(const Data& data, Index positive_class, Index lines, Index most_rows)
     : data_(data), positive_class_(positive_class), panel_(1 + lines, most_rows) {
-  for (Index line = 1; line <= lines && data.targets.empty(); ++line) fill(panel_[line], most_rows, 0);
+  for (Index line = 1; line <= lines && data.targets.empty(); ++line)
+    fill(panel_[line], most_rows, 0);
 }
 
 void Responses::load(Selection rows) {
@@ -79,12 +80,14 @@ void BlockPass::add_transposed_product(Lines factors, Table& arranged) {
 void BlockPass::add_to_gradient() {
   if (gradient_.size() == 0) gradient_ = arrangement.zeros();
   add_transposed_product(lines.scores, gradient_);
-  for (Index k = 0; k < lines.curvatures.count; ++k) weights_[k] += sum_line(lines.curvatures[k], lines.length);
+  for (Index k = 0; k < lines.curvatures.count; ++k)
+    weights_[k] += sum_line(lines.curvatures[k], lines.length);
 }
 
 Sums BlockPass::finish() {
   if (gradient_.size() > 0) arrangement.restore(gradient_);
-  Vector losses = Vector::NullaryExpr(totals_.count, [&](Index k) { return sum(vorofit::load(totals_[k])); });
+  Vector losses =
+      Vector::NullaryExpr(totals_.count, [&](Index k) { return sum(vorofit::load(totals_[k])); });
   return {std::move(losses), std::move(weights_), std::move(gradient_), {}};
 }
 

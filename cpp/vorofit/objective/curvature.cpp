@@ -20,12 +20,14 @@ class BlockModel final : public CurvatureModel {
       if (!objective.penalty.has_intercept) gram.rightCols(1).setZero();
       factors_[k] = Cholesky::of_semidefinite([&] { return gram; });
     });
-    for (const auto& factor : factors_) may_mislead |= factor->smallest_pivot() < kNearSingularPivot;
+    for (const auto& factor : factors_)
+      may_mislead |= factor->smallest_pivot() < kNearSingularPivot;
   }
 
   void solve(Table& gradient, const Table&) const override {
     const Index classes = gradient.cols();
-    const Index parts = std::min(classes, count_stripes(static_cast<double>(gradient.size() * gradient.rows()) / 2));
+    const Index parts = std::min(
+        classes, count_stripes(static_cast<double>(gradient.size() * gradient.rows()) / 2));
     parallel_for(parts, [&](Index part) {
       for (Range own = split(classes, part, parts); own.size() > 0; ++own.begin) {
         factors_[own.begin % size_of(factors_)]->solve(gradient.col(own.begin));
@@ -51,7 +53,8 @@ class SoftmaxModel final : public CurvatureModel {
       // The ridge is paid after the common shift is removed: its matrix is ridge * (I - 11' / K).
       Table matrix = hessian.restricted(entries_);
       for (Index column = 0; column < matrix.cols(); ++column) {
-        const double share = objective.penalty.squared[column % rows] / static_cast<double>(objective.classes);
+        const double share =
+            objective.penalty.squared[column % rows] / static_cast<double>(objective.classes);
         for (Index row = column % rows; row <= column; row += rows) matrix(row, column) -= share;
       }
       return matrix;
@@ -73,12 +76,15 @@ class SoftmaxModel final : public CurvatureModel {
 };
 
 Sum gram_of(const Objective& objective, Level level) {
-  return level == Level::full ? objective.full_gram() : level == Level::per_class ? Sum::class_grams : Sum::shared_gram;
+  return level == Level::full        ? objective.full_gram()
+         : level == Level::per_class ? Sum::class_grams
+                                     : Sum::shared_gram;
 }
 
 }  // namespace
 
-std::unique_ptr<CurvatureModel> build_model(const Objective& objective, const Point& point, Level level, double sample_rows) {
+std::unique_ptr<CurvatureModel> build_model(const Objective& objective, const Point& point,
+                                            Level level, double sample_rows) {
   if (level == Level::diagonal) return build_diagonal_model(objective, point);
   if (level == Level::low_rank) return build_low_rank_model(objective, point);
   const Sum sum = gram_of(objective, level);
@@ -95,22 +101,28 @@ std::unique_ptr<CurvatureModel> build_model(const Objective& objective, const Po
 }
 
 ModelCost model_cost(const Objective& objective, Level level, double sample_rows) {
-  const auto width = static_cast<double>(objective.width()), classes = static_cast<double>(objective.classes);
+  const auto width = static_cast<double>(objective.width()),
+             classes = static_cast<double>(objective.classes);
   if (level == Level::diagonal) return {2 * objective.pass_cycles(), width * classes, 0};
   if (level == Level::low_rank) {
     const Shape& shape = objective.source->shape;
-    const double products = 1.25 * static_cast<double>(shape.rows) * shape.product_cycles_per_row(kLowRank + objective.classes);
+    const double products = 1.25 * static_cast<double>(shape.rows) *
+                            shape.product_cycles_per_row(kLowRank + objective.classes);
     const double factors = width * kLowRank;
-    return {2 * objective.pass_cycles() + products + 20 * factors, factors * (2 + classes) / 8, 48 * factors};
+    return {2 * objective.pass_cycles() + products + 20 * factors, factors * (2 + classes) / 8,
+            48 * factors};
   }
   const Sum sum = gram_of(objective, level);
   const double blocks = sum == Sum::class_grams ? classes : 1;
   const Index size = objective.width() * (sum == Sum::pair_grams ? objective.classes - 1 : 1);
   const auto entries = static_cast<double>(size * size);
-  const double summing = sample_rows > 0 ? objective.gram_cycles(sum, sample_rows) + objective.pass_cycles()
-                                         : objective.gram_cycles(sum, static_cast<double>(objective.source->shape.rows)) +
-                                               objective.source->latency_cycles;
-  return {(level == Level::full && objective.is_latency_bound() ? 0 : summing) + blocks * Cholesky::cycles(size),
+  const double summing =
+      sample_rows > 0
+          ? objective.gram_cycles(sum, sample_rows) + objective.pass_cycles()
+          : objective.gram_cycles(sum, static_cast<double>(objective.source->shape.rows)) +
+                objective.source->latency_cycles;
+  return {(level == Level::full && objective.is_latency_bound() ? 0 : summing) +
+              blocks * Cholesky::cycles(size),
           entries * (sum == Sum::pair_grams ? 1 : classes) / 3,
           8 * entries * (sum == Sum::pair_grams ? 1.7 : blocks + 1.5)};
 }
@@ -126,7 +138,8 @@ Hessian::Hessian(const Objective& objective, Table grams) : objective_(objective
   within_ = Table::Zero(width, width * objective.classes);
   for (Index k = 1, pair = 0; k < objective.classes; ++k) {
     for (Index l = 0; l < k; ++l, ++pair) {
-      for (const Index end : {k, l}) within_.middleCols(end * width, width) += between_.middleCols(pair * width, width);
+      for (const Index end : {k, l})
+        within_.middleCols(end * width, width) += between_.middleCols(pair * width, width);
     }
   }
 }
@@ -158,10 +171,15 @@ Table Hessian::restricted(const Indices& entries) const {
   return matrix;
 }
 
-Index Hessian::reference_class() const {
+Table Hessian::diagonal() const {
   const Index width = objective_.width();
+  return Table::NullaryExpr(width, objective_.classes,
+                            [&](Index j, Index k) { return within_(j, k * width + j); });
+}
+
+Index Hessian::reference_class() const {
   Index best;
-  within_.bottomRows(1)(0, Eigen::seqN(width - 1, objective_.classes, width)).maxCoeff(&best);
+  diagonal().row(objective_.width() - 1).maxCoeff(&best);
   return best;
 }
 

@@ -45,7 +45,10 @@ class Hessian {
   // The rows and columns for some entries of theta, given in increasing order of j + k * width.
   // Only the upper triangle is set.
   Table restricted(const Indices& entries) const;
-  // The class with the most curvature. Holding it fixed removes softmax's freedom of a common shift.
+  // Shaped like theta, without the penalty.
+  Table diagonal() const;
+  // The class with the most curvature. Holding it fixed removes softmax's freedom of a common
+  // shift.
   Index reference_class() const;
 
  private:

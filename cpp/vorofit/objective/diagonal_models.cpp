@@ -17,10 +17,12 @@ double inverse_or_zero(double curvature) { return curvature > kLeastCurvature ? 
 struct CentredDiagonal {
   Table means, spreads;  // without the penalty
 
-  CentredDiagonal(const Penalty& penalty, Table sums, Table squares) : means(std::move(sums)), spreads(std::move(squares)) {
+  CentredDiagonal(const Penalty& penalty, Table sums, Table squares)
+      : means(std::move(sums)), spreads(std::move(squares)) {
     const Index last = means.rows() - 1;
     for (Index k = 0; k < means.cols(); ++k) {
-      const double total = means(last, k), inverse = penalty.has_intercept * inverse_or_zero(total + penalty.squared[last]);
+      const double total = means(last, k),
+                   inverse = penalty.has_intercept * inverse_or_zero(total + penalty.squared[last]);
       auto spread = spreads.col(k).array();
       spread = (spread - means.col(k).array().square() * inverse).max(1e-12 * spread);
       means.col(k) *= inverse;
@@ -29,21 +31,26 @@ struct CentredDiagonal {
     }
   }
 
-  Table inverses(const Penalty& penalty) const { return (spreads.colwise() + penalty.squared).unaryExpr(&inverse_or_zero); }
+  Table inverses(const Penalty& penalty) const {
+    return (spreads.colwise() + penalty.squared).unaryExpr(&inverse_or_zero);
+  }
 };
 
 // Takes the gradient to the centred columns, lets `solve` make a step of it, and takes that back.
 template <class Solve>
 void solve_centred(const Table& means, Table& gradient, const Solve& solve) {
   const Index last = gradient.rows() - 1;
-  for (Index k = 0; k < gradient.cols(); ++k) gradient.col(k) -= double{gradient(last, k)} * means.col(k % means.cols());
+  for (Index k = 0; k < gradient.cols(); ++k)
+    gradient.col(k) -= double{gradient(last, k)} * means.col(k % means.cols());
   solve();
-  for (Index k = 0; k < gradient.cols(); ++k) gradient(last, k) -= means.col(k % means.cols()).dot(gradient.col(k));
+  for (Index k = 0; k < gradient.cols(); ++k)
+    gradient(last, k) -= means.col(k % means.cols()).dot(gradient.col(k));
 }
 
 class DiagonalModel final : public CurvatureModel {
  public:
-  DiagonalModel(const Penalty& penalty, CentredDiagonal diagonal) : inverses_(diagonal.inverses(penalty)), means_(std::move(diagonal.means)) {}
+  DiagonalModel(const Penalty& penalty, CentredDiagonal diagonal)
+      : inverses_(diagonal.inverses(penalty)), means_(std::move(diagonal.means)) {}
 
   void solve(Table& gradient, const Table& free) const override {
     solve_centred(means_, gradient, [&] {
@@ -69,7 +76,8 @@ Table inner_products(const Table& left, const Table& right) {
 // approximation Y (V'Y)^-1 Y' holds those, and a diagonal D holds what remains.
 class LowRankModel final : public CurvatureModel {
  public:
-  LowRankModel(const Objective& objective, const Point& point, CentredDiagonal diagonal) : means_(diagonal.means) {
+  LowRankModel(const Objective& objective, const Point& point, CentredDiagonal diagonal)
+      : means_(diagonal.means) {
     const Index last = objective.width() - 1;
     const Vector scales = diagonal.inverses(objective.penalty);
     const auto multiply = [&](const Objective& on, Table& directions) {
@@ -80,23 +88,32 @@ class LowRankModel final : public CurvatureModel {
       return products;
     };
     // One step of the power method turns V towards the factors; a sample of rows does for that.
-    Table directions = scales.cwiseSqrt().asDiagonal() * (hashed_vector((last + 1) * kLowRank).array() - 0.1).matrix().reshaped(last + 1, kLowRank);
-    const Objective sample = objective.source->shape.rows >= 512 ? objective.on_sample(4) : Objective{};
+    Table directions =
+        scales.cwiseSqrt().asDiagonal() *
+        (hashed_vector((last + 1) * kLowRank).array() - 0.1).matrix().reshaped(last + 1, kLowRank);
+    const Objective sample =
+        objective.source->shape.rows >= 512 ? objective.on_sample(4) : Objective{};
     directions = scales.asDiagonal() * multiply(sample.source ? sample : objective, directions);
     const Table products = multiply(objective, directions);
 
     // With V'Y = R'R, the approximation is L L' for L = Y R^-1.
     const Table inner = inner_products(directions, products);
-    const Cholesky factor = Cholesky::of_semidefinite([&] { return Table(inner + 1e-9 * Table(inner.diagonal().asDiagonal())); });
+    const Cholesky factor = Cholesky::of_semidefinite(
+        [&] { return Table(inner + 1e-9 * Table(inner.diagonal().asDiagonal())); });
     Table inverse_root = Table::Identity(kLowRank, kLowRank);
     for (Index j = 0; j < kLowRank; ++j) factor.multiply_by_inverse_root(inverse_root.col(j));
     Table loadings = Table::Zero(last + 1, kLowRank);
-    add_combinations(columns_of(inverse_root), columns_of(products), last + 1, columns_of(loadings));
+    add_combinations(columns_of(inverse_root), columns_of(products), last + 1,
+                     columns_of(loadings));
 
-    diagonal.spreads = (diagonal.spreads - loadings.rowwise().squaredNorm()).cwiseMax(1e-3 * diagonal.spreads.cwiseMin(1e300));
+    diagonal.spreads = (diagonal.spreads - loadings.rowwise().squaredNorm())
+                           .cwiseMax(1e-3 * diagonal.spreads.cwiseMin(1e300));
     inverses_ = diagonal.inverses(objective.penalty);
     scaled_loadings_ = inverses_.asDiagonal() * loadings;
-    core_ = Cholesky::of_semidefinite([&] { return Table(inner_products(loadings, scaled_loadings_) + Table::Identity(kLowRank, kLowRank)); });
+    core_ = Cholesky::of_semidefinite([&] {
+      return Table(inner_products(loadings, scaled_loadings_) +
+                   Table::Identity(kLowRank, kLowRank));
+    });
   }
 
   // Woodbury: (D + L L')^-1 = D^-1 - D^-1 L (I + L'D^-1 L)^-1 L'D^-1
@@ -105,7 +122,8 @@ class LowRankModel final : public CurvatureModel {
       Table shares = -inner_products(gradient, scaled_loadings_);
       for (Index k = 0; k < shares.cols(); ++k) core_->solve(shares.col(k));
       gradient.array().colwise() *= inverses_.array();
-      add_combinations(columns_of(shares), columns_of(scaled_loadings_), gradient.rows(), columns_of(gradient));
+      add_combinations(columns_of(shares), columns_of(scaled_loadings_), gradient.rows(),
+                       columns_of(gradient));
     });
     remove_common_shift(gradient);
   }
@@ -118,15 +136,23 @@ class LowRankModel final : public CurvatureModel {
 
 }  // namespace
 
-std::unique_ptr<CurvatureModel> build_diagonal_model(const Objective& objective, const Point& point) {
+std::unique_ptr<CurvatureModel> build_diagonal_model(const Objective& objective,
+                                                     const Point& point) {
   std::vector<Table> moments = objective.curvature(point, Sum::diagonal);
-  return std::make_unique<DiagonalModel>(objective.penalty, CentredDiagonal(objective.penalty, std::move(moments[0]), std::move(moments[1])));
+  CentredDiagonal diagonal(objective.penalty, std::move(moments[0]), std::move(moments[1]));
+  diagonal.spreads = diagonal.spreads.cwiseMax(objective.least_curvatures(point).colwise() -
+                                               objective.penalty.squared);
+  return std::make_unique<DiagonalModel>(objective.penalty, std::move(diagonal));
 }
 
-std::unique_ptr<CurvatureModel> build_low_rank_model(const Objective& objective, const Point& point) {
+std::unique_ptr<CurvatureModel> build_low_rank_model(const Objective& objective,
+                                                     const Point& point) {
   const std::vector<Table> moments = objective.curvature(point, Sum::diagonal);
-  const auto shared = [&](const Table& table) -> Table { return table.rowwise().sum() / static_cast<double>(std::max<Index>(objective.classes - 1, 1)); };
-  return std::make_unique<LowRankModel>(objective, point, CentredDiagonal(objective.penalty, shared(moments[0]), shared(moments[1])));
+  const auto shared = [&](const Table& table) -> Table {
+    return table.rowwise().sum() / static_cast<double>(std::max<Index>(objective.classes - 1, 1));
+  };
+  return std::make_unique<LowRankModel>(
+      objective, point, CentredDiagonal(objective.penalty, shared(moments[0]), shared(moments[1])));
 }
 
 }  // namespace vorofit

@@ -13,37 +13,43 @@ struct Sample {
 };
 
 // One sample for each table of the request.
-std::vector<Sample> draw_samples(const Data& data, const Request& request, Lines coefficients, Index tables) {
-  const Index classes = request.theta.cols(), block_rows = most_block_rows(data, classes, Use::products);
-  const double cycles = static_cast<double>(data.rows.count) * data.matrix->shape.product_cycles_per_row(classes);
+std::vector<Sample> draw_samples(const Data& data, const Request& request, Lines coefficients,
+                                 Index tables) {
+  const Index classes = request.theta.cols(),
+              block_rows = most_block_rows(data, classes, Use::products);
+  const double cycles =
+      static_cast<double>(data.rows.count) * data.matrix->shape.product_cycles_per_row(classes);
   const Index stripes = count_stripes(cycles);
   std::vector<std::vector<Sample>> drawn(stripes, std::vector<Sample>(tables));
   parallel_for(stripes, [&](Index stripe) {
     BlockPass pass(data, request, coefficients, block_rows, Use::products);
     const Panel panel(2, block_rows);
     double *leverages = panel[0], *chances = panel[1];
-    for_each_block(data.rows, split(data.rows.count, stripe, stripes, block_rows), block_rows, [&](Selection rows) {
-      pass.load(rows);
-      pass.compute_scores();
-      pass.apply_loss();
-      pass.block->map_entries(EntryMap::square);
-      fill(leverages, rows.count, 1);
-      pass.block->add_scores({request.sampling.inverse_squares.data(), 0, 1}, panel.slice(0, 1));
-      for (Index table = 0; table < tables; ++table) {
-        const Range own = split(classes, table, tables);
-        for (Index at = 0; at < rows.count; at += kLanes) {
-          Lanes rate{};
-          for (Index k = own.begin; k < own.end; ++k) rate += request.sampling.rates[k] * load(pass.lines.curvatures[k] + at);
-          store(chances + at, rate * load(leverages + at));
-        }
-        Sample& sample = drawn[stripe][table];
-        for (Index i = 0; i < rows.count; ++i) {
-          if (chances[i] <= uniform_hash(rows[i])) continue;
-          sample.rows.push_back(rows[i]);
-          sample.boosts.push_back(std::max(1 / chances[i], 1.0));
-        }
-      }
-    });
+    for_each_block(data.rows, split(data.rows.count, stripe, stripes, block_rows), block_rows,
+                   [&](Selection rows) {
+                     pass.load(rows);
+                     pass.compute_scores();
+                     pass.apply_loss();
+                     pass.block->map_entries(EntryMap::square);
+                     fill(leverages, rows.count, 1);
+                     pass.block->add_scores({request.sampling.inverse_squares.data(), 0, 1},
+                                            panel.slice(0, 1));
+                     for (Index table = 0; table < tables; ++table) {
+                       const Range own = split(classes, table, tables);
+                       for (Index at = 0; at < rows.count; at += kLanes) {
+                         Lanes rate{};
+                         for (Index k = own.begin; k < own.end; ++k)
+                           rate += request.sampling.rates[k] * load(pass.lines.curvatures[k] + at);
+                         store(chances + at, rate * load(leverages + at));
+                       }
+                       Sample& sample = drawn[stripe][table];
+                       for (Index i = 0; i < rows.count; ++i) {
+                         if (chances[i] <= uniform_hash(rows[i])) continue;
+                         sample.rows.push_back(rows[i]);
+                         sample.boosts.push_back(std::max(1 / chances[i], 1.0));
+                       }
+                     }
+                   });
   });
   for (Index table = 0; table < tables; ++table) {
     Sample& all = drawn[0][table];
@@ -60,8 +66,13 @@ std::vector<Sample> draw_samples(const Data& data, const Request& request, Lines
 // lines of a matrix (bands). Only stripes need sums of their own.
 class GramJob {
  public:
-  GramJob(const Data& data, const Request& request, Lines coefficients, Index table, const double* boosts)
-      : data_(data), request_(request), coefficients_(coefficients), table_(table), boosts_(boosts),
+  GramJob(const Data& data, const Request& request, Lines coefficients, Index table,
+          const double* boosts)
+      : data_(data),
+        request_(request),
+        coefficients_(coefficients),
+        table_(table),
+        boosts_(boosts),
         classes_(request.theta.cols()),
         width_(data.matrix->shape.columns + 1),
         matrices_(request.sum == Sum::pair_grams ? classes_ * (classes_ - 1) / 2 : 1),
@@ -73,19 +84,21 @@ class GramJob {
     const double multiplying = static_cast<double>(matrices_) * shape.gram_cycles_per_row();
     const double cycles = static_cast<double>(data_.rows.count) * (loading + multiplying);
     // Every run and band loads the rows again.
-    const Index affordable = std::clamp<Index>(static_cast<Index>(multiplying / loading / 8), 1, count_stripes(cycles));
+    const Index affordable =
+        std::clamp<Index>(static_cast<Index>(multiplying / loading / 8), 1, count_stripes(cycles));
     const Index runs = std::min(matrices_, affordable);
     const Index bands = std::clamp<Index>(affordable / runs, 1, divide_up(width_, 320));
     const Index parts = runs * bands;
     const Index numbers = width_ * width_ * matrices_;
-    Index stripes = count_stripes(cycles / static_cast<double>(parts * parts), numbers / 4);
+    Index stripes = count_stripes(cycles / static_cast<double>(parts * parts), numbers);
     while (stripes > 1 && stripes * numbers > (parts > 1 ? 1 << 20 : 1 << 21)) stripes /= 2;
     stripes = std::clamp<Index>(divide_up(data_.rows.count, block_rows_), 1, stripes);
 
     std::vector<Sums> sums(stripes);
     for (Sums& of_stripe : sums) of_stripe.tables.emplace_back(width_, width_ * matrices_);
     parallel_for(stripes * parts, [&](Index task) {
-      const Index stripe = task % stripes, run = task / stripes / bands, band = task / stripes % bands;
+      const Index stripe = task % stripes, run = task / stripes / bands,
+                  band = task / stripes % bands;
       add_part(split(data_.rows.count, stripe, stripes, block_rows_), split(matrices_, run, runs),
                {band_start(band, bands), band_start(band + 1, bands)},
                request_.with_gradient && task < stripes, sums[stripe]);
@@ -102,7 +115,9 @@ class GramJob {
   }
 
   void add_part(Range part, Range matrices, Range band, bool with_gradient, Sums& sums) const {
-    const auto gram = [&](Index matrix) { return columns_of(sums.tables[0]).slice(matrix * width_, width_); };
+    const auto gram = [&](Index matrix) {
+      return columns_of(sums.tables[0]).slice(matrix * width_, width_);
+    };
     for (Index matrix = matrices.begin; matrix < matrices.end; ++matrix) {
       std::fill_n(gram(matrix)[band.begin], band.size() * width_, 0);
     }
@@ -112,7 +127,8 @@ class GramJob {
     Index position = part.begin;
     for_each_block(data_.rows, part, block_rows_, [&](Selection rows) {
       pass.load(rows);
-      if (boosts_) pass.responses.boost(boosts_ + std::exchange(position, position + rows.count), rows.count);
+      if (boosts_)
+        pass.responses.boost(boosts_ + std::exchange(position, position + rows.count), rows.count);
       if (with_gradient || request_.loss != Loss::squared) {
         pass.compute_scores();
         pass.apply_loss();
@@ -136,7 +152,8 @@ class GramJob {
     if (request_.sum == Sum::pair_grams) {
       // matrix = k (k - 1) / 2 + l
       const auto k = static_cast<Index>((1 + std::sqrt(1 + 8 * static_cast<double>(matrix))) / 2);
-      multiply_lines(lines.probabilities[k], lines.probabilities[matrix - k * (k - 1) / 2], lines.length, scratch);
+      multiply_lines(lines.probabilities[k], lines.probabilities[matrix - k * (k - 1) / 2],
+                     lines.length, scratch);
       multiply_lines(scratch, lines.weights, lines.length, scratch);
       return scratch;
     }
@@ -154,10 +171,13 @@ class GramJob {
 }  // namespace
 
 Sums sum_grams(const Data& data, const Request& request, std::atomic<Index>& rows_read) {
-  const Index classes = request.theta.cols(), tables = request.sum == Sum::class_grams ? classes : 1;
+  const Index classes = request.theta.cols(),
+              tables = request.sum == Sum::class_grams ? classes : 1;
   Table storage;
-  const Lines coefficients = Arrangement(data.matrix->shape, classes).arrange(columns_of(request.theta), storage);
-  if (tables == 1 && request.sampling.rates.size() == 0) return GramJob(data, request, coefficients, 0, nullptr).run();
+  const Lines coefficients =
+      Arrangement(data.matrix->shape, classes).arrange(columns_of(request.theta), storage);
+  if (tables == 1 && request.sampling.rates.size() == 0)
+    return GramJob(data, request, coefficients, 0, nullptr).run();
 
   std::vector<Sample> samples(tables);
   const bool is_sampled = request.sampling.rates.size() > 0;
@@ -169,7 +189,8 @@ Sums sum_grams(const Data& data, const Request& request, std::atomic<Index>& row
     if (is_sampled) chosen.rows = {0, size_of(sample.rows), sample.rows.data()};
     if (is_sampled || table > 0) rows_read += chosen.rows.count;
     const double* boosts = is_sampled ? sample.boosts.data() : nullptr;
-    sums.tables[table] = std::move(GramJob(chosen, request, coefficients, table, boosts).run().tables[0]);
+    sums.tables[table] =
+        std::move(GramJob(chosen, request, coefficients, table, boosts).run().tables[0]);
   });
   return sums;
 }

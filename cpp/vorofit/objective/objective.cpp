@@ -29,6 +29,25 @@ double Objective::absolute_penalty(const Table& theta) const {
   return total;
 }
 
+Table Objective::steepest_slopes(const Point& point) const {
+  Table slopes(width(), classes);
+  for (Index k = 0; k < classes; ++k) {
+    for (Index j = 0; j < width(); ++j) {
+      const double theta = point.theta(j, k), gradient = point.gradient(j, k),
+                   corner = penalty.absolute[j];
+      slopes(j, k) = gradient + (theta != 0 ? std::copysign(corner, theta)
+                                            : std::max(-corner, std::min(-gradient, corner)));
+    }
+  }
+  return slopes;
+}
+
+Table Objective::least_curvatures(const Point& point) const {
+  Table floors = steepest_slopes(point).cwiseAbs() / 4;
+  floors.topRows(width() - 1).array().colwise() *= usual_sizes.array();
+  return floors;
+}
+
 std::vector<Table> Objective::curvature(const Point& point, Sum sum, double sample_rows) const {
   Request request{sum, loss, point.theta, positive_class};
   if (sample_rows > 0) {
@@ -37,8 +56,9 @@ std::vector<Table> Objective::curvature(const Point& point, Sum sum, double samp
     const auto tables = static_cast<double>(sum == Sum::class_grams ? classes : 1);
     const double share = factor * sample_rows * tables / static_cast<double>(classes * width());
     // A class is never taken to matter less than a hundredth of a row.
-    request.sampling = {share * (point.class_curvatures.array() + 0.01 * factor * mean_weight).inverse(),
-                        mean_squares.unaryExpr(inverse)};
+    request.sampling = {
+        share * (point.class_curvatures.array() + 0.01 * factor * mean_weight).inverse(),
+        mean_squares.unaryExpr(inverse)};
   }
   const bool came_along = sum == full_gram() && !point.grams.empty();
   std::vector<Table> tables = came_along ? point.grams : source->sum(request).tables;
@@ -49,13 +69,16 @@ std::vector<Table> Objective::curvature(const Point& point, Sum sum, double samp
 }
 
 Table Objective::hessian_product(const Point& point, const Table& directions) const {
-  return factor * source->sum({Sum::hessian_product, loss, point.theta, positive_class, false, directions}).gradient;
+  return factor *
+         source->sum({Sum::hessian_product, loss, point.theta, positive_class, false, directions})
+             .gradient;
 }
 
 bool Objective::shows_outliers(const std::vector<Table>& grams) const {
   Vector squares = Vector::Zero(width());
   for (const Table& table : grams) {
-    for (Index first = 0; first < table.cols(); first += width()) squares += table.middleCols(first, width()).diagonal();
+    for (Index first = 0; first < table.cols(); first += width())
+      squares += table.middleCols(first, width()).diagonal();
   }
   const auto expected = mean_squares.array() * squares[width() - 1];
   return (expected > 0 && squares.head(width() - 1).array() > 100 * expected).any();
@@ -64,22 +87,34 @@ bool Objective::shows_outliers(const std::vector<Table>& grams) const {
 Objective Objective::on_columns(const Indices& columns) const {
   Indices rows = columns;
   rows.push_back(width() - 1);
-  return {source->transformed({columns, {}, {}}), loss, classes,
+  return {source->transformed({columns, {}, {}}),
+          loss,
+          classes,
           {penalty.squared(rows), penalty.absolute(rows), penalty.has_intercept},
-          factor, positive_class, mean_squares(columns), mean_weight};
+          factor,
+          positive_class,
+          mean_squares(columns),
+          usual_sizes(columns),
+          mean_weight};
 }
 
 Objective Objective::on_sample(Index step) const {
   Objective sample = *this;
   sample.source = source->sampled(step);
   if (!sample.source) return sample;
-  sample.factor *= static_cast<double>(source->shape.rows) / static_cast<double>(sample.source->shape.rows);
+  sample.factor *=
+      static_cast<double>(source->shape.rows) / static_cast<double>(sample.source->shape.rows);
   // Fewer rows overfit more, and a sample that is held back lands closer.
   sample.penalty.squared *= std::sqrt(sample.factor / factor);
-  const double ridge = 0.05 * sample.factor * mean_weight;
-  sample.penalty.squared.head(width() - 1) += ridge * mean_squares;
-  sample.penalty.squared[width() - 1] += ridge / 100;
   return sample;
+}
+
+Objective Objective::kept_finite() const {
+  Objective result = *this;
+  const double ridge = 0.05 * factor * mean_weight;
+  result.penalty.squared.head(width() - 1) += ridge * mean_squares;
+  result.penalty.squared[width() - 1] += ridge / 100;
+  return result;
 }
 
 double Objective::pass_cycles() const {
@@ -90,15 +125,19 @@ double Objective::pass_cycles() const {
 
 double Objective::gram_cycles(Sum sum, double rows) const {
   const Shape& shape = source->shape;
-  const Index matrices = sum == Sum::pair_grams ? classes * (classes - 1) / 2 : sum == Sum::class_grams ? classes : 1;
+  const Index matrices = sum == Sum::pair_grams    ? classes * (classes - 1) / 2
+                         : sum == Sum::class_grams ? classes
+                                                   : 1;
   const Index loads = sum == Sum::class_grams ? classes : 1;
-  return static_cast<double>(matrices) * (rows * shape.gram_cycles_per_row() + static_cast<double>(width() * width())) +
+  return static_cast<double>(matrices) *
+             (rows * shape.gram_cycles_per_row() + static_cast<double>(width() * width())) +
          static_cast<double>(loads) * rows * shape.product_cycles_per_row(classes) + 2000;
 }
 
 bool Objective::is_latency_bound() const {
   const double cycles = gram_cycles(full_gram(), static_cast<double>(source->shape.rows));
-  return source->latency_cycles > 0 && cycles + Cholesky::cycles(width() * classes) < 2 * pass_cycles();
+  return source->latency_cycles > 0 &&
+         cycles + Cholesky::cycles(width() * classes) < 2 * pass_cycles();
 }
 
 }  // namespace vorofit

@@ -33,12 +33,19 @@ struct Objective {
   Penalty penalty;
   double factor = 1;
   Index positive_class = -1;
-  Vector mean_squares = {};  // of the columns, from the survey
+  Vector mean_squares = {}, usual_sizes = {};  // of the columns, from the survey
   double mean_weight = 1;
 
   // NaN or infinity in the data give a value that is not finite.
   Point evaluate(Table theta, Sum sum = Sum::gradient) const;
   double absolute_penalty(const Table& theta) const;
+
+  // The subgradient of least norm, which is 0 only at the minimum.
+  Table steepest_slopes(const Point& point) const;
+  // For each entry of theta, the curvature under which its own Newton step would move scores by
+  // more than a few units. Rows that are confidently wrong have slope but no curvature, and a
+  // column with only such rows would spoil a whole step. This floor vanishes at the minimum.
+  Table least_curvatures(const Point& point) const;
 
   // The tables of `sum` at a point, scaled by `factor` and without the penalty. With `sample_rows`
   // above 0, from about that many rows a table.
@@ -51,9 +58,10 @@ struct Objective {
 
   // The same function of fewer columns, the others being 0.
   Objective on_columns(const Indices& columns) const;
-  // An estimate from one row in `step`, with a slight ridge that keeps its minimum finite.
-  // Its source is null if the source cannot be sampled.
+  // An estimate from one row in `step`. Its source is null if the source cannot be sampled.
   Objective on_sample(Index step) const;
+  // With a ridge worth a fraction of a row, since a sample may be separable or lack a class.
+  Objective kept_finite() const;
 
   Index width() const { return source->shape.columns + 1; }
   double pass_cycles() const;

@@ -17,7 +17,6 @@ inline thread_local bool is_backwards = false;
 // Adds up sum_part(range of positions in `rows`) over stripes, in their order.
 template <class SumPart>
 Sums sum_stripes(Index rows, Index block_rows, Index stripes, Sum sum, const SumPart& sum_part) {
-  
   stripes = std::min(stripes, divide_up(rows, block_rows));
   if (stripes <= 1) return sum_part(Range{0, rows});
   std::vector<Sums> parts(stripes);
@@ -88,7 +87,8 @@ inline Indices spread_rows(Selection rows, Index count) {
 }
 
 inline Index most_block_rows(const Data& data, Index classes, Use use) {
-  return std::min(data.matrix->block_rows(classes, use), round_up(data.rows.count + (data.rows.count == 0), kLanes));
+  return std::min(data.matrix->block_rows(classes, use),
+                  round_up(data.rows.count + (data.rows.count == 0), kLanes));
 }
 
 }  // namespace vorofit

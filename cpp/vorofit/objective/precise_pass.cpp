@@ -26,12 +26,15 @@ Sums sum_precise_gradient(const Data& data, const Request& request) {
         std::fill(variables[j] + rows.count, variables[j] + rows.padded(), variables[j][0]);
       }
       for (Index at = 0; at < rows.count; at += kLanes) {
-        basis.evaluate(variables, at, mapped.data(), [&](Index t) -> PreciseLanes& { return values[t]; });
+        basis.evaluate(variables, at, mapped.data(),
+                       [&](Index t) -> PreciseLanes& { return values[t]; });
         for (Index target = 0; target < targets; ++target) {
           const auto coefficient = [&](Index t) {
-            return PreciseLanes{broadcast(request.theta(t, target)), broadcast(request.theta_low(t, target))};
+            return PreciseLanes{broadcast(request.theta(t, target)),
+                                broadcast(request.theta_low(t, target))};
           };
-          PreciseLanes error = coefficient(terms) + PreciseLanes{-load(responses.targets()[target] + at)};
+          PreciseLanes error =
+              coefficient(terms) + PreciseLanes{-load(responses.targets()[target] + at)};
           for (Index t = 0; t < terms; ++t) error = error + values[t] * coefficient(t);
           error = normalised(error);
           const PreciseLanes residual = error * PreciseLanes{load(responses.weights() + at)};
@@ -50,7 +53,8 @@ Sums sum_precise_gradient(const Data& data, const Request& request) {
       for (Index t = 0; t <= terms; ++t) {
         const PreciseLanes& lanes = totals[target * (terms + 1) + t];
         Precise total;
-        for (Index lane = 0; lane < kLanes; ++lane) total = total + Precise{lanes.high[lane], lanes.low[lane]};
+        for (Index lane = 0; lane < kLanes; ++lane)
+          total = total + Precise{lanes.high[lane], lanes.low[lane]};
         gradient.add(t, target, total);
       }
     }

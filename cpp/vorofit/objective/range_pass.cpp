@@ -13,13 +13,17 @@ Sums sum_ranges(const Data& data, const Request& request) {
   return sum_stripes(chosen.count, block_rows, stripes, request.sum, [&](Range part) {
     Responses responses(data, -1, targets, block_rows);
     const Panel variables(view.columns, block_rows);
-    Sums sums{{}, {}, {}, {Table::Constant(columns, 1, kInfinity), Table::Constant(columns, 1, -kInfinity),
-                           Table::Zero(columns, 1), Table::Zero(columns, 1)}};
+    Sums sums{{},
+              {},
+              {},
+              {Table::Constant(columns, 1, kInfinity), Table::Constant(columns, 1, -kInfinity),
+               Table::Zero(columns, 1), Table::Zero(columns, 1)}};
     for_each_block(chosen, part, block_rows, [&](Selection rows) {
       responses.load(rows);
       pack(view, rows, variables);
       for (Index j = 0; j < columns; ++j) {
-        const double* line = j < view.columns ? variables[j] : responses.targets()[j - view.columns];
+        const double* line =
+            j < view.columns ? variables[j] : responses.targets()[j - view.columns];
         Lanes least = broadcast(kInfinity), greatest = -least, total{}, count{};
         for (Index at = 0; at < rows.count; at += kLanes) {
           const auto counts = load(responses.weights() + at) > 0;
@@ -30,7 +34,8 @@ Sums sum_ranges(const Data& data, const Request& request) {
           count = counts ? count + 1 : count;
         }
         sums.tables[0](j) = std::min(sums.tables[0](j), Eigen::internal::predux_min<Packet>(least));
-        sums.tables[1](j) = std::max(sums.tables[1](j), Eigen::internal::predux_max<Packet>(greatest));
+        sums.tables[1](j) =
+            std::max(sums.tables[1](j), Eigen::internal::predux_max<Packet>(greatest));
         sums.tables[2](j) += sum(total);
         sums.tables[3](j) += sum(count);
       }

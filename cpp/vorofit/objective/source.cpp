@@ -11,7 +11,8 @@ void Sums::add(const Sums& other, Sum sum) {
     tables[0] = tables[0].cwiseMin(other.tables[0]);
     tables[1] = tables[1].cwiseMax(other.tables[1]);
   }
-  for (Index at = sum == Sum::ranges ? 2 : 0; at < size_of(tables); ++at) tables[at] += other.tables[at];
+  for (Index at = sum == Sum::ranges ? 2 : 0; at < size_of(tables); ++at)
+    tables[at] += other.tables[at];
   if (sum != Sum::precise_gradient) {
     gradient += other.gradient;
     return;

@@ -35,8 +35,8 @@ struct Sampling {
 struct Request {
   Sum sum = Sum::gradient;
   Loss loss = Loss::squared;
-  Table theta;                // (columns + 1, classes): the intercepts are the last row
-  Index positive_class = -1;  // if not negative, labels are 1 for this class and 0 for the rest
+  Table theta;                 // (columns + 1, classes): the intercepts are the last row
+  Index positive_class = -1;   // if not negative, labels are 1 for this class and 0 for the rest
   bool with_gradient = false;  // a Gram matrix of all rows also sums loss and gradient
   Table directions = {};
   Sampling sampling = {};
@@ -46,7 +46,8 @@ struct Request {
 
 // X'WX times `directions`.
 inline Request gram_product(Table directions) {
-  return {Sum::hessian_product, Loss::squared, Table::Zero(directions.rows(), 1), -1, false, std::move(directions)};
+  return {Sum::hessian_product, Loss::squared, Table::Zero(directions.rows(), 1), -1, false,
+          std::move(directions)};
 }
 
 struct Sums {

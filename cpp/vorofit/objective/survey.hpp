@@ -12,6 +12,7 @@ struct Survey {
   // of a double. Empty if no column needs it.
   Transform transform;
   Vector mean_squares;
+  Vector usual_sizes;  // of the entries that are not 0
   Vector class_shares;
   double mean_weight = 1;
   // Some entry dwarfs the rest of its column. Its curvature hides theirs until it saturates.

@@ -7,13 +7,16 @@ namespace {
 
 // Calls use(scores, scratch, position of the block in `rows`, its rows) for each block.
 template <class UseScores>
-void for_each_scores(const Matrix& matrix, Selection rows, const LinearModel& model, Index scratch_lines, const UseScores& use) {
+void for_each_scores(const Matrix& matrix, Selection rows, const LinearModel& model,
+                     Index scratch_lines, const UseScores& use) {
   const Index classes = model.coefficients.count;
   const Index block_rows = std::min(matrix.block_rows(classes, Use::products), rows.padded());
   if (block_rows == 0) return;
   Table storage;
-  const Lines coefficients = Arrangement(matrix.shape, classes).arrange(model.coefficients, storage);
-  const Index stripes = count_stripes(static_cast<double>(rows.count) * matrix.shape.product_cycles_per_row(classes) / 2);
+  const Lines coefficients =
+      Arrangement(matrix.shape, classes).arrange(model.coefficients, storage);
+  const Index stripes = count_stripes(static_cast<double>(rows.count) *
+                                      matrix.shape.product_cycles_per_row(classes) / 2);
   parallel_for(stripes, [&](Index stripe) {
     const std::unique_ptr<Block> block = matrix.make_block(block_rows, Use::products);
     const Panel scores(classes, block_rows), scratch(scratch_lines, block_rows);
@@ -21,7 +24,8 @@ void for_each_scores(const Matrix& matrix, Selection rows, const LinearModel& mo
     Index position = part.begin;
     for_each_block(rows, part, block_rows, [&](Selection own) {
       block->load(own);
-      for (Index k = 0; k < classes; ++k) fill(scores[k], own.count, model.intercepts ? model.intercepts[k] : 0);
+      for (Index k = 0; k < classes; ++k)
+        fill(scores[k], own.count, model.intercepts ? model.intercepts[k] : 0);
       block->add_scores(coefficients, scores);
       if (!all_finite(scores, own.count)) throw NotFinite();
       use(scores, scratch, std::exchange(position, position + own.count), own.count);
@@ -44,12 +48,14 @@ void take_log_logistic(MutableLines scores, Index at) {
   for (Index k = 0; k < scores.count; ++k) {
     // Large scores all round to probability 1. The losers stay a few roundings behind the winner.
     const Lanes score = load(scores[k] + at);
-    const Lanes behind = min(Logistic(score).log_probability() - of_winner, broadcast(-8 * kEpsilon));
+    const Lanes behind =
+        min(Logistic(score).log_probability() - of_winner, broadcast(-8 * kEpsilon));
     store(scores[k] + at, score == largest ? Lanes{} : behind);
   }
 }
 
-void compute_probabilities(MutableLines scores, Index rows, bool as_logarithms, bool is_one_vs_rest, MutableLines out) {
+void compute_probabilities(MutableLines scores, Index rows, bool as_logarithms, bool is_one_vs_rest,
+                           MutableLines out) {
   for (Index at = 0; at < rows; at += kLanes) {
     if (scores.count == 1) {
       const Logistic link(load(scores[0] + at));
@@ -61,41 +67,52 @@ void compute_probabilities(MutableLines scores, Index rows, bool as_logarithms, 
     const Normaliser normaliser = exponentiate(scores, at, out);
     const Lanes logarithm = as_logarithms ? normaliser.logarithm() : Lanes{};
     for (Index k = 0; k < scores.count; ++k) {
-      store(out[k] + at, as_logarithms ? load(scores[k] + at) - logarithm : load(out[k] + at) * normaliser.inverse);
+      store(out[k] + at, as_logarithms ? load(scores[k] + at) - logarithm
+                                       : load(out[k] + at) * normaliser.inverse);
     }
   }
 }
 
 }  // namespace
 
-void predict_numbers(const Matrix& matrix, Selection rows, const LinearModel& model, Output output, bool is_one_vs_rest, double* out) {
+void predict_numbers(const Matrix& matrix, Selection rows, const LinearModel& model, Output output,
+                     bool is_one_vs_rest, double* out) {
   const Index classes = output == Output::scores ? 0 : std::max<Index>(model.coefficients.count, 2);
-  for_each_scores(matrix, rows, model, classes, [&](MutableLines scores, MutableLines probabilities, Index first, Index count) {
-    if (output == Output::scores) return write_rows(scores, count, out + first * scores.count);
-    compute_probabilities(scores, count, output == Output::log_probabilities, is_one_vs_rest, probabilities);
-    write_rows(probabilities, count, out + first * classes);
-  });
+  for_each_scores(matrix, rows, model, classes,
+                  [&](MutableLines scores, MutableLines probabilities, Index first, Index count) {
+                    if (output == Output::scores)
+                      return write_rows(scores, count, out + first * scores.count);
+                    compute_probabilities(scores, count, output == Output::log_probabilities,
+                                          is_one_vs_rest, probabilities);
+                    write_rows(probabilities, count, out + first * classes);
+                  });
 }
 
-void predict_labels(const Matrix& matrix, Selection rows, const LinearModel& model, const LabelWriter& writer) {
-  for_each_scores(matrix, rows, model, 1, [&](MutableLines scores, MutableLines winners, Index first, Index count) {
-    for (Index at = 0; at < count; at += kLanes) {
-      const bool is_binary = scores.count == 1;
-      Lanes largest = is_binary ? Lanes{} : broadcast(-kInfinity), winner{}, label = broadcast(is_binary);
-      for (Index k = 0; k < scores.count; ++k, label += 1) {
-        const Lanes score = load(scores[k] + at);
-        winner = score > largest ? label : winner;
-        largest = max(score, largest);
-      }
-      store(winners[0] + at, winner);
-    }
-    writer.write(count, [first](Index i) { return first + i; }, [line = winners[0]](Index i) { return static_cast<Index>(line[i]); });
-  });
+void predict_labels(const Matrix& matrix, Selection rows, const LinearModel& model,
+                    const LabelWriter& writer) {
+  for_each_scores(matrix, rows, model, 1,
+                  [&](MutableLines scores, MutableLines winners, Index first, Index count) {
+                    for (Index at = 0; at < count; at += kLanes) {
+                      const bool is_binary = scores.count == 1;
+                      Lanes largest = is_binary ? Lanes{} : broadcast(-kInfinity), winner{},
+                            label = broadcast(is_binary);
+                      for (Index k = 0; k < scores.count; ++k, label += 1) {
+                        const Lanes score = load(scores[k] + at);
+                        winner = score > largest ? label : winner;
+                        largest = max(score, largest);
+                      }
+                      store(winners[0] + at, winner);
+                    }
+                    writer.write(
+                        count, [first](Index i) { return first + i; },
+                        [line = winners[0]](Index i) { return static_cast<Index>(line[i]); });
+                  });
 }
 
 Table multiply(const Matrix& matrix, const Table& coefficients) {
   Table by_rows(coefficients.cols(), matrix.shape.rows);
-  predict_numbers(matrix, {0, matrix.shape.rows}, {columns_of(coefficients)}, Output::scores, false, by_rows.data());
+  predict_numbers(matrix, {0, matrix.shape.rows}, {columns_of(coefficients)}, Output::scores, false,
+                  by_rows.data());
   return by_rows.transpose();
 }
 

@@ -19,7 +19,8 @@ void predict_numbers(const Matrix& matrix, Selection rows, const LinearModel& mo
                      bool is_one_vs_rest, double* out);
 
 // The first class with the largest score; with one line, the second class if its score is above 0.
-void predict_labels(const Matrix& matrix, Selection rows, const LinearModel& model, const LabelWriter& writer);
+void predict_labels(const Matrix& matrix, Selection rows, const LinearModel& model,
+                    const LabelWriter& writer);
 
 // X * coefficients, whose rows past the columns of X are ignored.
 Table multiply(const Matrix& matrix, const Table& coefficients);

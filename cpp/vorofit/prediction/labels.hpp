@@ -18,9 +18,11 @@ struct LabelWriter {
   template <class Position, class ClassAt>
   void write(Index count, const Position& position, const ClassAt& class_at) const {
     const auto copy = [&, from = classes, to = out](auto size) {
-      for (Index i = 0; i < count; ++i) std::memcpy(to + position(i) * size, from + class_at(i) * size, size);
+      for (Index i = 0; i < count; ++i)
+        std::memcpy(to + position(i) * size, from + class_at(i) * size, size);
     };
-    with_item_type([&](auto item) { copy(std::integral_constant<Index, sizeof item>()); }, [&] { copy(bytes); });
+    with_item_type([&](auto item) { copy(std::integral_constant<Index, sizeof item>()); },
+                   [&] { copy(bytes); });
   }
 
   void fill(Index first, Index count, Index label) const {
@@ -33,7 +35,8 @@ struct LabelWriter {
           // Doubling what is already written.
           char* run = out + first * bytes;
           if (count > 0) std::memcpy(run, classes + label * bytes, bytes);
-          for (Index done = 1; done < count; done *= 2) std::memcpy(run + done * bytes, run, std::min(done, count - done) * bytes);
+          for (Index done = 1; done < count; done *= 2)
+            std::memcpy(run + done * bytes, run, std::min(done, count - done) * bytes);
         });
   }
 

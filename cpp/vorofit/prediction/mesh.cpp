@@ -23,7 +23,9 @@ class Envelope {
   void move_to_row(double y) {
     y_ = y;
     for (Line& line : lines_) {
-      line.rounding = 8 * kEpsilon * (std::abs(line.of_x) * largest_x_ + std::abs(line.of_y * y) + std::abs(line.intercept));
+      line.rounding =
+          8 * kEpsilon *
+          (std::abs(line.of_x) * largest_x_ + std::abs(line.of_y * y) + std::abs(line.intercept));
       if (!std::isfinite(line.rounding)) throw NotFinite();
     }
   }
@@ -82,10 +84,12 @@ void predict_mesh(const Mesh& mesh, const LinearModel& model, const LabelWriter&
   if (!std::is_sorted(sorted.begin(), sorted.end())) {
     order.resize(width);
     std::iota(order.begin(), order.end(), 0);
-    std::sort(order.begin(), order.end(), [&](Index a, Index b) { return mesh.xs[a] < mesh.xs[b]; });
+    std::sort(order.begin(), order.end(),
+              [&](Index a, Index b) { return mesh.xs[a] < mesh.xs[b]; });
     sorted = mesh.xs(order);
   }
-  const Index stripes = std::min(height, count_stripes(static_cast<double>(height * (width + 60 * model.coefficients.count))));
+  const Index stripes = std::min(
+      height, count_stripes(static_cast<double>(height * (width + 60 * model.coefficients.count))));
   parallel_for(stripes, [&](Index stripe) {
     Envelope envelope(model, mesh.xs.cwiseAbs().maxCoeff());
     Index runs = 0;
@@ -94,11 +98,14 @@ void predict_mesh(const Mesh& mesh, const LinearModel& model, const LabelWriter&
       const Index row_start = rows.begin * width;
       for (Index begin = 0, end; begin < width; begin = end) {
         const std::pair<Index, double> run = envelope.run_from(sorted[begin]);
-        end = std::lower_bound(sorted.begin() + begin + 1, sorted.end(), run.second) - sorted.begin();
+        end =
+            std::lower_bound(sorted.begin() + begin + 1, sorted.end(), run.second) - sorted.begin();
         if (order.empty()) {
           writer.fill(row_start + begin, end - begin, run.first);
         } else {
-          writer.write(end - begin, [&](Index i) { return row_start + order[begin + i]; }, [&](Index) { return run.first; });
+          writer.write(
+              end - begin, [&](Index i) { return row_start + order[begin + i]; },
+              [&](Index) { return run.first; });
         }
         if (++runs % 64 == 0) poll_interrupt();
       }
@@ -106,32 +113,36 @@ void predict_mesh(const Mesh& mesh, const LinearModel& model, const LabelWriter&
   });
 }
 
-void predict_mapped_mesh(const Mesh& mesh, Lines centres, const LinearModel& model, const LabelWriter& writer) {
+void predict_mapped_mesh(const Mesh& mesh, Lines centres, const LinearModel& model,
+                         const LabelWriter& writer) {
   constexpr Index kPoints = 256;
   const Index width = mesh.xs.size(), pixels = width * mesh.ys.size();
   const Index columns = 2 + (centres.count > 0 ? centres.count : 2);
-  const Index stripes = count_stripes(static_cast<double>(pixels * (columns + model.coefficients.count)));
+  const Index stripes =
+      count_stripes(static_cast<double>(pixels * (columns + model.coefficients.count)));
   // Sums are taken in the order that a C array of these features would get.
   const bool by_rows = columns >= DenseMatrix::kShortestRow;
   parallel_for(stripes, [&](Index stripe) {
     const Panel features(columns, kPoints), transposed(by_rows ? kPoints : 0, columns);
     fill(features[0], kPoints, 0);
     fill(features[1], kPoints, 0);
-    for_each_block({0, pixels}, split(pixels, stripe, stripes, kPoints), kPoints, [&](Selection points) {
-      for (Index done = 0, run; done < points.count; done += run) {
-        const Index row = (points.first + done) / width, column = (points.first + done) % width;
-        run = std::min(points.count - done, width - column);
-        std::copy_n(mesh.xs.data() + column, run, features[0] + done);
-        std::fill_n(features[1] + done, run, mesh.ys[row]);
-      }
-      map_points(points.count, centres, features);
-      View view{features.data, Element::float64, points.count, columns, 1, features.stride};
-      if (by_rows) {
-        pack(view.transposed(), {0, columns}, transposed);
-        view = {transposed.data, Element::float64, points.count, columns, transposed.stride, 1};
-      }
-      predict_labels(DenseMatrix(view), {0, points.count}, model, {writer.classes, writer.bytes, writer.out + points.first * writer.bytes});
-    });
+    for_each_block(
+        {0, pixels}, split(pixels, stripe, stripes, kPoints), kPoints, [&](Selection points) {
+          for (Index done = 0, run; done < points.count; done += run) {
+            const Index row = (points.first + done) / width, column = (points.first + done) % width;
+            run = std::min(points.count - done, width - column);
+            std::copy_n(mesh.xs.data() + column, run, features[0] + done);
+            std::fill_n(features[1] + done, run, mesh.ys[row]);
+          }
+          map_points(points.count, centres, features);
+          View view{features.data, Element::float64, points.count, columns, 1, features.stride};
+          if (by_rows) {
+            pack(view.transposed(), {0, columns}, transposed);
+            view = {transposed.data, Element::float64, points.count, columns, transposed.stride, 1};
+          }
+          predict_labels(DenseMatrix(view), {0, points.count}, model,
+                         {writer.classes, writer.bytes, writer.out + points.first * writer.bytes});
+        });
   });
 }
 

@@ -14,6 +14,7 @@ void predict_mesh(const Mesh& mesh, const LinearModel& model, const LabelWriter&
 
 // For a model of x, y and then the distances to `centres` (lines of two); or with no centres, of
 // x, y, x^2 and y^2.
-void predict_mapped_mesh(const Mesh& mesh, Lines centres, const LinearModel& model, const LabelWriter& writer);
+void predict_mapped_mesh(const Mesh& mesh, Lines centres, const LinearModel& model,
+                         const LabelWriter& writer);
 
 }  // namespace vorofit

@@ -15,9 +15,14 @@ double scaled_curvature_bound(const Objective& objective, const Vector& rates) {
   const Vector roots = rates.cwiseSqrt();
   const double factor = objective.factor * curvature_bound(objective.loss);
   // Lanczos's method takes some fifty products.
-  const bool has_gram = objective.gram_cycles(Sum::shared_gram, static_cast<double>(source.shape.rows)) < 50 * objective.pass_cycles() &&
-                        objective.width() < 2000;
-  const Table gram = has_gram ? source.sum({Sum::shared_gram, Loss::squared, Table::Zero(objective.width(), 1)}).tables[0] : Table();
+  const bool has_gram =
+      objective.gram_cycles(Sum::shared_gram, static_cast<double>(source.shape.rows)) <
+          50 * objective.pass_cycles() &&
+      objective.width() < 2000;
+  const Table gram =
+      has_gram ? source.sum({Sum::shared_gram, Loss::squared, Table::Zero(objective.width(), 1)})
+                     .tables[0]
+               : Table();
   return largest_eigenvalue(objective.width(), [&](const Vector& vector) -> Vector {
     const Vector theta = roots.cwiseProduct(vector);
     const Vector product = has_gram ? Vector(gram.selfadjointView<Eigen::Upper>() * theta)
@@ -30,7 +35,8 @@ double scaled_curvature_bound(const Objective& objective, const Vector& rates) {
 
 void DescentSummary::judge(const std::function<double()>& curvature_bound) {
   bool has_risen = !costs.empty() && !(costs.back() <= (1 + 1e-9) * start_cost);
-  for (Index at = std::max<Index>(size_of(costs) - 4 - size_of(costs) / 10, 1); at < size_of(costs); ++at) {
+  for (Index at = std::max<Index>(size_of(costs) - 4 - size_of(costs) / 10, 1); at < size_of(costs);
+       ++at) {
     has_risen |= !(costs[at] <= (1 + 1e-9) * costs[at - 1]);
   }
   if (!has_risen) return;
@@ -47,8 +53,9 @@ void Pace::tick(Index steps) {
   if (options_.report) options_.report(steps);
 }
 
-DescentSummary descend(const std::function<Point(Table, Sum)>& evaluate, double step_cycles, const Vector& rates,
-                       const Vector& corners, const DescentOptions& options, Table& theta) {
+DescentSummary descend(const std::function<Point(Table, Sum)>& evaluate, double step_cycles,
+                       const Vector& rates, const Vector& corners, const DescentOptions& options,
+                       Table& theta) {
   Point point = evaluate(std::move(theta), Sum::gradient);
   if (!std::isfinite(point.value)) throw NotFinite();
   DescentSummary summary{options.step, point.value};
@@ -59,7 +66,8 @@ DescentSummary descend(const std::function<Point(Table, Sum)>& evaluate, double 
     for (Index k = 0; k < point.theta.cols(); ++k) {
       point.theta.col(k) -= point.theta.col(k).cwiseMax(-reaches).cwiseMin(reaches);
     }
-    point = evaluate(std::move(point.theta), steps < options.most_steps ? Sum::gradient : Sum::loss);
+    point =
+        evaluate(std::move(point.theta), steps < options.most_steps ? Sum::gradient : Sum::loss);
     summary.costs.push_back(point.value);
     if (!std::isfinite(point.value) || point.value <= options.target_cost) break;
     pace.after(steps);
@@ -68,20 +76,24 @@ DescentSummary descend(const std::function<Point(Table, Sum)>& evaluate, double 
   return summary;
 }
 
-DescentSummary descend(const Objective& objective, const Vector& rates, DescentOptions options, Table& theta) {
+DescentSummary descend(const Objective& objective, const Vector& rates, DescentOptions options,
+                       Table& theta) {
   const auto bound = [&] { return scaled_curvature_bound(objective, rates); };
   if (std::isnan(options.step)) options.step = safe_step(bound());
-  DescentSummary summary = descend([&](Table at, Sum sum) { return objective.evaluate(std::move(at), sum); },
-                                   objective.pass_cycles(), rates, objective.penalty.absolute, options, theta);
+  DescentSummary summary =
+      descend([&](Table at, Sum sum) { return objective.evaluate(std::move(at), sum); },
+              objective.pass_cycles(), rates, objective.penalty.absolute, options, theta);
   summary.judge(bound);
   return summary;
 }
 
 Objective mean_loss(const Source& source, Loss loss, Index classes) {
-  return {borrowed(source), loss, classes, Penalty::none(source.shape.columns, false), 1 / static_cast<double>(source.shape.rows)};
+  return {borrowed(source), loss, classes, Penalty::none(source.shape.columns, false),
+          1 / static_cast<double>(source.shape.rows)};
 }
 
-DescentSummary gradient_descent(const Source& source, Loss loss, const DescentOptions& options, Table& theta) {
+DescentSummary gradient_descent(const Source& source, Loss loss, const DescentOptions& options,
+                                Table& theta) {
   const Objective objective = mean_loss(source, loss, theta.cols());
   if (loss == Loss::squared) {
     if (auto summary = descend_on_gram(objective, options, theta)) return *std::move(summary);

@@ -20,11 +20,14 @@ struct DescentSummary {
   std::vector<double> costs = {};  // after each step; they end at the first that is not finite
   double stable_step = 0;          // if the descent diverged, the bound under which it would not
 
-  // Sets stable_step if the costs rose at the end, and the step is too long for that to be rounding.
+  // Sets stable_step if the costs rose at the end, and the step is too long for that to be
+  // rounding.
   void judge(const std::function<double()>& curvature_bound);
 };
 
-inline double safe_step(double curvature_bound) { return curvature_bound > 0 ? 1 / curvature_bound : 1; }
+inline double safe_step(double curvature_bound) {
+  return curvature_bound > 0 ? 1 / curvature_bound : 1;
+}
 
 // Keeps a descent's loop interruptible and its progress reported, at no cost to a short step.
 class Pace {
@@ -43,16 +46,19 @@ class Pace {
 
 // theta_j <- theta_j - step * rates[j] * gradient_j for each row j, then shrunk by the absolute
 // penalty `corners`. evaluate(theta, sum) is Objective::evaluate or its like.
-DescentSummary descend(const std::function<Point(Table, Sum)>& evaluate, double step_cycles, const Vector& rates,
-                       const Vector& corners, const DescentOptions& options, Table& theta);
+DescentSummary descend(const std::function<Point(Table, Sum)>& evaluate, double step_cycles,
+                       const Vector& rates, const Vector& corners, const DescentOptions& options,
+                       Table& theta);
 
 // The same with the step chosen and judged against `curvature_bound`, for an objective.
-DescentSummary descend(const Objective& objective, const Vector& rates, DescentOptions options, Table& theta);
+DescentSummary descend(const Objective& objective, const Vector& rates, DescentOptions options,
+                       Table& theta);
 
 // The mean loss of X theta, with no intercept and no penalty.
 Objective mean_loss(const Source& source, Loss loss, Index classes);
 
 // On mean_loss, by the cheapest route that gives the same iterates.
-DescentSummary gradient_descent(const Source& source, Loss loss, const DescentOptions& options, Table& theta);
+DescentSummary gradient_descent(const Source& source, Loss loss, const DescentOptions& options,
+                                Table& theta);
 
 }  // namespace vorofit

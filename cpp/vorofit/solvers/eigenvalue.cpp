@@ -9,7 +9,8 @@ namespace {
 
 // The largest eigenvalue of a tridiagonal matrix, at least `lower`. Above all eigenvalues, and only
 // there, every pivot of x I - T is positive.
-double bisect(const std::vector<double>& diagonal, const std::vector<double>& beside, double lower, double upper) {
+double bisect(const std::vector<double>& diagonal, const std::vector<double>& beside, double lower,
+              double upper) {
   while (upper - lower > 4 * kEpsilon * upper) {
     const double middle = (lower + upper) / 2;
     double pivot = middle - diagonal[0];

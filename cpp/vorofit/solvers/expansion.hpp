@@ -8,9 +8,12 @@ namespace vorofit {
 // both is the constant. It cancels heavily far from the origin, hence the double-double arithmetic.
 class Expansion {
  public:
-  Expansion(Index variables, const Transform& basis) : entries_(PolynomialBasis(variables, basis).expansion()) {}
+  Expansion(Index variables, const Transform& basis)
+      : entries_(PolynomialBasis(variables, basis).expansion()) {}
 
-  PreciseTable to_user(const PreciseTable& theta) const { return apply(theta, &Entry::term, &Entry::monomial); }
+  PreciseTable to_user(const PreciseTable& theta) const {
+    return apply(theta, &Entry::term, &Entry::monomial);
+  }
 
   // M theta without the constant: what a ridge and the minimum norm measure.
   PreciseTable penalised(const PreciseTable& theta) const {
@@ -28,18 +31,21 @@ class Expansion {
   // |M| errors: how far errors in the basis can move each of the user's coefficients.
   Vector spread(const Vector& errors) const {
     Vector result = Vector::Zero(errors.size());
-    for (const Entry& entry : entries_) result[entry.monomial] += std::abs(entry.value.high) * errors[entry.term];
+    for (const Entry& entry : entries_)
+      result[entry.monomial] += std::abs(entry.value.high) * errors[entry.term];
     return result;
   }
 
  private:
   using Entry = PolynomialBasis::Entry;
 
-  PreciseTable apply(const PreciseTable& input, Index Entry::* from, Index Entry::* to, double factor = 1) const {
+  PreciseTable apply(const PreciseTable& input, Index Entry::* from, Index Entry::* to,
+                     double factor = 1) const {
     PreciseTable result(Table::Zero(input.high.rows(), input.high.cols()));
     for (Index k = 0; k < input.high.cols(); ++k) {
       for (const Entry& entry : entries_) {
-        if (input.high(entry.*from, k) != 0) result.add(entry.*to, k, entry.value * input(entry.*from, k) * Precise{factor, 0});
+        if (input.high(entry.*from, k) != 0)
+          result.add(entry.*to, k, entry.value * input(entry.*from, k) * Precise{factor, 0});
       }
       if (k % 16 == 15) poll_interrupt();
     }

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "vorofit/matrix/cholesky.hpp"
+#include "vorofit/matrix/kernels.hpp"
 #include "vorofit/threads/interrupt.hpp"
 
 namespace vorofit {
@@ -13,13 +14,16 @@ namespace {
 class Lasso {
  public:
   Lasso(Table hessian, Vector gradient, const Vector& start, const Vector& corners)
-      : hessian_(std::move(hessian)), gradient_(std::move(gradient)), x_(start), corners_(corners) {}
+      : hessian_(std::move(hessian)),
+        gradient_(std::move(gradient)),
+        x_(start),
+        corners_(corners) {}
 
   Vector solve() {
     double total = 0;
     for (int round = 0; round < 50; ++round) {
       // A few sweeps cost as much as one factorisation.
-      const Index most_sweeps = static_cast<Index>(8) + x_.size() / 32;
+      const Index most_sweeps = 8 + x_.size() / 32;
       for (Index sweeps = 0; sweeps < most_sweeps; ++sweeps) {
         const double decrease = sweep();
         total += decrease;
@@ -54,30 +58,34 @@ class Lasso {
     return decrease;
   }
 
-  // Newton's step on the entries that are not 0, with any that would change sign stopped at 0.
+  // Newton's steps on the entries that are not 0. One that reaches 0 is held there, and the rest go
+  // on, so this ends at the minimum for the signs that remain even if the Hessian is singular.
   double settle_support() {
     Indices support;
     for (Index entry = 0; entry < x_.size(); ++entry) {
       if (x_[entry] != 0) support.push_back(entry);
     }
     if (support.empty()) return 0;
-    const Table block = hessian_(support, support);
-    const Vector from = x_(support);
-    const Vector slopes = gradient_(support) + corners_(support).cwiseProduct(from.cwiseSign());
-    Vector step = -slopes;
-    Cholesky::of_semidefinite([&] { return block; }).solve(step);
-    // The length at which each entry reaches 0; up to the first, the model only falls.
-    const Vector crossings = (from.array() * step.array() < 0).select(-from.array() / step.array(), kInfinity);
-    const double first_crossing = std::min(crossings.minCoeff(), 1.0);
-    for (double length = 1;; length = length < 1e-2 ? first_crossing : std::max(length / 3, first_crossing)) {
-      const Vector change = (crossings.array() <= length).select(-from, length * step);
-      const double decrease = -change.dot(slopes + block * change / 2);
-      if (decrease > 0) {
-        for (Index at = 0; at < from.size(); ++at) move(support[at], from[at] + change[at]);
-        return decrease;
+    Cholesky factor = Cholesky::of_semidefinite([&] { return Table(hessian_(support, support)); });
+    Vector x = x_(support),
+           slopes = gradient_(support) + corners_(support).cwiseProduct(x.cwiseSign());
+    double decrease = 0;
+    for (double length = 0; length < 1;) {
+      Vector step = -slopes;
+      factor.solve(step);
+      const Vector crossings =
+          (x.array() * step.array() < 0).select(-x.array() / step.array(), kInfinity);
+      length = std::min(crossings.minCoeff(), 1.0);
+      decrease -= length * (1 - length / 2) * slopes.dot(step);
+      x = (crossings.array() <= length).select(0, x + length * step);
+      slopes *= 1 - length;
+      for (Index at = 0; at < x.size() && length < 1; ++at) {
+        if (crossings[at] <= length) factor.remove(at);
       }
-      if (!(length > first_crossing)) return 0;
+      poll_interrupt();
     }
+    for (Index at = 0; at < x.size(); ++at) move(support[at], x[at]);
+    return decrease;
   }
 
   Table hessian_;
@@ -88,7 +96,7 @@ class Lasso {
 }  // namespace
 
 Vector solve_lasso(Table hessian, Vector gradient, const Vector& start, const Vector& corners) {
-  hessian.triangularView<Eigen::StrictlyLower>() = hessian.transpose();
+  mirror_upper(columns_of(hessian));
   // Entries without a corner (intercepts) are eliminated first. That centres the columns, without
   // which coordinate descent crawls.
   struct Eliminated {

@@ -19,7 +19,9 @@ struct Start {
 // Any centre gives the same answer; a good one only saves work.
 Start choose_basis(const Source& source, const LeastSquaresProblem& problem) {
   const Index columns = source.shape.columns;
-  Start start{{{}, Vector::Zero(columns), Vector::Ones(columns), problem.degree, problem.has_intercept}, Vector::Zero(problem.targets)};
+  Start start{
+      {{}, Vector::Zero(columns), Vector::Ones(columns), problem.degree, problem.has_intercept},
+      Vector::Zero(problem.targets)};
   Request request{Sum::ranges, Loss::squared, {}};
   request.basis.degree = problem.degree;
   const std::vector<Table> ranges = source.sum(request).tables;
@@ -36,7 +38,8 @@ Start choose_basis(const Source& source, const LeastSquaresProblem& problem) {
     } else {
       start.basis.shift[j] = centre;
       const double size = std::max(-least, greatest);
-      if (size > 1e100 || (size < 1e-100 && size > 1e-300 && problem.ridge == 0)) start.basis.scale[j] = std::ldexp(1, -std::ilogb(size));
+      if (size > 1e100 || (size < 1e-100 && size > 1e-300 && problem.ridge == 0))
+        start.basis.scale[j] = std::ldexp(1, -std::ilogb(size));
     }
   }
   return start;
@@ -45,15 +48,23 @@ Start choose_basis(const Source& source, const LeastSquaresProblem& problem) {
 class Solver {
  public:
   Solver(const Source& source, const LeastSquaresProblem& problem, const Start& start)
-      : source_(source), problem_(problem), basis_(start.basis), terms_(source.transformed(basis_)),
-        last_(terms_->shape.columns), expansion_(source.shape.columns, basis_),
+      : source_(source),
+        problem_(problem),
+        basis_(start.basis),
+        terms_(source.transformed(basis_)),
+        last_(terms_->shape.columns),
+        expansion_(source.shape.columns, basis_),
         theta_(Table::Zero(last_ + 1, problem.targets)) {
     theta_.high.row(last_) = start.target_centres;
     first_ = terms_->sum({Sum::shared_gram, Loss::squared, theta_.high, -1, true});
     if (!first_.gradient.allFinite()) throw NotFinite();
     if (total_weight() == 0) throw std::invalid_argument("every row has zero weight");
     const Vector noise = rounding_norms();
-    if (problem.ridge > 0) gram() += expansion_.ridge_gradient(problem.ridge, PreciseTable(Table::Identity(last_ + 1, last_ + 1))).high;
+    if (problem.ridge > 0)
+      gram() +=
+          expansion_
+              .ridge_gradient(problem.ridge, PreciseTable(Table::Identity(last_ + 1, last_ + 1)))
+              .high;
     inverse_.emplace(gram(), noise, multiplier());
   }
 
@@ -64,12 +75,15 @@ class Solver {
     refine(correction);
     if (problem_.descent) descend_instead(fit);
     if (const Table& null = inverse_->null_space(); null.cols() > 0) {
-      const Table shares = project(expansion_.penalised(PreciseTable(null)).high, expansion_.penalised(theta_).high);
+      const Table shares =
+          project(expansion_.penalised(PreciseTable(null)).high, expansion_.penalised(theta_).high);
       theta_.add(-null.lazyProduct(shares));
       // That step also carried the null space's rounding into the fit.
       if (!problem_.descent) refine(correction);
     } else if (problem_.with_variances) {
-      fit.variances = expansion_.to_user(PreciseTable(inverse_->precise_root(multiplier()))).high.rowwise().squaredNorm();
+      fit.variances = expansion_.to_user(PreciseTable(inverse_->precise_root(multiplier())))
+                          .high.rowwise()
+                          .squaredNorm();
       fit.residual_squares = 2 * precise_sums().losses;
     }
     fit.coefficients = expansion_.to_user(theta_).high;
@@ -107,7 +121,8 @@ class Solver {
   }
 
   Sums precise_sums() const {
-    return source_.sum({Sum::precise_gradient, Loss::squared, theta_.high, -1, false, {}, {}, theta_.low, basis_});
+    return source_.sum(
+        {Sum::precise_gradient, Loss::squared, theta_.high, -1, false, {}, {}, theta_.low, basis_});
   }
 
   // Iterative refinement, while the error that the last correction may have left shows in any of
@@ -115,18 +130,26 @@ class Solver {
   void refine(Table correction) {
     const Vector norms = gram().diagonal().cwiseSqrt();
     const Vector spread = expansion_.spread((norms.array() > 0).select(norms.cwiseInverse(), 0));
-    const auto size_of_step = [&](const Table& step) -> Vector { return (norms.asDiagonal() * step).colwise().norm(); };
+    const auto size_of_step = [&](const Table& step) -> Vector {
+      return (norms.asDiagonal() * step).colwise().norm();
+    };
     const Vector magnitudes = size_of_step(theta_.high) + (2 * first_.losses).cwiseSqrt();
     Vector sizes = magnitudes;
     // A second pass over a large table has to buy more than the last few digits.
-    double tolerance = static_cast<double>(source_.shape.rows) * static_cast<double>(last_) < 5e3 || problem_.with_variances ? kEpsilon : 1e-11;
+    double tolerance = static_cast<double>(source_.shape.rows) * static_cast<double>(last_) < 5e3 ||
+                               problem_.with_variances
+                           ? kEpsilon
+                           : 1e-11;
     for (int round = 0; round < 12; ++round, tolerance = kEpsilon) {
       const Table coefficients = expansion_.to_user(theta_).high.cwiseAbs();
       bool is_settled = true;
       for (Index k = 0; k < problem_.targets; ++k) {
         const double error = inverse_->contraction() * sizes[k];
         const Index rows = last_ + problem_.has_intercept;
-        is_settled &= error < 1e-27 * magnitudes[k] || (error * spread.head(rows).array() <= tolerance * coefficients.col(k).head(rows).array()).all();
+        is_settled &=
+            error < 1e-27 * magnitudes[k] || (error * spread.head(rows).array() <=
+                                              tolerance * coefficients.col(k).head(rows).array())
+                                                 .all();
       }
       if (is_settled) return;
       Sums sums = precise_sums();
@@ -153,11 +176,16 @@ class Solver {
     const Vector means = gram().col(last_).head(last_) * (problem_.has_intercept / weight);
     Table hessian = gram().topLeftCorner(last_, last_).selfadjointView<Eigen::Upper>();
     hessian = hessian / weight - means * means.transpose();
-    const Vector rates = (hessian.diagonal().array() > 1e-13 * gram().diagonal().head(last_).array() / weight).select(hessian.diagonal().cwiseInverse(), 0);
-    const double minimum = (precise_sums().losses.sum() + problem_.ridge / 2 * expansion_.penalised(theta_).high.squaredNorm()) / weight;
+    const Vector rates =
+        (hessian.diagonal().array() > 1e-13 * gram().diagonal().head(last_).array() / weight)
+            .select(hessian.diagonal().cwiseInverse(), 0);
+    const double minimum = (precise_sums().losses.sum() +
+                            problem_.ridge / 2 * expansion_.penalised(theta_).high.squaredNorm()) /
+                           weight;
     const auto evaluate = [&](Table theta, Sum) {
       const Table distance = theta - best, gradient = hessian * distance;
-      return Point{std::move(theta), minimum + std::abs(distance.cwiseProduct(gradient).sum()) / 2, gradient};
+      return Point{std::move(theta), minimum + std::abs(distance.cwiseProduct(gradient).sum()) / 2,
+                   gradient};
     };
     const Vector roots = rates.cwiseSqrt();
     const double bound = largest_eigenvalue(last_, [&](const Vector& vector) -> Vector {
@@ -166,10 +194,14 @@ class Solver {
     Table theta = Table::Zero(last_, problem_.targets);
     DescentOptions options = *problem_.descent;
     if (std::isnan(options.step)) options.step = safe_step(bound);
-    options.target_cost = (1 + std::max(problem_.gap, kMachineGap)) * minimum + 1e-24 * evaluate(theta, Sum::loss).value;
-    fit.descent = descend(evaluate, static_cast<double>(300 + hessian.size() * problem_.targets / 4), rates, Vector::Zero(last_), options, theta);
+    options.target_cost = (1 + std::max(problem_.gap, kMachineGap)) * minimum +
+                          1e-24 * evaluate(theta, Sum::loss).value;
+    fit.descent =
+        descend(evaluate, static_cast<double>(300 + hessian.size() * problem_.targets / 4), rates,
+                Vector::Zero(last_), options, theta);
     fit.descent.judge([&] { return bound; });
-    fit.has_converged = !fit.descent.costs.empty() && fit.descent.costs.back() <= options.target_cost;
+    fit.has_converged =
+        !fit.descent.costs.empty() && fit.descent.costs.back() <= options.target_cost;
     Table change(last_ + 1, problem_.targets);
     change << theta - best, -means.transpose().lazyProduct(theta - best);
     theta_.add(change);

@@ -33,6 +33,7 @@ LeastSquaresFit fit_least_squares(const Source& source, const LeastSquaresProble
 
 // Through X X', for degree 1 and fewer rows than columns. Nothing if X X' is ill-conditioned and
 // X'X, which judges rank more carefully, is small enough to be used instead.
-std::optional<LeastSquaresFit> fit_wide_least_squares(const Source& source, const LeastSquaresProblem& problem);
+std::optional<LeastSquaresFit> fit_wide_least_squares(const Source& source,
+                                                      const LeastSquaresProblem& problem);
 
 }  // namespace vorofit

@@ -3,15 +3,15 @@
 #include <algorithm>
 #include <cmath>
 
-
 namespace vorofit {
 
-std::optional<Step> search_line(const Objective& objective, const Point& start, const Table& direction, double slope,
-                                bool may_extend, const std::function<Table(double)>& move) {
+std::optional<Step> search_line(const Objective& objective, const Point& start,
+                                const Table& direction, double slope, bool may_extend,
+                                const std::function<Table(double)>& move) {
   const Sum sum = may_extend ? objective.usual_sum() : Sum::gradient;
   const auto try_length = [&](double length) {
     Point point = objective.evaluate(move(length), sum);
-    const double turn = (point.gradient - start.gradient).reshaped().dot(direction.reshaped());
+    const double turn = (point.gradient - start.gradient).cwiseProduct(direction).sum();
     return Step{std::move(point), length, 1 + turn / slope};
   };
   const double noise = 1e-13 * start.value;

@@ -18,12 +18,15 @@ struct Prepared {
   Objective objective;
 
   Prepared(const Source& source, const LogisticProblem& problem, bool is_for_descent) {
-    const Index columns = source.shape.columns, lines = problem.is_one_vs_rest ? 1 : problem.lines();
-    Penalty penalty{Vector::Constant(columns + 1, problem.ridge), Vector::Constant(columns + 1, problem.lasso), problem.has_intercept};
+    const Index columns = source.shape.columns,
+                lines = problem.is_one_vs_rest ? 1 : problem.lines();
+    Penalty penalty{Vector::Constant(columns + 1, problem.ridge),
+                    Vector::Constant(columns + 1, problem.lasso), problem.has_intercept};
     const double per_intercept = problem.intercept_scaling > 0 ? 1 / problem.intercept_scaling : 0;
     penalty.squared[columns] *= per_intercept * per_intercept;
     penalty.absolute[columns] *= per_intercept;
-    objective = {borrowed(source), lines == 1 ? Loss::logistic : Loss::softmax, lines, std::move(penalty)};
+    objective = {borrowed(source), lines == 1 ? Loss::logistic : Loss::softmax, lines,
+                 std::move(penalty)};
 
     // Only a free intercept can absorb a shift.
     const Centring centring = !objective.penalty.has_free_intercept()     ? Centring::none
@@ -33,20 +36,25 @@ struct Prepared {
     const std::unique_ptr<Source> sample = step > 1 ? source.sampled(step) : nullptr;
     const bool is_penalised = problem.ridge > 0 || problem.lasso > 0;
     if (sample) survey = survey_columns(*sample, problem.classes, centring, is_penalised);
-    if (!sample || survey.mean_weight == 0) survey = survey_columns(source, problem.classes, centring, is_penalised);
+    if (!sample || survey.mean_weight == 0)
+      survey = survey_columns(source, problem.classes, centring, is_penalised);
     if (survey.mean_weight == 0) throw std::invalid_argument("every row has zero weight");
     objective.mean_squares = survey.mean_squares;
+    objective.usual_sizes = survey.usual_sizes;
     objective.mean_weight = survey.mean_weight;
     if (!is_transformed()) return;
     const Vector& scale = survey.transform.scale;
     objective.source = source.transformed(survey.transform);
-    for (Vector* factors : {&objective.penalty.squared, &objective.penalty.squared, &objective.penalty.absolute}) {
+    for (Vector* factors :
+         {&objective.penalty.squared, &objective.penalty.squared, &objective.penalty.absolute}) {
       factors->head(columns).array() *= scale.array();
     }
   }
 
   bool is_transformed() const { return survey.transform.shift.size() > 0; }
-  double total_weight() const { return survey.mean_weight * static_cast<double>(objective.source->shape.rows); }
+  double total_weight() const {
+    return survey.mean_weight * static_cast<double>(objective.source->shape.rows);
+  }
 
   Table from_user(Table theta) const {
     if (!is_transformed()) return theta;
@@ -62,7 +70,8 @@ struct Prepared {
       coefficients.array().colwise() *= survey.transform.scale.array();
       theta.bottomRows(1) -= survey.transform.shift.transpose().lazyProduct(coefficients);
     }
-    if (theta.cols() > 1 && objective.penalty.has_free_intercept()) theta.bottomRows(1).array() -= theta.bottomRows(1).mean();
+    if (theta.cols() > 1 && objective.penalty.has_free_intercept())
+      theta.bottomRows(1).array() -= theta.bottomRows(1).mean();
     return theta;
   }
 
@@ -71,8 +80,10 @@ struct Prepared {
     Vector shares = survey.class_shares;
     if (positive_class >= 0) shares = Vector{{1 - shares[positive_class], shares[positive_class]}};
     // A sample may have missed a class.
-    const Vector logarithms = shares.array().max(0.1 / static_cast<double>(objective.source->shape.rows)).log();
-    Point point{Table::Zero(objective.width(), objective.classes), total_weight() * std::log(static_cast<double>(shares.size()))};
+    const Vector logarithms =
+        shares.array().max(0.1 / static_cast<double>(objective.source->shape.rows)).log();
+    Point point{Table::Zero(objective.width(), objective.classes),
+                total_weight() * std::log(static_cast<double>(shares.size()))};
     if (!objective.penalty.has_free_intercept()) return point;
     point.value = -total_weight() * shares.dot(logarithms);
     if (objective.classes == 1) {
@@ -97,9 +108,12 @@ void try_warm_start(const Objective& objective, Table theta, Point& point) {
 
 // Whether some column is left only with rows that are predicted with certainty.
 bool has_saturated_column(const Objective& objective, const Point& point) {
-  const Table squares = objective.curvature(point, Sum::diagonal)[1].topRows(objective.width() - 1);
+  const Table squares = point.grams.empty() ? objective.curvature(point, Sum::diagonal)[1]
+                                            : Hessian(objective, point.grams[0]).diagonal();
   const double weight = objective.mean_weight * static_cast<double>(objective.source->shape.rows);
-  return (squares.rowwise().minCoeff().array() < 1e-10 * weight * objective.mean_squares.array()).any();
+  return (squares.topRows(objective.width() - 1).rowwise().minCoeff().array() <
+          1e-10 * weight * objective.mean_squares.array())
+      .any();
 }
 
 Summary minimise(const Objective& objective, const Options& options, Point& point) {
@@ -122,7 +136,8 @@ Summary minimise(const Objective& objective, const Options& options, Point& poin
 }
 
 // Runs to within options.gap of `minimum`, the known least value.
-DescentSummary descend_to(Objective objective, double weight, double minimum, double gap, DescentOptions descent, Table& theta) {
+DescentSummary descend_to(Objective objective, double weight, double minimum, double gap,
+                          DescentOptions descent, Table& theta) {
   objective.factor = 1 / weight;
   objective.penalty.squared /= weight;
   objective.penalty.absolute /= weight;
@@ -130,24 +145,29 @@ DescentSummary descend_to(Objective objective, double weight, double minimum, do
   squares.head(objective.width() - 1) += objective.mean_squares;
   squares.tail(1) = (squares.tail(1).array() + 1) * objective.penalty.has_intercept;
   descent.target_cost = (1 + std::max(gap, kMachineGap)) * minimum / weight;
-  return descend(objective, (squares.array() > 0).select(squares.cwiseInverse(), 0), descent, theta);
+  return descend(objective, (squares.array() > 0).select(squares.cwiseInverse(), 0), descent,
+                 theta);
 }
 
 }  // namespace
 
-LogisticFit fit_logistic(const Source& source, const LogisticProblem& problem, const Options& options,
-                         const Table& start, const std::optional<DescentOptions>& descent) {
+LogisticFit fit_logistic(const Source& source, const LogisticProblem& problem,
+                         const Options& options, const Table& start,
+                         const std::optional<DescentOptions>& descent) {
   const Prepared prepared(source, problem, descent.has_value());
   const Index lines = prepared.objective.classes, fits = problem.lines() / lines;
   const bool is_unpenalised = problem.ridge == 0 && problem.lasso == 0;
-  LogisticFit fit{Table::Zero(source.shape.columns + 1, problem.lines()), std::vector<Summary>(fits),
-                  std::vector<DescentSummary>(descent ? fits : 0)};
+  LogisticFit fit{Table::Zero(source.shape.columns + 1, problem.lines()),
+                  std::vector<Summary>(fits), std::vector<DescentSummary>(descent ? fits : 0)};
 
   const auto fit_one = [&](Index number) {
     Objective objective = prepared.objective;
     objective.positive_class = fits > 1 ? number : -1;
     auto result = fit.theta.middleCols(number, lines);
-    Options own{options.gap, descent ? 100 : options.most_iterations, is_unpenalised || prepared.survey.has_outliers, {}};
+    Options own{options.gap,
+                descent ? 100 : options.most_iterations,
+                is_unpenalised || prepared.survey.has_outliers,
+                {}};
     if (options.observe && !descent) {
       own.observe = [&](Index iteration, double gap, const Table& theta) {
         result = prepared.to_user(theta);
@@ -155,18 +175,25 @@ LogisticFit fit_logistic(const Source& source, const LogisticProblem& problem, c
       };
     }
     Point point = prepared.null_model(objective.positive_class);
-    if (start.size() > 0) try_warm_start(objective, prepared.from_user(start.middleCols(number, lines)), point);
+    if (start.size() > 0)
+      try_warm_start(objective, prepared.from_user(start.middleCols(number, lines)), point);
     Table theta = descent ? point.theta : Table();
     Summary& summary = fit.summaries[number] = minimise(objective, own, point);
-    if (is_unpenalised && summary.stop == Stop::converged && !prepared.survey.has_outliers && has_saturated_column(objective, point)) {
+    if (is_unpenalised && summary.stop == Stop::converged && !prepared.survey.has_outliers &&
+        has_saturated_column(objective, point)) {
       summary.stop = Stop::separated;
     }
     if (descent) {
       // Descent cannot tell how far it still has to go, so it is measured against the minimum.
-      const DescentSummary& run = fit.descents[number] = descend_to(objective, prepared.total_weight(), point.value, options.gap, *descent, theta);
-      const double gap = (run.costs.empty() ? run.start_cost : run.costs.back()) * prepared.total_weight() / point.value - 1;
-      const bool fell_short = summary.stop != Stop::separated && !(gap <= 2 * std::max(options.gap, kMachineGap));
-      summary = {fell_short ? Stop::iteration_limit : summary.stop, gap, static_cast<double>(run.costs.size()), "gd"};
+      const DescentSummary& run = fit.descents[number] =
+          descend_to(objective, prepared.total_weight(), point.value, options.gap, *descent, theta);
+      const double gap = (run.costs.empty() ? run.start_cost : run.costs.back()) *
+                             prepared.total_weight() / point.value -
+                         1;
+      const bool fell_short =
+          summary.stop != Stop::separated && !(gap <= 2 * std::max(options.gap, kMachineGap));
+      summary = {fell_short ? Stop::iteration_limit : summary.stop, gap,
+                 static_cast<double>(run.costs.size()), "gd"};
     }
     result = prepared.to_user(descent ? theta : point.theta);
   };
@@ -179,7 +206,8 @@ LogisticFit fit_logistic(const Source& source, const LogisticProblem& problem, c
   return fit;
 }
 
-LogisticInformation logistic_information(const Source& source, const LogisticProblem& problem, Index positive_class, const Table& theta) {
+LogisticInformation logistic_information(const Source& source, const LogisticProblem& problem,
+                                         Index positive_class, const Table& theta) {
   const Prepared prepared(source, problem, true);
   Objective objective = prepared.objective;
   objective.positive_class = positive_class;
@@ -188,7 +216,8 @@ LogisticInformation logistic_information(const Source& source, const LogisticPro
   if (!std::isfinite(point.value)) throw NotFinite();
   Indices entries(own.size());
   std::iota(entries.begin(), entries.end(), 0);
-  return {prepared.survey.transform, point.value, point.gradient, Hessian(objective, std::move(point.grams[0])).restricted(entries)};
+  return {prepared.survey.transform, point.value, point.gradient,
+          Hessian(objective, std::move(point.grams[0])).restricted(entries)};
 }
 
 }  // namespace vorofit

@@ -20,15 +20,16 @@ struct LogisticProblem {
 };
 
 struct LogisticFit {
-  Table theta;                          // (columns + 1, lines)
-  std::vector<Summary> summaries;       // one, or one a class
+  Table theta;                           // (columns + 1, lines)
+  std::vector<Summary> summaries;        // one, or one a class
   std::vector<DescentSummary> descents;  // likewise, if descent was asked for
 };
 
-// `start` may be empty. With `descent`, the answer is that of plain descent on standardised columns,
-// and its costs are the objective over the total weight.
-LogisticFit fit_logistic(const Source& source, const LogisticProblem& problem, const Options& options,
-                         const Table& start, const std::optional<DescentOptions>& descent);
+// `start` may be empty. With `descent`, the answer is that of plain descent on standardised
+// columns, and its costs are the objective over the total weight.
+LogisticFit fit_logistic(const Source& source, const LogisticProblem& problem,
+                         const Options& options, const Table& start,
+                         const std::optional<DescentOptions>& descent);
 
 // What inference needs of an unpenalised fit, on columns (x - shift) * scale. For one-vs-rest,
 // of the fit of `positive_class`.
@@ -38,6 +39,7 @@ struct LogisticInformation {
   Table gradient;
   Table hessian;  // upper triangle, over the entries of theta in order
 };
-LogisticInformation logistic_information(const Source& source, const LogisticProblem& problem, Index positive_class, const Table& theta);
+LogisticInformation logistic_information(const Source& source, const LogisticProblem& problem,
+                                         Index positive_class, const Table& theta);
 
 }  // namespace vorofit

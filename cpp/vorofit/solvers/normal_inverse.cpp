@@ -14,7 +14,8 @@ constexpr double kLeastPivot = 1e-9;
 
 // On all threads, and interruptible.
 Table product(const View& left, const Table& right) {
-  if (left.rows == 0 || left.columns == 0 || right.cols() == 0) return Table::Zero(left.rows, right.cols());
+  if (left.rows == 0 || left.columns == 0 || right.cols() == 0)
+    return Table::Zero(left.rows, right.cols());
   return multiply(DenseMatrix(left), right);
 }
 
@@ -45,7 +46,9 @@ std::pair<Indices, Table> factor_pivoted(const Table& matrix, double least) {
     upper.col(taken).swap(upper.col(best));
     const double root = upper(taken, taken) = std::sqrt(remaining[taken]);
     const Index later = size - taken - 1;
-    const Table explained = product({upper.data() + (taken + 1) * size, Element::float64, later, taken, size, 1}, upper.col(taken));
+    const Table explained =
+        product({upper.data() + (taken + 1) * size, Element::float64, later, taken, size, 1},
+                upper.col(taken));
     for (Index j = taken + 1; j < size; ++j) {
       upper(taken, j) = (matrix(order[j], order[taken]) - explained(j - taken - 1)) / root;
       remaining[j] -= upper(taken, j) * upper(taken, j);
@@ -102,16 +105,19 @@ void NormalInverse::resolve(const Table& gram, const Vector& noise, const Multip
   Table inner = gram.topLeftCorner(size_, size_).selfadjointView<Eigen::Upper>();
   Vector magnitudes = inner.diagonal();  // what the rounding errors in `inner` are relative to
   for (int round = 0; round < 10; ++round) {
-    const Vector scales = (magnitudes + noise_squares(doubtful) / kLeastPivot).unaryExpr([](double square) {
-      return square > 0 ? 1 / std::sqrt(square) : 1;
-    });
+    const Vector scales =
+        (magnitudes + noise_squares(doubtful) / kLeastPivot).unaryExpr([](double square) {
+          return square > 0 ? 1 / std::sqrt(square) : 1;
+        });
     doubtful *= scales.asDiagonal();
-    const auto [order, upper] = factor_pivoted(scales.asDiagonal() * inner * scales.asDiagonal(), kLeastPivot);
+    const auto [order, upper] =
+        factor_pivoted(scales.asDiagonal() * inner * scales.asDiagonal(), kLeastPivot);
     const Index taken = upper.rows();
     Table resolved = doubtful(Eigen::all, Indices(order.begin(), order.begin() + taken));
     divide_by_upper(resolved, upper);
     doubtful = (doubtful(Eigen::all, Indices(order.begin() + taken, order.end())) -
-                product(view_of(resolved), upper.rightCols(upper.cols() - taken))).eval();
+                product(view_of(resolved), upper.rightCols(upper.cols() - taken)))
+                   .eval();
     append_columns(root_, resolved);
     if (doubtful.cols() == 0) break;
 
@@ -120,18 +126,22 @@ void NormalInverse::resolve(const Table& gram, const Vector& noise, const Multip
     doubtful -= product(view_of(root_), overlaps);
     inner = products.inner - product(view_of(overlaps).transposed(), overlaps);
     // root_ is orthonormal to seven digits, so that much of an overlap may remain.
-    const Vector overlap_squares = overlaps.colwise().squaredNorm(), floors = noise_squares(doubtful);
+    const Vector overlap_squares = overlaps.colwise().squaredNorm(),
+                 floors = noise_squares(doubtful);
     magnitudes = products.inner.diagonal() + 1e5 * overlap_squares;
     Indices open, null;
     for (Index j = 0; j < doubtful.cols(); ++j) {
-      (inner(j, j) + 1e-5 * overlap_squares[j] <= floors[j] || round == 9 ? null : open).push_back(j);
+      (inner(j, j) + 1e-5 * overlap_squares[j] <= floors[j] || round == 9 ? null : open)
+          .push_back(j);
     }
-    // An entry that rounding could have made is 0, so that a dependence among large columns does not
-    // seem to involve small ones.
+    // An entry that rounding could have made is 0, so that a dependence among large columns does
+    // not seem to involve small ones.
     const Vector reach = root_.rowwise().norm();
     for (const Index j : null) {
-      const Vector cleaned = (doubtful.col(j).array().abs() > std::sqrt(floors[j]) * reach.array()).select(doubtful.col(j), 0);
-      const double disturbance = (cleaned - doubtful.col(j)).cwiseAbs().dot(gram.diagonal().cwiseSqrt());
+      const Vector cleaned = (doubtful.col(j).array().abs() > std::sqrt(floors[j]) * reach.array())
+                                 .select(doubtful.col(j), 0);
+      const double disturbance =
+          (cleaned - doubtful.col(j)).cwiseAbs().dot(gram.diagonal().cwiseSqrt());
       if (disturbance <= 100 * std::sqrt(floors[j])) doubtful.col(j) = cleaned;
     }
     append_columns(null_space_, doubtful(Eigen::all, null));
@@ -178,7 +188,8 @@ Table project(const Table& basis, const Table& targets) {
     poll_interrupt();
   }
   Table shares = product(view_of(orthonormal).transposed(), targets);
-  for (Index k = 0; k < shares.cols(); ++k) upper.triangularView<Eigen::Upper>().solveInPlace(shares.col(k));
+  for (Index k = 0; k < shares.cols(); ++k)
+    upper.triangularView<Eigen::Upper>().solveInPlace(shares.col(k));
   return shares;
 }
 

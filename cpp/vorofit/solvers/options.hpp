@@ -23,6 +23,7 @@ struct Summary {
   double gap = 0;  // the last estimate of (f - f*) / f
   double iterations = 0;
   const char* method = "";
+  Index steps = 0;
 };
 
 // A gap that rounding keeps a solver from measuring, or from closing.

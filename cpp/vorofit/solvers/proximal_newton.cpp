@@ -13,8 +13,8 @@ namespace vorofit {
 namespace {
 
 struct WorkingSet {
-  Indices columns;  // increasing
-  Indices rows;     // of theta: the columns, then the intercept
+  Indices columns;   // increasing
+  Indices rows;      // of theta: the columns, then the intercept
   bool is_complete;  // no column outside wants to enter
 };
 
@@ -32,7 +32,7 @@ WorkingSet choose_working_set(const Objective& objective, const Point& point) {
       candidates.emplace_back(-excess[j] * excess[j] / (objective.mean_squares[j] + 1e-300), j);
     }
   }
-  const Index entering = std::min(size_of(candidates), std::max<Index>(static_cast<Index>(100), size_of(set.columns)));
+  const Index entering = std::min(size_of(candidates), std::max<Index>(100, size_of(set.columns)));
   std::nth_element(candidates.begin(), candidates.begin() + entering, candidates.end());
   for (Index at = 0; at < entering; ++at) set.columns.push_back(candidates[at].second);
   if (set.columns.empty()) set.columns.push_back(0);
@@ -48,7 +48,8 @@ Indices active_entries(const Objective& objective, const Point& point) {
   Indices entries;
   for (Index k = 0; k < objective.classes; ++k) {
     for (Index j = 0; j < objective.width() - !objective.penalty.has_intercept; ++j) {
-      if (point.theta(j, k) != 0 || std::abs(point.gradient(j, k)) >= objective.penalty.absolute[j]) {
+      if (point.theta(j, k) != 0 ||
+          std::abs(point.gradient(j, k)) >= objective.penalty.absolute[j]) {
         entries.push_back(j + k * objective.width());
       }
     }
@@ -56,21 +57,29 @@ Indices active_entries(const Objective& objective, const Point& point) {
   return entries;
 }
 
-bool affords_hessian(const Objective& part, Index entries) {
+// `steps_without` is the most that an iteration without a Hessian has taken.
+bool affords_hessian(const Objective& part, Index entries, Index steps_without) {
   const Shape& shape = part.source->shape;
-  const double cycles = part.gram_cycles(part.full_gram(), static_cast<double>(shape.rows)) + 4 * Cholesky::cycles(entries);
-  const auto numbers = static_cast<double>(part.width() * part.classes) * static_cast<double>(part.width() * part.classes);
+  const double cycles = part.gram_cycles(part.full_gram(), static_cast<double>(shape.rows)) +
+                        2 * Cholesky::cycles(entries) + static_cast<double>(15 * entries * entries);
+  const auto numbers = static_cast<double>(part.width() * part.classes) *
+                       static_cast<double>(part.width() * part.classes);
   const double data = static_cast<double>(shape.rows) * shape.entries_per_row;
-  return cycles < 1e7 + 60 * part.pass_cycles() && numbers < 2e6 + data / 50;
+  return cycles < 5e5 + (6 + static_cast<double>(steps_without)) * part.pass_cycles() &&
+         numbers < (steps_without > 200 ? 2e7 : 2e6) + data / 50;
 }
 
 // The minimum of the quadratic model.
-Table newton_target(const Objective& part, const Point& point, const Indices& entries, Table grams) {
+Table newton_target(const Objective& part, const Point& point, const Indices& entries,
+                    Table grams) {
   Table target = point.theta;
   const Hessian hessian(part, std::move(grams));
   const Table corners = part.penalty.absolute.replicate(1, part.classes);
-  target.reshaped()(entries) = solve_lasso(hessian.restricted(entries), point.gradient.reshaped()(entries),
-                                           point.theta.reshaped()(entries), corners.reshaped()(entries));
+  Table model = hessian.restricted(entries);
+  model.diagonal() = model.diagonal().cwiseMax(part.least_curvatures(point).reshaped()(entries));
+  target.reshaped()(entries) =
+      solve_lasso(std::move(model), point.gradient.reshaped()(entries),
+                  point.theta.reshaped()(entries), corners.reshaped()(entries));
   return target;
 }
 
@@ -94,43 +103,53 @@ Summary minimise_proximal_newton(const Objective& objective, const Options& opti
     return summary;
   };
   bool is_careful = options.is_careful;
+  Index steps_without = 0;
   bool is_settled = false;  // the last working set was solved to the end
   while (summary.iterations < static_cast<double>(options.most_iterations)) {
     summary.iterations += 0.25;
     const WorkingSet set = choose_working_set(objective, point);
     const Objective part = objective.on_columns(set.columns);
-    Point on_part{point.theta(set.rows, Eigen::all), point.value, point.gradient(set.rows, Eigen::all), point.class_curvatures};
+    Point on_part{point.theta(set.rows, Eigen::all), point.value,
+                  point.gradient(set.rows, Eigen::all), point.class_curvatures};
     const Indices entries = active_entries(part, on_part);
     Table target = Table::Zero(objective.width(), objective.classes);
 
-    if (!affords_hessian(part, size_of(entries))) {
-      const double inner_gap = std::max(asked, set.is_complete ? 1e-1 * summary.gap : 1.0);
+    if (!affords_hessian(part, size_of(entries), steps_without)) {
+      const double inner_gap = std::max(asked / 10, set.is_complete ? 1e-1 * summary.gap : 1.0);
       const Summary inner = minimise_quasi_newton(part, {inner_gap, 10, false, {}}, on_part);
       target(set.rows, Eigen::all) = on_part.theta;
       const double value_before = std::exchange(point, objective.evaluate(std::move(target))).value;
       summary.gap = std::max(inner.gap, value_before / point.value - 1);
       summary.iterations += inner.iterations;
+      steps_without = std::max(steps_without, inner.steps);
       is_settled = inner.stop == Stop::converged && summary.gap <= asked;
       if (inner.stop == Stop::stalled && point.value >= value_before) return finish(Stop::stalled);
     } else {
-      std::vector<Table> grams = part.curvature(on_part, part.full_gram(), is_careful ? 0 : rows_for_hessian(part, size_of(entries)));
+      std::vector<Table> grams = part.curvature(
+          on_part, part.full_gram(), is_careful ? 0 : rows_for_hessian(part, size_of(entries)));
       is_careful |= part.shows_outliers(grams);
       target(set.rows, Eigen::all) = newton_target(part, on_part, entries, std::move(grams[0]));
       const Table direction = target - point.theta;
       const Table growth = target.cwiseAbs() - point.theta.cwiseAbs();
-      const double slope = (point.gradient.cwiseProduct(direction) + objective.penalty.absolute.asDiagonal() * growth).sum();
+      const double slope = (point.gradient.cwiseProduct(direction) +
+                            objective.penalty.absolute.asDiagonal() * growth)
+                               .sum();
       summary.gap = std::abs(slope) / point.value;
-      is_settled = summary.gap <= (is_careful || (is_small(objective) && size_of(entries) < 100) ? kMachineGap : asked);
+      is_settled =
+          summary.gap <=
+          (is_careful || (is_small(objective) && size_of(entries) < 100) ? kMachineGap : asked);
       // A full step lands on the exact zeros.
-      std::optional<Step> step = search_line(objective, point, direction, -std::abs(slope) - 1e-300, false, [&](double length) {
-        return length == 1 ? target : point.theta + length * direction;
-      });
+      std::optional<Step> step = search_line(
+          objective, point, direction, -std::abs(slope) - 1e-300, false,
+          [&](double length) { return length == 1 ? target : point.theta + length * direction; });
       if (!step) return finish(Stop::stalled);
       point = std::move(step->point);
     }
     if (is_settled && set.is_complete) return finish(Stop::converged);
     if (!set.is_complete) summary.gap = std::max(summary.gap, 1e-3);
-    if (options.observe && options.observe(static_cast<Index>(summary.iterations), summary.gap, point.theta)) return finish(Stop::observer);
+    if (options.observe &&
+        options.observe(static_cast<Index>(summary.iterations), summary.gap, point.theta))
+      return finish(Stop::observer);
   }
   return finish(Stop::iteration_limit);
 }

@@ -15,17 +15,16 @@ namespace {
 class Recurrence {
  public:
   Recurrence(const Table& upper, Index size, double factor, const Vector& start, double step)
-      : size_(size), stripes_(count_stripes(static_cast<double>(size * size))), matrix_(size, size), vectors_(3, size) {
-    const Index padded = round_up(size, kLanes);
-    Eigen::Map<Table, 0, Eigen::OuterStride<>> matrix(matrix_.data, padded, size, Eigen::OuterStride<>(matrix_.stride));
-    matrix.bottomRows(padded - size).setZero();
-    for (Index j = 0; j < size; j += 16) {
-      const Index width = std::min<Index>(16, size - j);
-      matrix.block(0, j, j, width) = upper.block(0, j, j, width);
-      matrix.block(j, 0, width, j) = upper.block(0, j, j, width).transpose();
-      matrix.block(j, j, width, width) = upper.block(j, j, width, width).selfadjointView<Eigen::Upper>();
+      : size_(size),
+        stripes_(count_stripes(static_cast<double>(size * size))),
+        matrix_(size, size),
+        vectors_(3, size) {
+    if (!upper.diagonal().allFinite() || !start.allFinite()) throw NotFinite();
+    for (Index j = 0; j < size; ++j) {
+      store(matrix_[j] + round_up(size, kLanes) - kLanes, Lanes{});
+      std::copy_n(&upper(0, j), j + 1, matrix_[j]);
     }
-    if (!matrix.diagonal().allFinite() || !start.allFinite()) throw NotFinite();
+    mirror_upper(matrix_);
     for (Index line = 0; line < vectors_.count; ++line) fill(vectors_[line], size, 0);
     std::copy_n(start.data(), size, current_);
     factor_ = factor;
@@ -37,7 +36,9 @@ class Recurrence {
   double step() const { return step_; }
   double step_cycles() const { return static_cast<double>(30 + size_ * size_ / 8); }
   Vector moved_before_last_step() const { return -step_ * Eigen::Map<const Vector>(total_, size_); }
-  Vector moved() const { return moved_before_last_step() - step_ * Eigen::Map<const Vector>(last_, size_); }
+  Vector moved() const {
+    return moved_before_last_step() - step_ * Eigen::Map<const Vector>(last_, size_);
+  }
 
   double largest_eigenvalue() const {
     const Panel lines(2, size_);
@@ -56,12 +57,15 @@ class Recurrence {
     // A step of a few columns takes less time than a call to the tiles.
     const bool is_few = size_ <= 2 * kLanes;
     Lanes overlap{}, square{};
-    for (Index at = 0; at < size_; at += kLanes) store(total_ + at, load(total_ + at) + load(after + at));
+    for (Index at = 0; at < size_; at += kLanes)
+      store(total_ + at, load(total_ + at) + load(after + at));
     if (!is_few) multiply(before, after);
     for (Index at = 0; at < size_; at += kLanes) {
       Lanes product = is_few ? before[0] * load(matrix_[0] + at) : load(after + at);
-      for (Index j = 1; is_few && j < size_; ++j) product = multiply_add(broadcast(before[j]), load(matrix_[j] + at), product);
-      const Lanes old = load(before + at), next = multiply_add(broadcast(-step_ * factor_), product, old);
+      for (Index j = 1; is_few && j < size_; ++j)
+        product = multiply_add(broadcast(before[j]), load(matrix_[j] + at), product);
+      const Lanes old = load(before + at),
+                  next = multiply_add(broadcast(-step_ * factor_), product, old);
       store(after + at, next);
       overlap = multiply_add(old, old + next, overlap);
       square = multiply_add(next, next, square);
@@ -76,7 +80,8 @@ class Recurrence {
     fill(product, size_, 0);
     parallel_for(stripes_, [&](Index stripe) {
       const Range own = split(size_, stripe, stripes_, kLanes);
-      add_dots({vector, 0, 1}, matrix_.slice(own.begin, own.size()), round_up(size_, kLanes), {product + own.begin, 0, 1});
+      add_dots({vector, 0, 1}, matrix_.slice(own.begin, own.size()), round_up(size_, kLanes),
+               {product + own.begin, 0, 1});
     });
   }
 
@@ -90,11 +95,13 @@ class Recurrence {
 
 // The expanded quadratic would cancel away a small cost. But one step lowers the cost by exactly
 // (step / 2) g . (g + g'), so the true cost at the lowest point plus those drops gives all others.
-DescentSummary descend_on_gradient(const Objective& objective, const DescentOptions& options, Table& theta) {
+DescentSummary descend_on_gradient(const Objective& objective, const DescentOptions& options,
+                                   Table& theta) {
   const Index columns = objective.width() - 1;
   const Point start = objective.evaluate(theta, Sum::shared_gram);
   if (!std::isfinite(start.value)) throw NotFinite();
-  Recurrence gradient(start.grams[0], columns, objective.factor, start.gradient.topRows(columns), options.step);
+  Recurrence gradient(start.grams[0], columns, objective.factor, start.gradient.topRows(columns),
+                      options.step);
   DescentSummary summary{gradient.step(), start.value, std::vector<double>(options.most_steps)};
   std::vector<double>& costs = summary.costs;
 
@@ -114,7 +121,8 @@ DescentSummary descend_on_gradient(const Objective& objective, const DescentOpti
   theta.topRows(columns) += gradient.moved();
   if (lowest == options.most_steps) at_lowest = theta;
 
-  const double lowest_cost = lowest > 0 ? objective.evaluate(std::move(at_lowest), Sum::loss).value : start.value;
+  const double lowest_cost =
+      lowest > 0 ? objective.evaluate(std::move(at_lowest), Sum::loss).value : start.value;
   double cost = lowest_cost;
   for (Index at = lowest; at-- > 0;) cost += std::exchange(costs[at], cost);
   cost = lowest_cost;
@@ -147,19 +155,25 @@ DescentSummary descend_on_residuals(const Data& data, const DescentOptions& opti
 
 }  // namespace
 
-std::optional<DescentSummary> descend_on_gram(const Objective& objective, const DescentOptions& options, Table& theta) {
+std::optional<DescentSummary> descend_on_gram(const Objective& objective,
+                                              const DescentOptions& options, Table& theta) {
   const Shape& shape = objective.source->shape;
   const Data* data = dense_data(*objective.source);
   const bool is_wide = data && shape.rows < shape.columns;
-  const Shape tall = is_wide ? Shape{shape.columns, shape.rows, static_cast<double>(shape.rows), false} : shape;
+  const Shape tall =
+      is_wide ? Shape{shape.columns, shape.rows, static_cast<double>(shape.rows), false} : shape;
   const auto size = static_cast<double>(tall.columns), rows = static_cast<double>(tall.rows);
   // Choosing the step costs some thirty products.
-  const auto products = static_cast<double>(options.most_steps + (std::isnan(options.step) ? 30 : 0));
+  const auto products =
+      static_cast<double>(options.most_steps + (std::isnan(options.step) ? 30 : 0));
   const double gram_cycles = rows * tall.gram_cycles_per_row() + size * size * (3 + products / 3);
   const bool fits = size * size <= std::max(rows * tall.entries_per_row, 1e6);
   const bool is_remote = objective.source->latency_cycles > 0;
-  if (options.most_steps == 0 || !fits || (!is_remote && gram_cycles > (products - 1.5) * objective.pass_cycles())) return std::nullopt;
-  return is_wide ? descend_on_residuals(*data, options, theta) : descend_on_gradient(objective, options, theta);
+  if (options.most_steps == 0 || !fits ||
+      (!is_remote && gram_cycles > (products - 1.5) * objective.pass_cycles()))
+    return std::nullopt;
+  return is_wide ? descend_on_residuals(*data, options, theta)
+                 : descend_on_gradient(objective, options, theta);
 }
 
 }  // namespace vorofit

@@ -16,7 +16,7 @@ constexpr double kIterationsPerBuild = 1.0 / 3, kIterationsPerStep = 1.0 / 100;
 Index affordable_secants(const Objective& objective) {
   const auto size = static_cast<double>(objective.width() * objective.classes);
   const double most = std::min(16.0, 4e6 / size);
-  return static_cast<Index>(std::max(std::min(objective.pass_cycles() / (20 * size), most), 5.0));
+  return static_cast<Index>(std::max(std::min(objective.pass_cycles() / (20 * size), most), 4.0));
 }
 
 class QuasiNewton {
@@ -33,20 +33,31 @@ class QuasiNewton {
   void start(Point guess) {
     Table& theta = guess.theta;
     const bool is_evaluated = guess.gradient.size() > 0;
-    const Index step = is_evaluated ? 1 : sample_step(objective_);
+    const Index step = sample_step(objective_);
     const Objective sample = step > 1 ? objective_.on_sample(step) : Objective{};
+    if (sample.source && is_evaluated) {
+      point_ = std::move(guess);
+      return schedule_.build_first(sample, sample.evaluate(point_.theta));
+    }
     if (sample.source) {
       const double value_before = sample.evaluate(theta, Sum::loss).value;
-      const Options rough{0.5 * static_cast<double>(theta.size()) / static_cast<double>(sample.source->shape.rows), 10, false, {}};
-      QuasiNewton on_sample(sample, rough);
+      const Options rough{
+          0.5 * static_cast<double>(theta.size()) / static_cast<double>(sample.source->shape.rows),
+          10,
+          false,
+          {}};
+      const Objective bounded = sample.kept_finite();
+      QuasiNewton on_sample(bounded, rough);
       on_sample.start({theta});
       on_sample.run(false);
       point_ = objective_.evaluate(on_sample.point_.theta);
+      // The model leaves that ridge out: it would hide any direction of less curvature.
       if (point_.value < 1.5 * value_before) return schedule_.build_first(sample, on_sample.point_);
       // The sample missed something that matters, such as an outlier.
       is_careful_ = true;
     }
-    point_ = is_evaluated ? std::move(guess) : objective_.evaluate(std::move(theta), objective_.usual_sum());
+    point_ = is_evaluated ? std::move(guess)
+                          : objective_.evaluate(std::move(theta), objective_.usual_sum());
     if (!std::isfinite(point_.value)) throw NotFinite();
     schedule_.build_first(objective_, point_);
   }
@@ -57,25 +68,31 @@ class QuasiNewton {
       find_direction();
       is_careful_ |= may_polish && schedule_.model().may_mislead;
       const double goal = goal_for(may_polish);
-      if (summary_.gap > goal && schedule_.rebuild_if_worthwhile(point_, -slope_ / 2, summary_.gap / goal)) {
+      if (summary_.gap > goal &&
+          schedule_.rebuild_if_worthwhile(point_, -slope_ / 2, summary_.gap / goal)) {
         note_build();
         continue;
       }
       // Without a penalty, only separable classes let the loss vanish.
-      if (least_ridge_ == 0 && !has_corners_ && point_.value < 1e-10 * std::max(first_value, objective_.factor * objective_.mean_weight)) {
+      if (least_ridge_ == 0 && !has_corners_ &&
+          point_.value <
+              1e-10 * std::max(first_value, objective_.factor * objective_.mean_weight)) {
         return finish(Stop::separated);
       }
       if (summary_.gap <= goal) {
-        if (!is_careful_ || schedule_.is_best_possible() || has_corners_) return take_last_step(may_polish);
+        if (!is_careful_ || schedule_.is_best_possible() || has_corners_)
+          return take_last_step(may_polish);
         rebuild_exactly();
         continue;
       }
-      if (summary_.iterations >= static_cast<double>(options_.most_iterations)) return finish_early(Stop::iteration_limit);
+      if (summary_.iterations >= static_cast<double>(options_.most_iterations))
+        return finish_early(Stop::iteration_limit);
       if (!take_step()) {
         if (has_retried_ || schedule_.is_best_possible()) return finish_early(Stop::stalled);
         rebuild_exactly();
         has_retried_ = true;
-      } else if (options_.observe && options_.observe(static_cast<Index>(summary_.iterations), summary_.gap, point_.theta)) {
+      } else if (options_.observe && options_.observe(static_cast<Index>(summary_.iterations),
+                                                      summary_.gap, point_.theta)) {
         return finish(Stop::observer);
       }
     }
@@ -86,34 +103,26 @@ class QuasiNewton {
  private:
   double goal_for(bool may_polish) const {
     if (is_careful_) return std::min(options_.gap, kMachineGap * schedule_.distrust());
-    if (!may_polish || schedule_.level() != Level::full || !is_small(objective_)) return options_.gap;
+    if (!may_polish || !is_small(objective_) || !schedule_.is_full_within(1e6)) return options_.gap;
     // The last step squares the gap if the model is exact.
     return schedule_.distrust() == 1 ? kMachineGap : 1e-20;
   }
 
   void find_direction() {
-    if (has_corners_) choose_orthant();
+    if (has_corners_) {
+      steepest_ = objective_.steepest_slopes(point_);
+      free_ = (point_.theta.array() != 0 || steepest_.array() != 0).cast<double>();
+    }
     const Table& gradient = has_corners_ ? steepest_ : point_.gradient;
-    direction_ = secants_.direction(gradient, schedule_.model(), schedule_.level() < Level::full, free_);
+    direction_ =
+        secants_.direction(gradient, schedule_.model(), schedule_.level() < Level::full, free_);
     slope_ = Secants::dot(gradient, direction_);
     // A ridge bounds the gap whatever the model: f - f* <= |gradient|^2 / (2 ridge).
     const double predicted = std::abs(slope_) / 2;
-    const double bound = least_ridge_ > 0 ? gradient.squaredNorm() / (2 * least_ridge_) / 5 + predicted : kInfinity;
+    const double bound =
+        least_ridge_ > 0 ? gradient.squaredNorm() / (2 * least_ridge_) / 5 + predicted : kInfinity;
     const double distrust = has_corners_ ? 1e3 : schedule_.distrust();
     summary_.gap = predicted > 0 ? std::min(predicted * distrust, bound) / point_.value : predicted;
-  }
-
-  // The subgradient of least norm, and the entries that it lets move.
-  void choose_orthant() {
-    steepest_.resizeLike(point_.theta);
-    free_.resizeLike(point_.theta);
-    for (Index k = 0; k < steepest_.cols(); ++k) {
-      for (Index j = 0; j < steepest_.rows(); ++j) {
-        const double theta = point_.theta(j, k), gradient = point_.gradient(j, k), corner = objective_.penalty.absolute[j];
-        steepest_(j, k) = gradient + (theta != 0 ? std::copysign(corner, theta) : std::clamp(-gradient, -corner, corner));
-        free_(j, k) = theta != 0 || steepest_(j, k) != 0;
-      }
-    }
   }
 
   Table move(double length) const {
@@ -130,27 +139,32 @@ class QuasiNewton {
   // False if there is no lower point, or if several steps in a row were lost in rounding.
   bool take_step() {
     if (!(slope_ < 0)) return false;
-    std::optional<Step> step = search_line(objective_, point_, direction_, slope_, !has_corners_, [&](double length) { return move(length); });
+    std::optional<Step> step = search_line(objective_, point_, direction_, slope_, !has_corners_,
+                                           [&](double length) { return move(length); });
     if (!step) return false;
-    const bool gained = step->point.value < (1 - 1e-15) * point_.value || summary_.gap < least_gap_ / 2;
+    const bool gained =
+        step->point.value < (1 - 1e-15) * point_.value || summary_.gap < least_gap_ / 2;
     least_gap_ = std::min(least_gap_, summary_.gap);
     idle_steps_ = gained ? 0 : idle_steps_ + 1;
     if (step->point.value < (1 - 1e-12) * point_.value) has_retried_ = false;
     secants_.remember(point_, step->point);
     point_ = std::move(step->point);
     schedule_.note_step();
+    ++summary_.steps;
     summary_.iterations += kIterationsPerStep;
     return idle_steps_ < (schedule_.level() == Level::full ? 3 : 10);
   }
 
   Summary take_last_step(bool may_polish) {
-    if (is_careful_ && schedule_.level() == Level::full && slope_ < 0) {
-      // Where a loss decays like exp(-t), Newton's step is 1 for ever and leaves 1 / e of the slope.
-      Point next = objective_.evaluate(move(1));
+    if (is_careful_ && schedule_.level() == Level::full && summary_.gap > kMachineGap / 100) {
+      // Where a loss decays like exp(-t), Newton's step is 1 for ever and leaves 1 / e of the
+      // slope.
+      Point next = objective_.evaluate(move(1), objective_.usual_sum());
       const double ratio = Secants::dot(next.gradient, direction_) / slope_;
       if (next.value <= (1 + 1e-13) * point_.value) point_ = std::move(next);
-      if (least_ridge_ == 0 && summary_.gap > 1e-19 && ratio > 0.15 && ratio < 0.6) return finish(Stop::separated);
-    } else if (may_polish && schedule_.level() == Level::full && (is_small(objective_) || schedule_.distrust() == 1)) {
+      if (least_ridge_ == 0 && ratio > 0.15 && ratio < 0.6) return finish(Stop::separated);
+    } else if (may_polish && schedule_.level() == Level::full &&
+               (is_small(objective_) || schedule_.distrust() == 1)) {
       point_.theta += direction_;
     }
     return finish(Stop::converged);
@@ -199,9 +213,11 @@ class QuasiNewton {
 }  // namespace
 
 Index sample_step(const Objective& objective) {
-  const double least_rows = std::max<double>(2000, static_cast<double>(objective.width()) * (20 + 3 * static_cast<double>(objective.classes)));
+  const double least_rows =
+      std::max<double>(2000, static_cast<double>(objective.width()) *
+                                 (20 + 3 * static_cast<double>(objective.classes)));
   const double step = static_cast<double>(objective.source->shape.rows) / least_rows;
-  return step < 4 ? 1 : static_cast<Index>(std::min(step, 16));
+  return step < 4 ? 1 : static_cast<Index>(std::min(step, 16.0));
 }
 
 Summary minimise_quasi_newton(const Objective& objective, const Options& options, Point& point) {

@@ -10,9 +10,12 @@ namespace vorofit {
 double row_span_passes(const Objective& objective) {
   const Shape& shape = objective.source->shape;
   const auto ridges = objective.penalty.squared.head(shape.columns).array();
-  const bool applies = dense_data(*objective.source) && 3 * shape.rows <= 2 * shape.columns && ridges[0] > 0 && (ridges == ridges[0]).all();
+  const bool applies = dense_data(*objective.source) && 3 * shape.rows <= 2 * shape.columns &&
+                       ridges[0] > 0 && (ridges == ridges[0]).all();
   const Shape transposed{shape.columns, shape.rows, static_cast<double>(shape.rows), false};
-  return applies ? static_cast<double>(shape.columns) * transposed.gram_cycles_per_row() / objective.pass_cycles() : kInfinity;
+  return applies ? static_cast<double>(shape.columns) * transposed.gram_cycles_per_row() /
+                       objective.pass_cycles()
+                 : kInfinity;
 }
 
 Summary minimise_in_row_span(const Objective& objective, const Options& options, Table& theta) {
@@ -29,13 +32,16 @@ Summary minimise_in_row_span(const Objective& objective, const Options& options,
   reduced.penalty.squared = objective.penalty.squared.tail(rows + 1);
   reduced.penalty.absolute = Vector::Zero(rows + 1);
   reduced.mean_squares = root.rowwise().squaredNorm() / static_cast<double>(rows);
+  reduced.usual_sizes = reduced.mean_squares.cwiseSqrt();
   Point point{Table::Zero(rows + 1, theta.cols())};
   point.theta.bottomRows(1) = theta.bottomRows(1);
   // Past the goal, so that the whole problem can confirm it from its gradient alone.
-  const Summary summary = minimise_quasi_newton(reduced, {options.gap / 100, options.most_iterations, options.is_careful, {}}, point);
+  const Summary summary = minimise_quasi_newton(
+      reduced, {options.gap / 100, options.most_iterations, options.is_careful, {}}, point);
 
   // theta = X' R^-1 z
-  for (Index k = 0; k < theta.cols(); ++k) factor.multiply_by_inverse_root(point.theta.col(k).head(rows));
+  for (Index k = 0; k < theta.cols(); ++k)
+    factor.multiply_by_inverse_root(point.theta.col(k).head(rows));
   theta.topRows(columns) = multiply(transposed, point.theta);
   theta.bottomRows(1) = point.theta.bottomRows(1);
   return summary;

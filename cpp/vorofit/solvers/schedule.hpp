@@ -21,6 +21,8 @@ class CurvatureSchedule {
 
   const CurvatureModel& model() const { return *model_; }
   Level level() const { return level_; }
+  // Whether the model is the full one, or that would cost at most so many cycles.
+  bool is_full_within(double cycles) const;
   // Whether rebuild_exactly would give the same model.
   bool is_best_possible() const;
   // How many times too small the decrease that this model predicts may be.

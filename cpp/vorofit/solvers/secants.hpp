@@ -27,7 +27,8 @@ class Secants {
 
   // -H^-1 gradient by the two-loop recursion, with H^-1 starting from the model. A rough model is
   // first scaled to fit the last secant. With `free`, H is restricted to the entries that are 1.
-  Table direction(const Table& gradient, const CurvatureModel& model, bool is_rough, const Table& free) {
+  Table direction(const Table& gradient, const CurvatureModel& model, bool is_rough,
+                  const Table& free) {
     Table result = -gradient;
     const auto hold = [&](Table& table) {
       if (free.size() > 0) table.array() *= free.array();
@@ -52,7 +53,9 @@ class Secants {
     return result;
   }
 
-  static double dot(const Table& left, const Table& right) { return left.cwiseProduct(right).sum(); }
+  static double dot(const Table& left, const Table& right) {
+    return left.cwiseProduct(right).sum();
+  }
 
  private:
   struct Secant {

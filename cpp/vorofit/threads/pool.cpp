@@ -87,7 +87,10 @@ class Pool {
 
   void work() {
     keep_first_error([&] {
-      for (Index task; !failed_ && (task = next_task_++) < tasks_;) (*task_)(task);
+      for (Index task; !failed_ && (task = next_task_++) < tasks_;) {
+        (*task_)(task);
+        poll_interrupt();
+      }
     });
   }
 
@@ -146,7 +149,10 @@ bool set_works_alone(bool alone) { return std::exchange(works_alone, alone); }
 void run_in_pool(Index tasks, const std::function<void(Index)>& task) {
   const int helpers = static_cast<int>(std::min<Index>(limit, tasks)) - 1;
   if (helpers > 0 && !works_alone && Pool::instance().try_run(tasks, helpers, task)) return;
-  for (Index index = 0; index < tasks; ++index) task(index);
+  for (Index index = 0; index < tasks; ++index) {
+    task(index);
+    poll_interrupt();
+  }
 }
 
 Index count_stripes(double cycles, Index partial_size) {
@@ -154,7 +160,8 @@ Index count_stripes(double cycles, Index partial_size) {
   const double overhead = 10000 + 4 * static_cast<double>(partial_size);
   constexpr Index kMostStripes = 64, kMostPartialNumbers = 1 << 20;
   Index stripes = 1;
-  while (stripes < kMostStripes && 4 * static_cast<double>(stripes * stripes) * overhead <= cycles &&
+  while (stripes < kMostStripes &&
+         4 * static_cast<double>(stripes * stripes) * overhead <= cycles &&
          (stripes == 1 || 2 * stripes * partial_size <= kMostPartialNumbers)) {
     stripes *= 2;
   }

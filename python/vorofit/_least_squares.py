@@ -1,0 +1,176 @@
+"""What LinearRegression and PolynomialRegression share."""
+
+import math
+import warnings
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from sklearn.base import MultiOutputMixin, RegressorMixin
+from sklearn.exceptions import ConvergenceWarning
+
+from ._descent import report_divergence
+from ._estimator import Estimator
+from ._input import Array, as_numbers, as_table_densified
+from ._limits import require_within_limit
+from ._native import core
+from ._parameters import BOOLEAN, DESCENT_RULES, NOT_NEGATIVE, check_parameters, one_of
+from ._prediction import as_intercepts, scores
+from ._rows import Rows, as_rows, explain_not_finite, shape_of, target_shape_of
+
+if TYPE_CHECKING:
+    from ._summary import Summary
+
+_RULES = {
+    "fit_intercept": BOOLEAN,
+    "ridge": NOT_NEGATIVE,
+    "solver": one_of("auto", "direct", "gd"),
+    **DESCENT_RULES,
+}
+
+
+def _as_targets(y: Any, name: str) -> Array:
+    targets = as_numbers(y, name)
+    if targets.ndim not in (1, 2) or 0 in targets.shape[1:]:
+        raise ValueError(f"{name} must have shape (m,) or (m, targets), got {targets.shape}")
+    return targets
+
+
+class LeastSquares(MultiOutputMixin, RegressorMixin, Estimator):
+    coef_: Array
+    intercept_: Any
+    _fit_facts: dict[str, bool]
+
+    def __init__(
+        self,
+        fit_intercept: bool,
+        ridge: float,
+        solver: str,
+        learning_rate: float | None,
+        max_iter: int,
+        tol: float,
+    ) -> None:
+        self.fit_intercept = fit_intercept
+        self.ridge = ridge
+        self.solver = solver
+        self.learning_rate = learning_rate
+        self.max_iter = max_iter
+        self.tol = tol
+
+    def _degree(self) -> int:
+        return 1
+
+    def _term_names(self) -> list[str]:
+        return self._column_labels()
+
+    def _rows(self, X: Any, y: Any, sample_weight: Any) -> tuple[Rows, tuple[int, ...]]:
+        """The rows, and the shape of one row of y."""
+        rows = as_rows(X, y, sample_weight, as_table_densified, _as_targets)
+        columns, degree = shape_of(rows)[1], self._degree()
+        if degree > 1:
+            # Either number alone is a lower bound, and a cheap one.
+            require_within_limit("polynomial terms", max(degree, columns), "degree")
+            require_within_limit(
+                "polynomial terms", math.comb(columns + degree, degree) - 1, "degree"
+            )
+        if not isinstance(rows, tuple):
+            require_within_limit("columns of distributed least squares", columns, "X")
+        return rows, target_shape_of(rows)
+
+    def _solve(
+        self, rows: Rows, targets: int, descent: Any = None, with_variances: bool = False
+    ) -> Any:
+        try:
+            return core.fit_least_squares(
+                rows,
+                targets,
+                self._degree(),
+                self.fit_intercept,
+                self.ridge,
+                descent,
+                min(self.tol, 1) ** 2,
+                with_variances,
+            )
+        except core.NotFinite:
+            raise explain_not_finite(rows) from None
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit to an array, a frame or a Dask array; y has shape (m,) or (m, targets)."""
+        check_parameters(self, _RULES)
+        self._require_target(y)
+        rows, target_shape = self._rows(X, y, sample_weight)
+        descent = None
+        if self.solver == "gd":
+            require_within_limit("descent steps", self.max_iter, "max_iter")
+            descent = (self.learning_rate, self.max_iter, None)
+        (coef, intercept), rank, passes, in_basis, of_descent = self._solve(
+            rows, math.prod(target_shape), descent
+        )
+        fitted = {
+            "coef_": coef if target_shape else coef[0],
+            "intercept_": intercept if target_shape else intercept[0],
+            "rank_": rank,
+            "n_iter_": 1,
+            "n_passes_": passes,
+            "_fit_facts": {
+                "is_weighted": sample_weight is not None,
+                "is_penalised": bool(self.ridge),
+            },
+        }
+        if in_basis is not None:
+            fitted["_basis"] = dict(
+                zip(("coef", "intercept", "shift", "scale"), in_basis, strict=True)
+            )
+            fitted["_basis"] |= {"degree": self._degree(), "has_intercept": self.fit_intercept}
+        if of_descent is not None:
+            summary, has_converged = of_descent
+            report_divergence(summary, "learning_rate")
+            if not has_converged:
+                message = f"Descent did not converge in max_iter={self.max_iter} steps; raise it."
+                warnings.warn(message, ConvergenceWarning, stacklevel=2)
+            fitted |= {
+                "cost_history_": summary[0],
+                "learning_rate_": summary[1],
+                "n_iter_": len(summary[0]),
+            }
+        self._adopt(X, shape_of(rows)[1], fitted)
+        return self
+
+    def predict(self, X: Any) -> Array:
+        """The fitted values, shaped like the y of the fit."""
+        X = self._check_columns(X)
+        coef = as_numbers(self.coef_, "coef_")
+        return scores(X, coef, as_intercepts(self.intercept_, coef), is_flat=coef.ndim == 1)
+
+    def summary(self, X: Any, y: Any, sample_weight: Any = None) -> "Summary":
+        """Standard errors, t tests and intervals, given the data and weights of the fit.
+
+        Weights are inverse variances, as in weighted least squares. A ridge fit, or one of
+        dependent columns, is refused.
+        """
+        from ._inference import check_summarisable, summarise_least_squares
+
+        X = self._check_columns(X)
+        check_summarisable(self._fit_facts, sample_weight)
+        rows, target_shape = self._rows(X, y, sample_weight)
+        if target_shape != self.coef_.shape[:-1] and math.prod(target_shape) != len(
+            np.atleast_2d(self.coef_)
+        ):
+            raise ValueError(f"y has {math.prod(target_shape)} targets, unlike the y of the fit")
+        exact, _, _, _, (variances, residual_squares) = self._solve(
+            rows, math.prod(target_shape), None, True
+        )
+        own = np.column_stack([np.atleast_2d(self.coef_), np.atleast_1d(self.intercept_)])
+        return summarise_least_squares(
+            rows,
+            own,
+            np.column_stack(exact),
+            variances,
+            residual_squares,
+            self._term_names(),
+            self.fit_intercept,
+        )
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
