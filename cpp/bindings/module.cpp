@@ -8,6 +8,7 @@ PYBIND11_MODULE(VOROFIT_MODULE, module) {
   module.def("set_thread_limit", &vorofit::set_thread_limit);
   module.def("set_works_alone", &vorofit::set_works_alone);
   bind_descent(module);
+  bind_feature_maps(module);
   bind_labels(module);
   bind_least_squares(module);
   bind_logistic(module);

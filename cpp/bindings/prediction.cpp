@@ -102,9 +102,9 @@ py::array labels(py::handle X, py::handle rows, py::handle coefficients, py::han
 py::array mesh_labels(py::handle xs, py::handle ys, py::handle centres, py::handle coefficients,
                       const py::array& intercepts, const py::array& classes) {
   const Vector across = vector_of(xs), up = vector_of(ys);
-  const Table by_centre = table_of(centres).transpose();
-  require(by_centre.size() == 0 || by_centre.rows() == 2, "the centres must lie in the plane");
-  const Index columns = centres.is_none() ? 2 : by_centre.size() == 0 ? 4 : 2 + by_centre.cols();
+  if (!across.allFinite() || !up.allFinite()) throw NotFinite();
+  const Table by_centre = centres_of(centres, 2);
+  const Index columns = centres.is_none() ? 2 : feature_count(2, columns_of(by_centre));
   const HeldModel model(coefficients, intercepts, columns);
   py::array out = new_array(classes.dtype(), {up.size(), across.size()});
   const LabelWriter writer = writer_of(classes, model, out);

@@ -7,11 +7,15 @@
 namespace vorofit::bindings {
 
 void bind_descent(py::module_& module);
+void bind_feature_maps(py::module_& module);
 void bind_labels(py::module_& module);
 void bind_least_squares(py::module_& module);
 void bind_logistic(py::module_& module);
 void bind_prediction(py::module_& module);
 void bind_sources(py::module_& module);
+
+// A column for each of the rows of a Python array.
+Table centres_of(py::handle rows, Index variables);
 
 // Of a tuple (X, y, weights, class weights) in memory, or of vorofit._distributed.Chunks.
 std::unique_ptr<Source> source_of(py::handle rows);

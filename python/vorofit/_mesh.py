@@ -26,11 +26,11 @@ _ARGMAX_CLASSES = {
 
 def _defined_by(instance: Any, method: str) -> tuple[str, str] | None:
     """The package and name of the class whose method this is."""
-    owners = (kind for kind in type(instance).__mro__ if method in vars(kind))
-    owner = next(owners, None)
-    if owner is None or method in getattr(instance, "__dict__", ()):
-        return None
-    return owner.__module__.partition(".")[0], owner.__name__
+    if method not in getattr(instance, "__dict__", ()):
+        for kind in type(instance).__mro__:
+            if method in kind.__dict__:
+                return kind.__module__.partition(".")[0], kind.__name__
+    return None
 
 
 def linear_scores(classifier: Any) -> tuple[Array, Array, Array] | None:
@@ -55,10 +55,8 @@ def _through_known_map(classifier: Any) -> tuple[Any, Array | None]:
     if len(maps) == 1 and getattr(maps[0], "n_features_in_", None) == 2:
         from .features import BarycenterDistances, SquaredFeatures
 
-        if type(maps[0]) is SquaredFeatures:
-            return last, np.empty((0, 2))
-        if type(maps[0]) is BarycenterDistances:
-            return last, maps[0].centers_
+        if type(maps[0]) in (SquaredFeatures, BarycenterDistances):
+            return last, maps[0]._centers()
     return classifier, None
 
 
@@ -67,6 +65,11 @@ def _as_axis(values: Any, name: str) -> Array:
     if axis.ndim != 1:
         raise ValueError(f"{name} must have one dimension, got shape {axis.shape}")
     return axis
+
+
+def _require_finite_axes(xs: Array, ys: Array) -> None:
+    require_finite(xs, "xs")
+    require_finite(ys, "ys")
 
 
 def as_function(classifier: Any) -> Callable[[Array], Any]:
@@ -111,12 +114,11 @@ def predict_mesh(classifier: Any, xs: Any, ys: Any) -> Array:
     """
     xs, ys = _as_axis(xs, "xs"), _as_axis(ys, "ys")
     require_within_limit("mesh points", len(xs) * len(ys), "the mesh of xs by ys")
-    require_finite(xs, "xs")
-    require_finite(ys, "ys")
     if (features := getattr(classifier, "n_features_in_", 2)) != 2:
         raise ValueError(f"classifier was fitted on {features} features, and a mesh has 2")
     last, centres = _through_known_map(classifier)
     if (linear := linear_scores(last)) is None:
+        _require_finite_axes(xs, ys)
         return _predict_in_batches(as_function(classifier), xs, ys)
     coef, intercept, classes = linear
     try:
@@ -124,4 +126,5 @@ def predict_mesh(classifier: Any, xs: Any, ys: Any) -> Array:
             classes, partial(core.mesh_labels, xs, ys, centres, coef, intercept)
         )
     except core.NotFinite:
+        _require_finite_axes(xs, ys)
         raise ValueError("the classifier's scores are not finite on this mesh") from None

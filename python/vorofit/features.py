@@ -5,14 +5,14 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.spatial.distance import cdist
 from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from sklearn.cluster import KMeans
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ._estimator import Storable
-from ._input import as_matrix, require_finite, require_same_rows
+from ._input import as_table, require_finite, require_same_rows
 from ._labels import encode_labels
+from ._native import core
 
 __all__ = ["BarycenterDistances", "SquaredFeatures"]
 
@@ -25,12 +25,14 @@ class _AppendingMap(OneToOneFeatureMixin, TransformerMixin, Storable):
     def transform(self, X: ArrayLike) -> Floats:
         """The columns of X, then the new ones, in float64."""
         check_is_fitted(self)
-        matrix = self._read(X, reset=False)
-        with np.errstate(over="ignore"):
-            appended = self._new_columns(matrix)
-        if np.isinf(appended).any():
-            raise ValueError("X holds values so large that their squares overflow float64")
-        return np.hstack([matrix, appended])
+        table = self._read(X, reset=False)
+        try:
+            return core.features(table, self._centers())
+        except core.NotFinite:
+            require_finite(table, "X")
+            raise ValueError(
+                "X holds values so large that their squares overflow float64"
+            ) from None
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray[np.object_]:
         """The names of the columns that `transform` returns."""
@@ -38,13 +40,15 @@ class _AppendingMap(OneToOneFeatureMixin, TransformerMixin, Storable):
         return np.array(names + self._new_names(names), dtype=object)
 
     def _read(self, X: ArrayLike, *, reset: bool) -> Floats:
-        matrix = as_matrix(X)
-        named = X if hasattr(X, "columns") else matrix
+        table = as_table(X)
+        named = X if hasattr(X, "columns") else table
         validate_data(self, named, reset=reset, skip_check_array=True)
-        require_finite(matrix, "X")
-        return matrix.astype(np.float64, copy=False)
+        if reset:
+            require_finite(table, "X")
+        return table
 
-    def _new_columns(self, X: Floats) -> Floats:
+    def _centers(self) -> Floats:
+        """Those whose distances are appended; with none, the squares are."""
         raise NotImplementedError
 
     def _new_names(self, names: list[str]) -> list[str]:
@@ -59,8 +63,8 @@ class SquaredFeatures(_AppendingMap):
         self._read(X, reset=True)
         return self
 
-    def _new_columns(self, X: Floats) -> Floats:
-        return X**2
+    def _centers(self) -> Floats:
+        return np.empty((0, self.n_features_in_))
 
     def _new_names(self, names: list[str]) -> list[str]:
         return [f"{name}^2" for name in names]
@@ -98,7 +102,7 @@ class BarycenterDistances(_AppendingMap):
             raise ValueError(
                 "BarycenterDistances requires y to be passed, but the target y is None"
             )
-        matrix = self._read(X, reset=True)
+        matrix = self._read(X, reset=True).astype(np.float64, copy=False)
         classes, codes = encode_labels(y)
         require_same_rows(len(matrix), codes, "y")
         members = np.split(np.argsort(codes, kind="stable"), np.bincount(codes).cumsum()[:-1])
@@ -117,8 +121,8 @@ class BarycenterDistances(_AppendingMap):
         means = KMeans(self.n_clusters, n_init=3, random_state=self.random_state)
         return means.fit(distinct, sample_weight=counts).cluster_centers_
 
-    def _new_columns(self, X: Floats) -> Floats:
-        return cdist(X, self.centers_)
+    def _centers(self) -> Floats:
+        return self.centers_
 
     def _new_names(self, names: list[str]) -> list[str]:
         labels = self.center_classes_

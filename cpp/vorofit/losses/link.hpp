@@ -72,13 +72,11 @@ VOROFIT_INLINE Normaliser exponentiate(MutableLines scores, Index at, MutableLin
 
 // Whether every score is finite: 0 * x is 0 for just those.
 inline bool all_finite(Lines scores, Index length) {
-  Lanes poison{};
+  decltype(Lanes{} != 0) is_spoilt{};
   for (Index k = 0; k < scores.count; ++k) {
-    Lanes of_line{};
-    for (Index at = 0; at < length; at += kLanes) of_line += 0 * load(scores[k] + at);
-    poison += of_line;
+    for (Index at = 0; at < length; at += kLanes) is_spoilt |= 0 * load(scores[k] + at) != 0;
   }
-  return sum(poison) == 0;
+  return sum(is_spoilt ? broadcast(1) : Lanes{}) == 0;
 }
 
 }  // namespace vorofit

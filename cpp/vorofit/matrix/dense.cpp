@@ -23,12 +23,15 @@ Vector padded(const Vector& values) {
 
 class DenseMatrix::Reader final : public DenseBlock {
  public:
-  Reader(const DenseMatrix& matrix, Index most_rows, Use use)
-      : DenseBlock(matrix.shape.columns, most_rows, matrix.reads_by_rows(use)),
+  Reader(const DenseMatrix& matrix, Index most_rows, Index classes, Use use)
+      : DenseBlock(matrix.shape.columns, most_rows, matrix.reads_by_rows(classes, use)),
         matrix_(matrix),
         // From here on a line is a column of `view_`, whichever way the block is held.
         view_(by_rows() ? matrix.view_.transposed() : matrix.view_),
-        may_borrow_(use == Use::products && view_.element == Element::float64 &&
+        // With more classes, converting once is cheaper than converting in every tile.
+        may_borrow_(use == Use::products &&
+                    (view_.element == Element::float64 ||
+                     (view_.element == Element::float32 && classes == 1)) &&
                     view_.row_stride == 1 && matrix.selected_.empty() &&
                     matrix.of_columns_.empty() && matrix.of_rows_.empty()) {}
 
@@ -37,9 +40,13 @@ class DenseMatrix::Reader final : public DenseBlock {
                             matrix_.selected_.empty() ? nullptr : matrix_.selected_.data()};
     const Selection along = by_rows() ? columns : rows, across = by_rows() ? rows : columns;
     if (!columns.list) aim_past(matrix_.view_, rows, prefetcher);
-    if (may_borrow_ && !rows.list && (by_rows() || rows.count % kLanes == 0)) {
-      const Lines all{static_cast<const double*>(view_.data), view_.column_stride, 0};
-      borrow(rows.count, all.slice(across.first, across.count).from(along.first));
+    if (may_borrow_ && !rows.list && along.count >= kLanes) {
+      const auto lend = [&](const auto* data) {
+        const LinesOf<std::remove_reference_t<decltype(*data)>> all{data, view_.column_stride, 0};
+        borrow(rows.count, all.slice(across.first, across.count).from(along.first));
+      };
+      view_.element == Element::float64 ? lend(static_cast<const double*>(view_.data))
+                                        : lend(static_cast<const float*>(view_.data));
       return;
     }
     const MutableLines lines = own(rows.count);
@@ -88,21 +95,22 @@ DenseMatrix::DenseMatrix(const View& view, Indices selected, Affine of_columns, 
       of_columns_(std::move(of_columns)),
       of_rows_(std::move(of_rows)) {}
 
-bool DenseMatrix::reads_by_rows(Use use) const {
-  return use == Use::products && selected_.empty() && view_.columns >= kShortestRow &&
+bool DenseMatrix::reads_by_rows(Index classes, Use use) const {
+  return use == Use::products && selected_.empty() && keeps_rows(view_.columns, classes) &&
          (std::abs(view_.column_stride) < std::abs(view_.row_stride) || view_.rows < kLanes);
 }
 
 Index DenseMatrix::block_rows(Index classes, Use use) const {
-  if (!reads_by_rows(use)) return DenseBlock::column_block_rows(shape.columns, classes, use);
+  if (!reads_by_rows(classes, use))
+    return DenseBlock::column_block_rows(shape.columns, classes, use);
   // One class is bound by memory and wants the first-level cache; more want long tiles.
   Index rows = classes == 1 ? 8 : 32;
   while (rows < 128 && rows * shape.columns < 1536) rows *= 2;
   return rows;
 }
 
-std::unique_ptr<Block> DenseMatrix::make_block(Index most_rows, Use use) const {
-  return std::make_unique<Reader>(*this, most_rows, use);
+std::unique_ptr<Block> DenseMatrix::make_block(Index most_rows, Index classes, Use use) const {
+  return std::make_unique<Reader>(*this, most_rows, classes, use);
 }
 
 std::unique_ptr<Matrix> DenseMatrix::transformed(const Transform& transform) const {

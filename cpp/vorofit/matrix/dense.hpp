@@ -4,17 +4,20 @@
 
 namespace vorofit {
 
-// A dense array of any element type and strides. Doubles that need no change are read in place;
+// A dense array of any element type and strides. Floats that need no change are read in place;
 // anything else is converted a block at a time.
 class DenseMatrix final : public Matrix {
  public:
-  // Shorter rows would leave most lanes idle, so their blocks are transposed.
-  static constexpr Index kShortestRow = 16;
+  // Whether blocks of a C array are used as they are. Short rows would leave most lanes idle, and
+  // a sum across lanes for each of many classes costs more than transposing once.
+  static bool keeps_rows(Index columns, Index classes) {
+    return columns >= std::max<Index>(16, 3 * classes);
+  }
 
   explicit DenseMatrix(const View& view) : DenseMatrix(view, {}, {}) {}
 
   Index block_rows(Index classes, Use use) const override;
-  std::unique_ptr<Block> make_block(Index most_rows, Use use) const override;
+  std::unique_ptr<Block> make_block(Index most_rows, Index classes, Use use) const override;
   // Shifts and scales replace any earlier ones.
   std::unique_ptr<Matrix> transformed(const Transform& transform) const override;
   // Of a matrix with all its columns.
@@ -30,7 +33,7 @@ class DenseMatrix final : public Matrix {
   };
 
   DenseMatrix(const View& view, Indices selected, Affine of_columns, Affine of_rows = {});
-  bool reads_by_rows(Use use) const;
+  bool reads_by_rows(Index classes, Use use) const;
 
   View view_;
   Indices selected_;

@@ -7,13 +7,14 @@
 namespace vorofit {
 
 Index DenseBlock::column_block_rows(Index columns, Index classes, Use use) {
-  if (use == Use::gram) return 256;
+  if (use == Use::gram) return columns <= 320 ? 256 : 128;
   // Long runs of a column read fastest, but the block is read twice and should stay in cache.
   return columns + classes <= 128 ? 256 : columns + classes <= 256 ? 128 : 64;
 }
 
-void DenseBlock::borrow(Index rows, Lines lines) {
+void DenseBlock::borrow(Index rows, AnyLines lines) {
   rows_ = rows;
+  length_ = by_rows_ ? columns_ : rows;
   lines_ = lines;
 }
 
@@ -21,23 +22,24 @@ MutableLines DenseBlock::own(Index rows) {
   if (!scratch_)
     scratch_.emplace(by_rows_ ? most_rows_ : columns_ + 1, by_rows_ ? columns_ : most_rows_);
   const MutableLines lines = scratch_->slice(0, by_rows_ ? rows : columns_);
-  borrow(rows, lines);
+  borrow(rows, Lines(lines));
+  if (!by_rows_) length_ = round_up(rows, kLanes);
   return lines;
 }
 
-void DenseBlock::add_scores(Lines coefficients, MutableLines scores) {
-  const auto product = by_rows_ ? add_dots : add_combinations;
-  product(coefficients, lines_, line_length(), scores, &prefetcher);
-}
-
-void DenseBlock::add_gradient(Lines residuals, MutableLines gradient) {
-  const auto product = by_rows_ ? add_combinations : add_dots;
-  product(residuals, lines_, line_length(), gradient, &prefetcher);
+void DenseBlock::add_product(bool as_dots, Lines left, MutableLines out) {
+  std::visit(
+      [&](const auto& right) {
+        using Number = std::decay_t<decltype(*right.data)>;
+        as_dots ? add_dots<Number>(left, right, length_, out, &prefetcher)
+                : add_combinations<Number>(left, right, length_, out, &prefetcher);
+      },
+      lines_);
 }
 
 void DenseBlock::add_gram(const double* weights, Range band, MutableLines gram) {
   constexpr Index kGroup = 12;  // lines that stay in the first-level cache while the others pass
-  const Index length = line_length();
+  const Index length = length_;
   if (!weighted_) weighted_.emplace(kGroup, most_rows_);
   // With many columns the arithmetic dwarfs the reading.
   Prefetcher* ahead = columns_ < 128 ? &prefetcher : nullptr;
@@ -64,10 +66,14 @@ void DenseBlock::add_gram(const double* weights, Range band, MutableLines gram) 
 }
 
 void DenseBlock::map_entries(EntryMap map) {
-  const Lines from = lines_;
-  const MutableLines to = own(rows_);
-  for (Index line = 0; line < from.count; ++line)
-    map_line(map, from[line], line_length(), to[line]);
+  std::visit(
+      [&](const auto from) {
+        const Index length = length_;
+        const MutableLines to = own(rows_);
+        length_ = length;
+        for (Index line = 0; line < from.count; ++line) map_line(map, from[line], length, to[line]);
+      },
+      lines_);
 }
 
 }  // namespace vorofit

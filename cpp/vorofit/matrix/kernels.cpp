@@ -4,7 +4,8 @@ namespace vorofit {
 namespace {
 
 // Left alone, GCC loads a value again for each of its multiplications, and loads become the limit.
-VOROFIT_INLINE Lanes load_once(const double* from) {
+template <class Number>
+VOROFIT_INLINE Lanes load_once(const Number* from) {
   Lanes lanes = load(from);
 #if defined(__AVX__)
   asm("" : "+v"(lanes));
@@ -12,10 +13,12 @@ VOROFIT_INLINE Lanes load_once(const double* from) {
   return lanes;
 }
 
-constexpr Index kDotLines = 3;
+// The lines of the left side in a tile. Floats are read in place only against one.
+template <class Number>
+constexpr Index kDotLines = sizeof(Number) == 8 ? 3 : 1;
 
-template <Index Left, Index Right, class AnyPrefetcher>
-VOROFIT_INLINE void dots_tile(Lines left, const double* const (&right)[Right], Index columns,
+template <Index Left, Index Right, class Number, class AnyPrefetcher>
+VOROFIT_INLINE void dots_tile(Lines left, const Number* const (&right)[Right], Index columns,
                               Index length, MutableLines out, AnyPrefetcher& prefetcher) {
   Lanes sums[Left][kLanes] = {};
   const auto accumulate = [&](Index at, const auto& keep) __attribute__((always_inline)) {
@@ -51,28 +54,30 @@ VOROFIT_INLINE void dots_tile(Lines left, const double* const (&right)[Right], I
 }
 
 // For at most `Right` lines of `right`.
-template <Index Right, class AnyPrefetcher>
-VOROFIT_INLINE void dots_with_group(Lines left, Lines right, Index length, MutableLines out,
-                                    AnyPrefetcher& prefetcher) {
-  const double* lines[Right];
+template <Index Right, class Number, class AnyPrefetcher>
+VOROFIT_INLINE void dots_with_group(Lines left, LinesOf<const Number> right, Index length,
+                                    MutableLines out, AnyPrefetcher& prefetcher) {
+  const Number* lines[Right];
   lines[0] = right[0];
 #pragma GCC unroll 8
   for (Index j = 1; j < Right; ++j)
     lines[j] = j < right.count ? lines[j - 1] + right.stride : lines[0];
-  for (Index i = 0; i < left.count; i += kDotLines) {
-    with_constant<kDotLines>(left.count - i, [&](auto count) __attribute__((always_inline)) {
-      dots_tile<count>(left.slice(i, count), lines, right.count, length, out.slice(i, count),
-                       prefetcher);
-    });
+  for (Index i = 0; i < left.count; i += kDotLines<Number>) {
+    with_constant<kDotLines<Number>>(left.count - i,
+                                     [&](auto count) __attribute__((always_inline)) {
+                                       dots_tile<count>(left.slice(i, count), lines, right.count,
+                                                        length, out.slice(i, count), prefetcher);
+                                     });
   }
 }
 
-constexpr Index kCombinationLines = 6;
+template <class Number>
+constexpr Index kCombinationLines = sizeof(Number) == 8 ? 6 : 1;
 constexpr Index most_registers(Index lines) { return lines == 1 ? 8 : kRegisters / 8; }
 
-template <Index Left, Index Registers, class AnyPrefetcher>
-VOROFIT_INLINE void combinations_tile(Lines factors, Lines right, Index length, MutableLines out,
-                                      AnyPrefetcher& prefetcher) {
+template <Index Left, Index Registers, class Number, class AnyPrefetcher>
+VOROFIT_INLINE void combinations_tile(Lines factors, LinesOf<const Number> right, Index length,
+                                      MutableLines out, AnyPrefetcher& prefetcher) {
   // The last register may overlap the one before: both then hold the same sums.
   const auto position = [&](Index r) { return r + 1 < Registers ? r * kLanes : length - kLanes; };
   Lanes sums[Left][Registers];
@@ -101,9 +106,9 @@ VOROFIT_INLINE void combinations_tile(Lines factors, Lines right, Index length, 
   }
 }
 
-template <Index Left>
-void combine_lines(const Lines factors, const Lines right, Index length, const MutableLines out,
-                   Prefetcher* any) {
+template <Index Left, class Number>
+void combine_lines(const Lines factors, const LinesOf<const Number> right, Index length,
+                   const MutableLines out, Prefetcher* any) {
   constexpr Index kMost = most_registers(Left);
   with_prefetcher(any, [&](auto& prefetcher) __attribute__((always_inline)) {
     for (Index at = 0, width; at < length; at += width) {
@@ -121,11 +126,12 @@ void combine_lines(const Lines factors, const Lines right, Index length, const M
 
 }  // namespace
 
-void add_dots(const Lines& left, const Lines& right, Index length, const MutableLines& out,
-              Prefetcher* any) {
+template <class Number>
+void add_dots(const Lines& left, const RightLines<Number>& right, Index length,
+              const MutableLines& out, Prefetcher* any) {
   with_prefetcher(any, [&](auto& prefetcher) __attribute__((always_inline)) {
     for (Index j = 0; j < right.count; j += kLanes) {
-      const Lines group = right.slice(j, std::min(kLanes, right.count - j));
+      const auto group = right.slice(j, std::min(kLanes, right.count - j));
       if (2 * group.count <= kLanes) {
         dots_with_group<kLanes / 2>(left, group, length, out.from(j), prefetcher);
       } else {
@@ -135,17 +141,28 @@ void add_dots(const Lines& left, const Lines& right, Index length, const Mutable
   });
 }
 
-void add_combinations(const Lines& factors, const Lines& right, Index length,
+template <class Number>
+void add_combinations(const Lines& factors, const RightLines<Number>& right, Index length,
                       const MutableLines& out, Prefetcher* prefetcher) {
   for (Index i = 0, count; i < factors.count; i += count) {
     // Two tiles of four lines are faster than one of six and one of two.
     const Index rest = factors.count - i;
-    count = rest <= kCombinationLines ? rest : std::min(rest / 2, kCombinationLines);
-    with_constant<kCombinationLines>(count, [&](auto lines) {
+    count =
+        rest <= kCombinationLines<Number> ? rest : std::min(rest / 2, kCombinationLines<Number>);
+    with_constant<kCombinationLines<Number>>(count, [&](auto lines) {
       combine_lines<lines>(factors.slice(i, lines), right, length, out.slice(i, lines), prefetcher);
     });
   }
 }
+
+template void add_dots<double>(const Lines&, const RightLines<double>&, Index, const MutableLines&,
+                               Prefetcher*);
+template void add_combinations<double>(const Lines&, const RightLines<double>&, Index,
+                                       const MutableLines&, Prefetcher*);
+template void add_dots<float>(const Lines&, const RightLines<float>&, Index, const MutableLines&,
+                              Prefetcher*);
+template void add_combinations<float>(const Lines&, const RightLines<float>&, Index,
+                                      const MutableLines&, Prefetcher*);
 
 void mirror_upper(const MutableLines& square) {
   for (Index first = 0; first < square.count; first += kLanes) {

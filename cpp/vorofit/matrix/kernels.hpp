@@ -8,12 +8,18 @@
 
 namespace vorofit {
 
+// Number is double or float. It is given rather than deduced, so that any lines of doubles convert.
+template <class Number>
+using RightLines = std::common_type_t<LinesOf<const Number>>;
+
 // out[i][j] += sum over t < length of left[i][t] * right[j][t]
-void add_dots(const Lines& left, const Lines& right, Index length, const MutableLines& out,
-              Prefetcher* prefetcher = nullptr);
+template <class Number = double>
+void add_dots(const Lines& left, const RightLines<Number>& right, Index length,
+              const MutableLines& out, Prefetcher* prefetcher = nullptr);
 
 // out[i][t] += sum over j of factors[i][j] * right[j][t], for t < length, in the order of j
-void add_combinations(const Lines& factors, const Lines& right, Index length,
+template <class Number = double>
+void add_combinations(const Lines& factors, const RightLines<Number>& right, Index length,
                       const MutableLines& out, Prefetcher* prefetcher = nullptr);
 
 // Makes square lines symmetric, from the start of each line up to the diagonal.

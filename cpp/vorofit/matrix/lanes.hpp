@@ -38,6 +38,10 @@ template <class Element>
 VOROFIT_INLINE Lanes load(const Element* from) {
   if constexpr (std::is_same_v<Element, double>) {
     return Eigen::internal::ploadu<Packet>(from);
+#if defined(__AVX512F__)
+  } else if constexpr (std::is_same_v<Element, float>) {
+    return _mm512_cvtps_pd(_mm256_loadu_ps(from));  // GCC would convert it in halves
+#endif
   } else {
     return make_lanes([&](Index lane) { return static_cast<double>(from[lane]); });
   }

@@ -66,7 +66,7 @@ class Matrix {
 
   // The best number of rows in a block.
   virtual Index block_rows(Index classes, Use use) const = 0;
-  virtual std::unique_ptr<Block> make_block(Index most_rows, Use use) const = 0;
+  virtual std::unique_ptr<Block> make_block(Index most_rows, Index classes, Use use) const = 0;
   // The result reads this matrix's data, and must not outlive them.
   virtual std::unique_ptr<Matrix> transformed(const Transform&) const {
     throw std::logic_error("computed columns cannot be transformed again");
@@ -131,7 +131,8 @@ inline double map_entry(EntryMap map, double value) {
 }
 
 // to[i] = map(from[i]), with the choice made outside the loop.
-inline void map_line(EntryMap map, const double* from, Index length, double* to) {
+template <class Number>
+void map_line(EntryMap map, const Number* from, Index length, double* to) {
   with_constant<3>(static_cast<Index>(map) + 1, [&](auto choice) {
     for (Index at = 0; at < length; ++at) {
       to[at] = map_entry(static_cast<EntryMap>(choice - 1), from[at]);

@@ -117,7 +117,7 @@ Index PolynomialMatrix::block_rows(Index classes, Use use) const {
   return DenseBlock::column_block_rows(shape.columns, classes, use);
 }
 
-std::unique_ptr<Block> PolynomialMatrix::make_block(Index most_rows, Use) const {
+std::unique_ptr<Block> PolynomialMatrix::make_block(Index most_rows, Index, Use) const {
   return std::make_unique<PolynomialBlock>(variables_, basis_, most_rows);
 }
 

@@ -78,7 +78,7 @@ class PolynomialMatrix final : public Matrix {
       : PolynomialMatrix(variables, PolynomialBasis(variables.columns, transform)) {}
 
   Index block_rows(Index classes, Use use) const override;
-  std::unique_ptr<Block> make_block(Index most_rows, Use use) const override;
+  std::unique_ptr<Block> make_block(Index most_rows, Index classes, Use use) const override;
 
  private:
   PolynomialMatrix(const View& variables, PolynomialBasis basis);

@@ -35,7 +35,7 @@ Index SparseMatrix::block_rows(Index, Use use) const {
   return use == Use::gram ? 256 : shape.entries_per_row < 25 ? 64 : 32;
 }
 
-std::unique_ptr<Block> SparseMatrix::make_block(Index most_rows, Use) const {
+std::unique_ptr<Block> SparseMatrix::make_block(Index most_rows, Index, Use) const {
   return std::make_unique<SparseBlock>(view_, most_rows);
 }
 

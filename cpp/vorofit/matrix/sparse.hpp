@@ -23,7 +23,7 @@ class SparseMatrix final : public Matrix {
   explicit SparseMatrix(const SparseView& view);
 
   Index block_rows(Index classes, Use use) const override;
-  std::unique_ptr<Block> make_block(Index most_rows, Use use) const override;
+  std::unique_ptr<Block> make_block(Index most_rows, Index classes, Use use) const override;
   // Copies the entries that remain. A shifted column becomes full, so shift only nearly full ones.
   // Either selects or shifts, not both at once.
   std::unique_ptr<Matrix> transformed(const Transform& transform) const override;

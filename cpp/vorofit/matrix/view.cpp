@@ -108,6 +108,24 @@ void pack(const View& view, Selection rows, Selection columns, MutableLines out,
   }
 }
 
+void write_rows(Lines lines, Index rows, double* out) {
+  const Index width = lines.count;
+  if (width == 1) return void(std::copy_n(lines[0], rows, out));
+  // Squares are transposed in registers, and the last few rows go one by one.
+  const Index whole = width >= kLanes ? rows / kLanes * kLanes : 0;
+  if (whole > 0) {
+    NoPrefetcher none;
+    const View view{lines.data, Element::float64, width, whole, lines.stride, 1};
+    pack_across(lines.data, view, {0, width}, {0, whole}, {out, width, whole}, none);
+    if (width % kLanes != 0)
+      pack_across(lines.data, view, {width - kLanes, kLanes}, {0, whole},
+                  {out + width - kLanes, width, whole}, none);
+  }
+  for (Index j = 0; j < width; ++j) {
+    for (Index i = whole; i < rows; ++i) out[i * width + j] = lines[j][i];
+  }
+}
+
 void aim_past(const View& view, Selection rows, Prefetcher& prefetcher) {
   const Index bytes = view.element_bytes(), step = view.row_stride * bytes;
   if (rows.list || rows.next < 0 || view.rows * view.columns * bytes < (1 << 20) || step <= 0) {

@@ -59,6 +59,9 @@ inline void pack(const View& view, Selection rows, MutableLines out,
   pack(view, rows, {0, view.columns}, out, prefetcher);
 }
 
+// The reverse, into a C array: out[i * lines.count + j] = lines[j][i].
+void write_rows(Lines lines, Index rows, double* out);
+
 // Aims at the block after `rows`, if the array is too large to be in cache already.
 void aim_past(const View& view, Selection rows, Prefetcher& prefetcher);
 

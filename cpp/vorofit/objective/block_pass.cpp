@@ -38,7 +38,8 @@ void Responses::boost(const double* factors, Index rows) {
 BlockPass::BlockPass(const Data& data, const Request& request, Lines coefficients, Index most_rows,
                      Use use)
     : arrangement(data.matrix->shape, request.theta.cols()),
-      block(data.matrix->make_block(most_rows, use)),
+      block(data.matrix->make_block(most_rows, request.theta.cols() + request.directions.cols(),
+                                    use)),
       responses(data, request.positive_class,
                 request.loss == Loss::squared ? request.theta.cols() : 1, most_rows),
       shape_(data.matrix->shape),

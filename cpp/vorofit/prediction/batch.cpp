@@ -5,10 +5,11 @@
 namespace vorofit {
 namespace {
 
-// Calls use(scores, scratch, position of the block in `rows`, its rows) for each block.
+// Calls use(scores, scratch, position of the block in `rows`, its rows) for each block. With `out`,
+// for a model of one line, whole registers of scores go straight there instead.
 template <class UseScores>
 void for_each_scores(const Matrix& matrix, Selection rows, const LinearModel& model,
-                     Index scratch_lines, const UseScores& use) {
+                     Index scratch_lines, double* out, const UseScores& use) {
   const Index classes = model.coefficients.count;
   const Index block_rows = std::min(matrix.block_rows(classes, Use::products), rows.padded());
   if (block_rows == 0) return;
@@ -18,26 +19,23 @@ void for_each_scores(const Matrix& matrix, Selection rows, const LinearModel& mo
   const Index stripes = count_stripes(static_cast<double>(rows.count) *
                                       matrix.shape.product_cycles_per_row(classes) / 2);
   parallel_for(stripes, [&](Index stripe) {
-    const std::unique_ptr<Block> block = matrix.make_block(block_rows, Use::products);
-    const Panel scores(classes, block_rows), scratch(scratch_lines, block_rows);
+    const std::unique_ptr<Block> block = matrix.make_block(block_rows, classes, Use::products);
+    const Panel own_scores(classes, block_rows), scratch(scratch_lines, block_rows);
     const Range part = split(rows.count, stripe, stripes, block_rows);
     Index position = part.begin;
     for_each_block(rows, part, block_rows, [&](Selection own) {
+      const Index first = std::exchange(position, position + own.count);
+      const bool is_direct = out && own.count % kLanes == 0;
+      const MutableLines scores =
+          is_direct ? MutableLines{out + first, 0, 1} : own_scores.slice(0, classes);
       block->load(own);
       for (Index k = 0; k < classes; ++k)
         fill(scores[k], own.count, model.intercepts ? model.intercepts[k] : 0);
       block->add_scores(coefficients, scores);
       if (!all_finite(scores, own.count)) throw NotFinite();
-      use(scores, scratch, std::exchange(position, position + own.count), own.count);
+      if (!is_direct) use(scores, scratch, first, own.count);
     });
   });
-}
-
-void write_rows(Lines lines, Index rows, double* out) {
-  if (lines.count == 1) return void(std::copy_n(lines[0], rows, out));
-  for (Index k = 0; k < lines.count; ++k) {
-    for (Index i = 0; i < rows; ++i) out[i * lines.count + k] = lines[k][i];
-  }
 }
 
 // Makes softmax of the scores give one-vs-rest probabilities.
@@ -79,6 +77,7 @@ void predict_numbers(const Matrix& matrix, Selection rows, const LinearModel& mo
                      bool is_one_vs_rest, double* out) {
   const Index classes = output == Output::scores ? 0 : std::max<Index>(model.coefficients.count, 2);
   for_each_scores(matrix, rows, model, classes,
+                  classes == 0 && model.coefficients.count == 1 ? out : nullptr,
                   [&](MutableLines scores, MutableLines probabilities, Index first, Index count) {
                     if (output == Output::scores)
                       return write_rows(scores, count, out + first * scores.count);
@@ -90,7 +89,7 @@ void predict_numbers(const Matrix& matrix, Selection rows, const LinearModel& mo
 
 void predict_labels(const Matrix& matrix, Selection rows, const LinearModel& model,
                     const LabelWriter& writer) {
-  for_each_scores(matrix, rows, model, 1,
+  for_each_scores(matrix, rows, model, 1, nullptr,
                   [&](MutableLines scores, MutableLines winners, Index first, Index count) {
                     for (Index at = 0; at < count; at += kLanes) {
                       const bool is_binary = scores.count == 1;

@@ -61,20 +61,6 @@ class Envelope {
   double y_ = 0;
 };
 
-void map_points(Index count, Lines centres, MutableLines features) {
-  for (Index at = 0; at < count; at += kLanes) {
-    const Lanes x = load(features[0] + at), y = load(features[1] + at);
-    if (centres.count == 0) {
-      store(features[2] + at, x * x);
-      store(features[3] + at, y * y);
-    }
-    for (Index centre = 0; centre < centres.count; ++centre) {
-      const Lanes across = x - centres[centre][0], up = y - centres[centre][1];
-      store(features[2 + centre] + at, sqrt(across * across + up * up));
-    }
-  }
-}
-
 }  // namespace
 
 void predict_mesh(const Mesh& mesh, const LinearModel& model, const LabelWriter& writer) {
@@ -117,11 +103,11 @@ void predict_mapped_mesh(const Mesh& mesh, Lines centres, const LinearModel& mod
                          const LabelWriter& writer) {
   constexpr Index kPoints = 256;
   const Index width = mesh.xs.size(), pixels = width * mesh.ys.size();
-  const Index columns = 2 + (centres.count > 0 ? centres.count : 2);
+  const Index columns = feature_count(2, centres);
   const Index stripes =
       count_stripes(static_cast<double>(pixels * (columns + model.coefficients.count)));
   // Sums are taken in the order that a C array of these features would get.
-  const bool by_rows = columns >= DenseMatrix::kShortestRow;
+  const bool by_rows = DenseMatrix::keeps_rows(columns, model.coefficients.count);
   parallel_for(stripes, [&](Index stripe) {
     const Panel features(columns, kPoints), transposed(by_rows ? kPoints : 0, columns);
     fill(features[0], kPoints, 0);
@@ -134,7 +120,7 @@ void predict_mapped_mesh(const Mesh& mesh, Lines centres, const LinearModel& mod
             std::copy_n(mesh.xs.data() + column, run, features[0] + done);
             std::fill_n(features[1] + done, run, mesh.ys[row]);
           }
-          map_points(points.count, centres, features);
+          append_features(2, centres, points.count, features);
           View view{features.data, Element::float64, points.count, columns, 1, features.stride};
           if (by_rows) {
             pack(view.transposed(), {0, columns}, transposed);

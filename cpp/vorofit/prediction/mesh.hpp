@@ -2,6 +2,7 @@
 #pragma once
 
 #include "vorofit/prediction/batch.hpp"
+#include "vorofit/prediction/feature_maps.hpp"
 
 namespace vorofit {
 
@@ -12,8 +13,7 @@ struct Mesh {
 // For a model of (x, y).
 void predict_mesh(const Mesh& mesh, const LinearModel& model, const LabelWriter& writer);
 
-// For a model of x, y and then the distances to `centres` (lines of two); or with no centres, of
-// x, y, x^2 and y^2.
+// For a model of x, y and what append_features adds to them.
 void predict_mapped_mesh(const Mesh& mesh, Lines centres, const LinearModel& model,
                          const LabelWriter& writer);
 

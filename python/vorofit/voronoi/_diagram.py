@@ -1,21 +1,20 @@
 """Power diagrams, given by weighted sites or by the scores of a linear classifier."""
 
-from collections.abc import Callable
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.spatial import KDTree
-from scipy.spatial.distance import cdist
 
-from .._prediction import decision_function
+from .._native import core
+from .._prediction import labels
 from ._arguments import Floats, as_bounds, class_scores, finite_matrix, finite_vector
 from ._polygon import cut, rectangle
 from ._triangulation import EPSILON, triangulate
 
 Indices = NDArray[np.intp]
 
-SCORES_PER_BLOCK = 2**17
+FEWEST_SITES_FOR_A_TREE = 3000
 FIRST_RIVALS = 8
 
 
@@ -147,21 +146,13 @@ class Diagram:
         return self._contenders[self._tree.query(np.pad(X, ((0, 0), (0, 1))))[1]]
 
     def _owners(self, X: Floats) -> Indices:
+        if len(self.sites) < FEWEST_SITES_FOR_A_TREE:
+            return core.nearest_sites(X, self.sites, self.weights)
         distances, nearest = self._tree.query(np.pad(X, ((0, 0), (0, 1))), 2)
         owners = self._contenders[nearest[:, 0]]
         tied = distances[:, 1] <= distances[:, 0] * (1 + 8 * EPSILON)
-        owners[tied] = self._largest(
-            lambda rows: self.weights - cdist(rows, self.sites, "sqeuclidean"), X[tied]
-        )
+        owners[tied] = core.nearest_sites(X[tied], self.sites, self.weights)
         return owners
-
-    def _largest(self, scores: Callable[[Floats], Floats], X: Floats) -> Indices:
-        """`scores(X).argmax(axis=1)` in bounded memory."""
-        step = max(1, SCORES_PER_BLOCK // len(self.sites))
-        largest = np.empty(len(X), dtype=np.intp)
-        for start in range(0, len(X), step):
-            largest[start : start + step] = scores(X[start : start + step]).argmax(axis=1)
-        return largest
 
 
 class ScoreDiagram(Diagram):
@@ -191,8 +182,9 @@ class ScoreDiagram(Diagram):
 
     def _owners(self, X: Floats) -> Indices:
         coef, intercept = self.sites[self._contenders], self.intercept[self._contenders]
-        scores = partial(decision_function, coef=coef, intercept=intercept)
-        return self._contenders[self._largest(scores, X)]
+        if len(coef) == 1 or len(X) == 0:
+            return np.full(len(X), self._contenders[0])
+        return labels(X, coef, intercept, self._contenders)
 
 
 def diagram(sites: ArrayLike, weights: ArrayLike | None = None) -> Diagram:
