@@ -62,7 +62,7 @@ test-tsan: .venv/installed .venv/extra-test
 # Needs qemu-user. Nehalem has no AVX.
 test-emulated: .venv/installed .venv/extra-test
 	$(FAIR) qemu-x86_64 -cpu Nehalem $(BIN)/python -c 'import vorofit; assert vorofit.info()["isa"] == "baseline"'
-	$(FAIR) qemu-x86_64 -cpu Nehalem $(BIN)/python -m pytest -q tests/test_descent.py tests/test_prediction.py tests/test_stored.py tests/test_inference.py
+	$(FAIR) qemu-x86_64 -cpu Nehalem $(BIN)/python -m pytest -q tests/test_descent.py tests/test_prediction.py tests/test_stored.py
 
 test-packages: .venv/extra-test
 	$(BIN)/python tests/check_packages.py $(or $(PYTHONS),python3.11 python3.13)

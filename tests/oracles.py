@@ -44,11 +44,17 @@ class LogisticObjective:
         scores = self.X @ theta
         if theta.shape[1] == 1:
             scores = np.column_stack([np.zeros(len(scores)), scores])
-        logarithms = special.log_softmax(scores, axis=1)
-        value = -self.weights @ logarithms[np.arange(len(scores)), self.codes]
+        # Against the right class, so that tiny losses keep their digits.
+        is_right = np.eye(scores.shape[1], dtype=bool)[self.codes]
+        margins = scores - scores[is_right][:, None]
+        losses = np.logaddexp(0, special.logsumexp(np.where(is_right, -np.inf, margins), axis=1))
+        value = self.weights @ losses
         value += np.sum(self.ridge * theta**2 / 2 + self.lasso * np.abs(theta))
-        probabilities = np.exp(logarithms)[:, -theta.shape[1] :]
-        residuals = probabilities - np.eye(scores.shape[1])[self.codes, -theta.shape[1] :]
+        probabilities = np.exp(margins - losses[:, None])
+        residuals = np.where(is_right, np.expm1(-losses)[:, None], probabilities)
+        probabilities, residuals = (
+            values[:, -theta.shape[1] :] for values in (probabilities, residuals)
+        )
         return (
             value,
             self.X.T @ (self.weights[:, None] * residuals) + self.ridge * theta,

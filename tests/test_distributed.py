@@ -145,7 +145,7 @@ def test_persisted_chunks_take_few_rounds_of_the_documented_size(rng, monkeypatc
     model = vf.LogisticRegression().fit(rows, da.from_array(y, chunks=1000).persist())
     assert_allclose(model.coef_, vf.LogisticRegression(tol=1e-8).fit(table, y).coef_, atol=1e-6)
     assert model.n_passes_ <= 8
-    assert max(sizes) == 8 * (7 * 3 + 2 * 3 + 3 * 7**2)
+    assert max(sizes) == 8 * (7 * 3 + 3 + 3 * 7**2)
 
 
 def test_summary():

@@ -164,6 +164,7 @@ def test_an_overridden_argument_is_pointed_out(rng, overridden):
         vf.LogisticRegression(solver="fast"),
         vf.LogisticRegression(class_weight={7: 1}),
         vf.LogisticRegression(class_weight={0: -1}),
+        vf.LogisticRegression(class_weight={0: 0}),
         vf.LogisticRegression(tol=np.nan),
         vf.LogisticRegressionCV(Cs=[1, -1]),
         vf.LinearRegression(ridge=-1),

@@ -238,3 +238,23 @@ def test_descent_takes_the_steps_of_the_numpy_path_and_says_when_it_fails(rng):
     assert_allclose(model.cost_history_, costs)
     with pytest.raises(vf.DivergenceError, match="stable learning_rate"):
         vf.LinearRegression(solver="gd", learning_rate=50).fit(X, y)
+
+
+@pytest.mark.parametrize(("degree", "far"), [(3, 1e9), (5, 99_999), (8, -999)])
+def test_one_far_point_does_not_blur_the_others(degree, far):
+    x = np.append(np.linspace(0, 1, 39), far)
+    y = np.sin(6 * x)
+    model = vf.PolynomialRegression(degree).fit(x[:, None], y)
+    assert (
+        correct_digits(with_intercept(model), exact_least_squares(exact_powers(x, degree), y)) >= 13
+    )
+    assert model.predict([[far]])[0] == pytest.approx(y[-1])
+
+
+def test_weights_do_not_move_a_wide_fit_that_interpolates(rng):
+    X, y = (rng.normal(size=(12, 70)) + 1e3) * 10 ** rng.uniform(-4, 4, 70), rng.normal(size=12)
+    model = vf.LinearRegression(fit_intercept=False)
+    plain = model.fit(X, y).coef_
+    assert_allclose(
+        model.fit(X, y, np.geomspace(1, 1e9, 12)).coef_, plain, atol=1e-9 * np.abs(plain).max()
+    )

@@ -207,7 +207,7 @@ def test_a_class_of_zero_weight_is_removed(rng):
 )
 def test_separation_is_named(rng, rows, kind):
     X, y = classification(rng, rows, 3, strength=1)
-    in_category = np.arange(rows) >= rows - 12
+    in_category = np.arange(rows) >= rows - 3
     if kind == "complete":
         y = X[:, 0] > 0.3
     elif kind == "one class of three":
@@ -245,3 +245,19 @@ def test_a_hessian_from_sampled_rows(rng):
     X, y = classification(rng, 12_000, 40, 8)
     model = assert_optimal(X + rng.normal(size=(len(X), 3)) @ rng.normal(size=(3, 40)), y, steps=1)
     assert model.n_passes_ < 20
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("kind", ["rare levels in raw units", "separable clusters", "heavy tails"])
+def test_curvature_that_changes_violently_on_the_way(seed, kind):
+    rng = np.random.default_rng(seed)
+    X, y = rng.normal(size=(3000, 150)), rng.integers(2, size=3000)
+    if kind == "heavy tails":
+        X = np.exp(3 * X[:, :100])
+        y = labels_from(rng, X @ rng.normal(size=100))
+    elif kind == "separable clusters":
+        X = (X + rng.normal(size=(2, 150))[y]) * 10 ** rng.uniform(-3, 5, 150)
+    else:
+        X[:, 2:] = np.eye(148)[np.minimum(rng.zipf(2, 3000), 148) - 1]
+        X, y = X * 10 ** rng.uniform(-4, 5, 150), labels_from(rng, X[:, 0] - 3)
+    assert_optimal(X, y, steps=2)

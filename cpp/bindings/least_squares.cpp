@@ -24,7 +24,7 @@ py::tuple fit(py::handle rows, Index targets, Index degree, bool has_intercept, 
                py::make_tuple(flat_array(result.basis.shift), flat_array(result.basis.scale));
   if (problem.descent) extra = py::make_tuple(to_python(result.descent), result.has_converged);
   if (with_variances)
-    extra = py::make_tuple(flat_array(result.variances), flat_array(result.residual_squares));
+    extra = py::make_tuple(flat_array(result.unit_errors), flat_array(result.residual_squares));
   return py::make_tuple(split(result.coefficients), result.rank, passes_of(*source), in_basis,
                         extra);
 }

@@ -135,7 +135,7 @@ void bind_prediction(py::module_& module) {
                 py::handle scale, Index degree, bool has_intercept) {
                const std::shared_ptr<const Matrix> variables = matrix_of(X);
                const Transform basis{{}, vector_of(shift), vector_of(scale), degree, has_intercept};
-               require(basis.shift.size() == variables->shape.columns &&
+               require(basis.shift.size() == degree * variables->shape.columns &&
                            basis.scale.size() == basis.shift.size(),
                        "X has the wrong number of columns");
                const std::unique_ptr<Matrix> terms = variables->transformed(basis);

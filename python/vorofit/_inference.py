@@ -78,20 +78,21 @@ def _weight_sums(rows: LocalRows, first_row: int) -> Array:
 
 
 def _squares_about(rows: LocalRows, first_row: int, centres: Array) -> Array:
-    return _weights_of(rows) @ (rows[1].reshape(len(rows[1]), -1) - centres) ** 2
+    with np.errstate(over="ignore"):
+        return _weights_of(rows) @ (rows[1].reshape(len(rows[1]), -1) - centres) ** 2
 
 
 def summarise_least_squares(
     rows: Rows,
     estimates: Array,
     exact: Array,
-    variances: Array,
+    unit_errors: Array,
     residual_squares: Array,
     terms: list[str],
     has_intercept: bool,
 ) -> Summary:
-    """`variances` is the diagonal of (X'WX)^-1, and is empty if there is no such inverse."""
-    if not variances.size:
+    """`unit_errors` squared is the diagonal of (X'WX)^-1; it is empty if there is no inverse."""
+    if not unit_errors.size:
         raise ValueError(_DEPENDENT)
     count, log_weights, weight, *totals = np.sum(map_rows(rows, _weight_sums), axis=0)
     unknowns = len(terms) + has_intercept
@@ -101,9 +102,11 @@ def summarise_least_squares(
         )
     centres = np.array(totals) / weight * has_intercept
     total_squares = np.sum(map_rows(rows, partial(_squares_about, centres=centres)), axis=0)
+    if not ((total_squares > 1e-280) & (total_squares < np.inf)).all():
+        raise ValueError("y is constant, or its squares leave the range of float64; rescale it")
     noise = np.sqrt(residual_squares / (count - unknowns))
-    errors = np.outer(noise, np.sqrt(variances))
-    rounding = 1e-9 * (np.abs(exact) + np.sqrt(np.outer(total_squares, variances)))
+    errors = np.outer(noise, unit_errors)
+    rounding = 1e-9 * (np.abs(exact) + np.outer(np.sqrt(total_squares), unit_errors))
     if (np.abs(estimates - exact) > 0.02 * errors + rounding).any():
         raise ValueError(_NOT_THE_OPTIMUM)
     with np.errstate(divide="ignore", invalid="ignore"):

@@ -76,6 +76,8 @@ def _weights_by_class(class_weight: Any, classes: Array, totals: Array | None) -
     weights = as_vector([class_weight.get(label, 1) for label in labels], "class_weight")
     if not (np.isfinite(weights).all() and (weights >= 0).all()):
         raise ValueError(f"class_weight must be finite and not negative, got {class_weight}")
+    if np.count_nonzero(weights) < 2:
+        raise ValueError(f"class_weight leaves fewer than 2 classes with weight: {class_weight}")
     return weights
 
 

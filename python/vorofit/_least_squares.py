@@ -107,7 +107,7 @@ class LeastSquares(MultiOutputMixin, RegressorMixin, Estimator):
         )
         fitted = {
             "coef_": coef if target_shape else coef[0],
-            "intercept_": intercept if target_shape else intercept[0],
+            "intercept_": intercept if target_shape and self.fit_intercept else intercept[0],
             "rank_": rank,
             "n_iter_": 1,
             "n_passes_": passes,
@@ -156,15 +156,17 @@ class LeastSquares(MultiOutputMixin, RegressorMixin, Estimator):
             np.atleast_2d(self.coef_)
         ):
             raise ValueError(f"y has {math.prod(target_shape)} targets, unlike the y of the fit")
-        exact, _, _, _, (variances, residual_squares) = self._solve(
+        exact, _, _, _, (unit_errors, residual_squares) = self._solve(
             rows, math.prod(target_shape), None, True
         )
-        own = np.column_stack([np.atleast_2d(self.coef_), np.atleast_1d(self.intercept_)])
+        own = np.column_stack(
+            [np.atleast_2d(self.coef_), as_intercepts(self.intercept_, self.coef_)]
+        )
         return summarise_least_squares(
             rows,
             own,
             np.column_stack(exact),
-            variances,
+            unit_errors,
             residual_squares,
             self._term_names(),
             self.fit_intercept,

@@ -37,8 +37,8 @@ class PolynomialRegression(LeastSquares):
     """`LinearRegression` on all monomials up to `degree`, which are never stored.
 
     `coef_` is in the user's units and in the order of `get_feature_names_out()`: x, x^2, ... for
-    one variable. Predictions use a Chebyshev basis, so they stay exact where evaluating `coef_`
-    would cancel.
+    one variable. Predictions use a well-conditioned basis, so they stay exact where evaluating
+    `coef_` would cancel.
     """
 
     __module__ = "vorofit"

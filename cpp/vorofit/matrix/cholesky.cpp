@@ -79,7 +79,7 @@ void divide_by_diagonal(MutableLines factor, Range lines, Index panel_begin) {
 
 Cholesky::Cholesky(Table matrix, double jitter) : factor_(std::move(matrix)) {
   scale_ = factor_.diagonal().unaryExpr(
-      [](double entry) { return entry > 0 ? 1 / std::sqrt(entry) : 0; });
+      [](double entry) { return entry > 1e-290 ? 1 / std::sqrt(entry) : 0; });
   for (Index j = 0; j < size(); ++j) {
     factor_.col(j).head(j).array() *= scale_.head(j).array() * scale_[j];
   }

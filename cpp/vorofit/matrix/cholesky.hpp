@@ -25,6 +25,9 @@ class Cholesky {
 
   bool succeeded() const { return smallest_pivot_ > 0; }
   double smallest_pivot() const { return smallest_pivot_; }
+  Index count_pivots_below(double bound) const {
+    return (factor_.diagonal().array().square() < bound).count();
+  }
   Index size() const { return scale_.size(); }
 
   // x <- A^-1 x, which is F F' x for F = S U^-1.

@@ -50,11 +50,6 @@ VOROFIT_INLINE Pair<Number> operator+(Pair<Number> left, Pair<Number> right) {
 }
 
 template <class Number>
-VOROFIT_INLINE Pair<Number> operator-(Pair<Number> value) {
-  return {-value.high, -value.low};
-}
-
-template <class Number>
 VOROFIT_INLINE Pair<Number> operator*(Pair<Number> left, Pair<Number> right) {
   const Pair<Number> highs = exact_product(left.high, right.high);
   return {highs.high, highs.low + (left.high * right.low + left.low * right.high)};

@@ -16,7 +16,7 @@ struct Transform {
   Indices selected;
   Vector shift;  // x <- (x - shift) * scale; both or neither
   Vector scale;
-  Index degree = 1;           // above 1: the terms of a PolynomialBasis
+  Index degree = 1;           // above 1: a PolynomialBasis, with that many shifts a column
   bool has_intercept = true;  // of that basis
 };
 

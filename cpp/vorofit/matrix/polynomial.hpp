@@ -5,20 +5,20 @@
 
 namespace vorofit {
 
-// A well-conditioned basis of the polynomials up to a degree: one term for each monomial but the
-// constant, in scikit-learn's order. With u = (x - shift) * scale in [-1, 1], the term of
-// x0^a x1^b is T_a(u0) T_b(u1), in Chebyshev polynomials. Without an intercept every term has to
-// vanish at 0, so it is (x0 * scale0) T_(a-1)(u0) T_b(u1). At degree 1 the terms are the u.
+// Newton's basis of the polynomials up to a degree: one term for each monomial but the constant, in
+// scikit-learn's order. The term of x0^a x1^b is N_a(x0) N_b(x1), where N_a is the product of the
+// first a factors (x - shift) * scale of its variable; factor k of variable v is entry
+// v + k * variables of the transform. Without an intercept every term has to vanish at 0, so it is
+// (x0 * scale) N_(a-1)(x0) N_b(x1). At degree 1 the terms are the shifted and scaled columns.
 class PolynomialBasis {
  public:
   PolynomialBasis(Index variables, const Transform& transform);
 
   Index size() const { return size_of(terms_); }
 
-  // terms[t] for one register of rows, from the variables' registers; `Number` is Lanes or
-  // PreciseLanes. `mapped` is scratch for one Number a variable.
+  // terms(t) for one register of rows; `Number` is Lanes or PreciseLanes.
   template <class Number, class Terms>
-  void evaluate(Lines variables, Index at, Number* mapped, Terms&& terms) const;
+  void evaluate(Lines variables, Index at, Terms&& terms) const;
 
   // One entry of the matrix that takes coefficients of terms to coefficients of monomials. In both,
   // the constant has the index size().
@@ -29,45 +29,32 @@ class PolynomialBasis {
   std::vector<Entry> expansion() const;
 
  private:
-  static constexpr Index kOne = -1, kNone = -2;
-  // term = u * parent, or 2 u * parent - grandparent; with no parent, x * scale.
+  static constexpr Index kOne = -1;
+  // parent * (x - shift) * scale. Scales are powers of two, so they do not round.
   struct Term {
-    Index variable, parent, grandparent;
-    Indices factors;  // the monomial's variables, sorted, with repeats
+    Index variable, parent;
+    double shift, scale;
+    Index next_factor;  // of the same variable
+    Indices monomial;   // its variables, sorted, with repeats
   };
-  Index find(const Indices& factors) const;
+  Index find(const Indices& monomial) const;
 
-  Vector shift_, scale_;
   std::vector<Term> terms_;
 };
 
 template <class Number, class Terms>
-void PolynomialBasis::evaluate(Lines variables, Index at, Number* mapped, Terms&& terms) const {
-  const auto difference = [](Lanes left, double right) {
-    if constexpr (std::is_same_v<Number, Lanes>) {
-      return left - right;
-    } else {
-      return exact_sum(left, broadcast(-right));
-    }
-  };
-  const auto constant = [](double value) { return Number{broadcast(value)}; };
-  const auto map = [&](Index variable, double shift) {
-    const Number shifted = difference(load(variables[variable] + at), shift);
-    return scale_[variable] == 1 ? shifted : shifted * constant(scale_[variable]);
-  };
-  for (Index variable = 0; variable < variables.count; ++variable) {
-    mapped[variable] = map(variable, shift_[variable]);
-    terms(variable) = terms_[variable].parent == kOne ? mapped[variable] : map(variable, 0);
-  }
-  for (Index t = variables.count; t < size(); ++t) {
+void PolynomialBasis::evaluate(Lines variables, Index at, Terms&& terms) const {
+  for (Index t = 0; t < size(); ++t) {
     const Term& term = terms_[t];
-    const Number product = mapped[term.variable] * terms(term.parent);
-    if (term.grandparent == kNone) {
-      terms(t) = product;
+    const Lanes x = load(variables[term.variable] + at);
+    Number factor;
+    if constexpr (std::is_same_v<Number, Lanes>) {
+      factor = (x - term.shift) * term.scale;
     } else {
-      const Number before = term.grandparent == kOne ? constant(1) : terms(term.grandparent);
-      terms(t) = product * constant(2) + -before;
+      const PreciseLanes difference = exact_sum(x, broadcast(-term.shift));
+      factor = {difference.high * term.scale, difference.low * term.scale};
     }
+    terms(t) = term.parent == kOne ? factor : factor * terms(term.parent);
   }
 }
 

@@ -10,8 +10,7 @@ Responses::Responses(const Data& data, Index positive_class, Index lines, Index 
 
 void Responses::load(Selection rows) {
   double *weights = panel_[0], *labels = panel_[1];
-  if (!data_.targets.empty()) {
-    const Index lines = std::min(panel_.count - 1, data_.targets.columns);
+  if (const Index lines = std::min(panel_.count - 1, data_.targets.columns); lines > 0) {
     pack(data_.targets, rows, {0, lines}, panel_.slice(1, lines));
   }
   if (!data_.weights.empty()) {
@@ -46,8 +45,7 @@ BlockPass::BlockPass(const Data& data, const Request& request, Lines coefficient
       request_(request),
       coefficients_(coefficients),
       panel_((request.loss == Loss::squared ? 1 : 3) * request.theta.cols(), most_rows),
-      totals_(request.theta.cols(), kLanes),
-      weights_(Vector::Zero(request.theta.cols())) {
+      totals_(request.theta.cols(), kLanes) {
   const Index classes = request.theta.cols();
   lines = {0, responses.targets(), responses.weights(), panel_.slice(0, classes), {}, {}};
   if (request.loss != Loss::squared) {
@@ -81,15 +79,13 @@ void BlockPass::add_transposed_product(Lines factors, Table& arranged) {
 void BlockPass::add_to_gradient() {
   if (gradient_.size() == 0) gradient_ = arrangement.zeros();
   add_transposed_product(lines.scores, gradient_);
-  for (Index k = 0; k < lines.curvatures.count; ++k)
-    weights_[k] += sum_line(lines.curvatures[k], lines.length);
 }
 
 Sums BlockPass::finish() {
   if (gradient_.size() > 0) arrangement.restore(gradient_);
   Vector losses =
       Vector::NullaryExpr(totals_.count, [&](Index k) { return sum(vorofit::load(totals_[k])); });
-  return {std::move(losses), std::move(weights_), std::move(gradient_), {}};
+  return {std::move(losses), {}, std::move(gradient_), {}};
 }
 
 }  // namespace vorofit

@@ -13,10 +13,14 @@ constexpr double kNearSingularPivot = 1e-10;
 // One factorisation for all classes, or one each.
 class BlockModel final : public CurvatureModel {
  public:
-  BlockModel(const Objective& objective, std::vector<Table> grams) : factors_(grams.size()) {
+  BlockModel(const Objective& objective, std::vector<Table> grams, const Table& floors)
+      : factors_(grams.size()) {
     parallel_for(size_of(grams), [&](Index k) {
       Table gram = std::move(grams[k]);
+      const Vector floor =
+          size_of(grams) == floors.cols() ? Vector(floors.col(k)) : floors.rowwise().maxCoeff();
       gram.diagonal() += objective.penalty.squared;
+      if (raise_diagonal(gram, floor)) is_damped = true;
       if (!objective.penalty.has_intercept) gram.rightCols(1).setZero();
       factors_[k] = Cholesky::of_semidefinite([&] { return gram; });
     });
@@ -42,13 +46,10 @@ class BlockModel final : public CurvatureModel {
 
 class SoftmaxModel final : public CurvatureModel {
  public:
-  SoftmaxModel(const Objective& objective, Table grams) {
+  SoftmaxModel(const Objective& objective, Table grams, const Table& floors) {
     const Hessian hessian(objective, std::move(grams));
-    const Index reference = hessian.reference_class(), width = objective.width();
-    const Index rows = objective.penalty.has_intercept ? width : width - 1;
-    for (Index k = 0; k < objective.classes; ++k) {
-      for (Index j = 0; j < rows && k != reference; ++j) entries_.push_back(j + k * width);
-    }
+    const Index rows = objective.width() - !objective.penalty.has_intercept;
+    entries_ = hessian.free_entries();
     factor_ = Cholesky::of_semidefinite([&] {
       // The ridge is paid after the common shift is removed: its matrix is ridge * (I - 11' / K).
       Table matrix = hessian.restricted(entries_);
@@ -57,6 +58,7 @@ class SoftmaxModel final : public CurvatureModel {
             objective.penalty.squared[column % rows] / static_cast<double>(objective.classes);
         for (Index row = column % rows; row <= column; row += rows) matrix(row, column) -= share;
       }
+      is_damped = raise_diagonal(matrix, floors.reshaped()(entries_));
       return matrix;
     });
     may_mislead = factor_->smallest_pivot() < kNearSingularPivot;
@@ -90,11 +92,12 @@ std::unique_ptr<CurvatureModel> build_model(const Objective& objective, const Po
   const Sum sum = gram_of(objective, level);
   std::vector<Table> grams = objective.curvature(point, sum, sample_rows);
   const bool shows_outliers = objective.shows_outliers(grams);
+  const Table floors = objective.least_curvatures(point);
   std::unique_ptr<CurvatureModel> model;
   if (sum == Sum::pair_grams) {
-    model = std::make_unique<SoftmaxModel>(objective, std::move(grams[0]));
+    model = std::make_unique<SoftmaxModel>(objective, std::move(grams[0]), floors);
   } else {
-    model = std::make_unique<BlockModel>(objective, std::move(grams));
+    model = std::make_unique<BlockModel>(objective, std::move(grams), floors);
   }
   model->may_mislead |= shows_outliers;
   return model;
@@ -118,7 +121,7 @@ ModelCost model_cost(const Objective& objective, Level level, double sample_rows
   const auto entries = static_cast<double>(size * size);
   const double summing =
       sample_rows > 0
-          ? objective.gram_cycles(sum, sample_rows) + objective.pass_cycles()
+          ? objective.gram_cycles(sum, sample_rows) + 2.5 * objective.pass_cycles()
           : objective.gram_cycles(sum, static_cast<double>(objective.source->shape.rows)) +
                 objective.source->latency_cycles;
   return {(level == Level::full && objective.is_latency_bound() ? 0 : summing) +
@@ -177,10 +180,16 @@ Table Hessian::diagonal() const {
                             [&](Index j, Index k) { return within_(j, k * width + j); });
 }
 
-Index Hessian::reference_class() const {
-  Index best;
-  diagonal().row(objective_.width() - 1).maxCoeff(&best);
-  return best;
+Indices Hessian::free_entries() const {
+  const Index width = objective_.width();
+  Index reference = -1;
+  if (objective_.classes > 1) diagonal().row(width - 1).maxCoeff(&reference);
+  Indices entries;
+  for (Index k = 0; k < objective_.classes; ++k) {
+    for (Index j = 0; j < width - !objective_.penalty.has_intercept && k != reference; ++j)
+      entries.push_back(j + k * width);
+  }
+  return entries;
 }
 
 }  // namespace vorofit

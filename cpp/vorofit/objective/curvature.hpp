@@ -22,11 +22,20 @@ class CurvatureModel {
   // Whether the model may hide a large decrease: rounding can swamp a direction of almost no
   // curvature, and an outlier can swamp its column.
   bool may_mislead = false;
+  // Whether Objective::least_curvatures raised some entry, which understates the decrease too.
+  std::atomic<bool> is_damped = false;
 };
 
 // Softmax ignores a shift common to all classes, and a ridge wants none.
 inline void remove_common_shift(Table& theta) {
   if (theta.cols() > 1) theta.colwise() -= theta.rowwise().mean().eval();
+}
+
+// Whether that changed anything.
+inline bool raise_diagonal(Table& matrix, const Vector& floors) {
+  const bool is_below = (matrix.diagonal().array() < floors.array()).any();
+  matrix.diagonal() = matrix.diagonal().cwiseMax(floors);
+  return is_below;
 }
 
 std::unique_ptr<CurvatureModel> build_model(const Objective& objective, const Point& point,
@@ -47,9 +56,9 @@ class Hessian {
   Table restricted(const Indices& entries) const;
   // Shaped like theta, without the penalty.
   Table diagonal() const;
-  // The class with the most curvature. Holding it fixed removes softmax's freedom of a common
-  // shift.
-  Index reference_class() const;
+  // The entries of theta that can move, but for softmax those of the class with the most curvature:
+  // holding it fixed removes the freedom of a common shift.
+  Indices free_entries() const;
 
  private:
   const Objective& objective_;

@@ -142,7 +142,6 @@ class GramJob {
     if (!with_gradient) return;
     Sums head = pass.finish();
     sums.losses = std::move(head.losses);
-    sums.weights = std::move(head.weights);
     sums.gradient = std::move(head.gradient);
   }
 

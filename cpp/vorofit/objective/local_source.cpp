@@ -17,10 +17,12 @@ LocalSource::LocalSource(Data data, std::shared_ptr<Counter> rows_read)
     : Source(shape_of(data), 0), data_(std::move(data)), rows_read_(std::move(rows_read)) {}
 
 Sums LocalSource::sum(const Request& request) const {
-  if (request.sum != Sum::ranges || request.basis.degree > 1) *rows_read_ += shape.rows;
+  if (request.sum != Sum::ranges) *rows_read_ += shape.rows;
   switch (request.sum) {
     case Sum::ranges:
-      return sum_ranges(data_, request);
+      return sum_ranges(data_);
+    case Sum::leja_points:
+      return sum_leja_points(data_, request);
     case Sum::survey:
       return sum_survey(data_, request);
     case Sum::shared_gram:

@@ -10,8 +10,7 @@ Point Objective::evaluate(Table theta, Sum sum) const {
   Request request{sum, loss, std::move(theta), positive_class, true};
   Sums sums = source->sum(request);
   Point point{std::move(request.theta), factor * sums.losses.sum(), std::move(sums.gradient),
-              std::move(sums.weights), std::move(sums.tables)};
-  point.class_curvatures *= factor;
+              std::move(sums.tables)};
   point.value += absolute_penalty(point.theta);
   for (Index k = 0; k < classes; ++k) {
     const auto pull = penalty.squared.cwiseProduct(point.theta.col(k));
@@ -29,6 +28,11 @@ double Objective::absolute_penalty(const Table& theta) const {
   return total;
 }
 
+double Objective::in_scores(const Table& theta) const {
+  const Vector sizes = usual_sizes.cwiseMax(mean_squares.cwiseSqrt());
+  return (sizes.asDiagonal() * theta.topRows(width() - 1)).cwiseAbs().maxCoeff();
+}
+
 Table Objective::steepest_slopes(const Point& point) const {
   Table slopes(width(), classes);
   for (Index k = 0; k < classes; ++k) {
@@ -43,7 +47,9 @@ Table Objective::steepest_slopes(const Point& point) const {
 }
 
 Table Objective::least_curvatures(const Point& point) const {
-  Table floors = steepest_slopes(point).cwiseAbs() / 4;
+  // A penalty's own pull is no sign of such rows.
+  const auto of_loss = point.gradient - penalty.squared.asDiagonal() * point.theta;
+  Table floors = steepest_slopes(point).cwiseAbs().cwiseMin(of_loss.cwiseAbs()) / 4;
   floors.topRows(width() - 1).array().colwise() *= usual_sizes.array();
   return floors;
 }
@@ -51,14 +57,15 @@ Table Objective::least_curvatures(const Point& point) const {
 std::vector<Table> Objective::curvature(const Point& point, Sum sum, double sample_rows) const {
   Request request{sum, loss, point.theta, positive_class};
   if (sample_rows > 0) {
-    // A column that the survey found empty is rare, and every row that has it is wanted.
-    const auto inverse = [](double value) { return 1 / std::max(value, 1e-200); };
+    // Leverage is measured against the curvature here: heavy rows may all be saturated by now.
+    const Table squares = curvature(point, Sum::diagonal)[1];
+    const Vector of_classes = squares.row(width() - 1),
+                 of_columns = squares.rowwise().sum() + penalty.squared;
     const auto tables = static_cast<double>(sum == Sum::class_grams ? classes : 1);
     const double share = factor * sample_rows * tables / static_cast<double>(classes * width());
-    // A class is never taken to matter less than a hundredth of a row.
     request.sampling = {
-        share * (point.class_curvatures.array() + 0.01 * factor * mean_weight).inverse(),
-        mean_squares.unaryExpr(inverse)};
+        share / (of_classes.array() + 1e-6 * of_classes.mean() + 1e-250),
+        (of_classes.sum() / (of_columns.head(width() - 1).array() + 1e-250)).min(1e250)};
   }
   const bool came_along = sum == full_gram() && !point.grams.empty();
   std::vector<Table> tables = came_along ? point.grams : source->sum(request).tables;

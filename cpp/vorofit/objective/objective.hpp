@@ -20,8 +20,7 @@ struct Penalty {
 struct Point {
   Table theta;  // (columns + 1, classes)
   double value = 0;
-  Table gradient = {};  // of all but the absolute penalty
-  Vector class_curvatures = {};
+  Table gradient = {};            // of all but the absolute penalty
   std::vector<Table> grams = {};  // the full curvature, if it came with the gradient
 };
 
@@ -40,6 +39,8 @@ struct Objective {
   Point evaluate(Table theta, Sum sum = Sum::gradient) const;
   double absolute_penalty(const Table& theta) const;
 
+  // About the most that any one of these coefficients adds to a score.
+  double in_scores(const Table& theta) const;
   // The subgradient of least norm, which is 0 only at the minimum.
   Table steepest_slopes(const Point& point) const;
   // For each entry of theta, the curvature under which its own Newton step would move scores by

@@ -7,7 +7,8 @@ namespace vorofit {
 
 Sums sum_products(const Data& data, const Request& request);
 Sums sum_survey(const Data& data, const Request& request);
-Sums sum_ranges(const Data& data, const Request& request);
+Sums sum_ranges(const Data& data);
+Sums sum_leja_points(const Data& data, const Request& request);
 Sums sum_grams(const Data& data, const Request& request, std::atomic<Index>& rows_read);
 Sums sum_precise_gradient(const Data& data, const Request& request);
 
@@ -62,7 +63,7 @@ class BlockPass {
   // arranged += [X 1]' lines
   void add_transposed_product(Lines lines, Table& arranged);
   void add_to_gradient();
-  // The losses, weights and gradient of the blocks so far.
+  // The losses and gradient of the blocks so far.
   Sums finish();
 
   const Arrangement arrangement;
@@ -75,7 +76,6 @@ class BlockPass {
   const Request& request_;
   const Lines coefficients_;
   Panel panel_, totals_;
-  Vector weights_;
   Table gradient_;
 };
 

@@ -14,7 +14,7 @@ Sums sum_precise_gradient(const Data& data, const Request& request) {
   return sum_stripes(data.rows.count, block_rows, stripes, request.sum, [&](Range part) {
     Responses responses(data, -1, targets, block_rows);
     const Panel variables(view.columns, block_rows);
-    std::vector<PreciseLanes> mapped(view.columns), values(terms), totals((terms + 1) * targets);
+    std::vector<PreciseLanes> values(terms), totals((terms + 1) * targets);
     std::vector<Lanes> squares(targets);
     Prefetcher prefetcher;
     for_each_block(data.rows, part, block_rows, [&](Selection rows) {
@@ -26,8 +26,8 @@ Sums sum_precise_gradient(const Data& data, const Request& request) {
         std::fill(variables[j] + rows.count, variables[j] + rows.padded(), variables[j][0]);
       }
       for (Index at = 0; at < rows.count; at += kLanes) {
-        basis.evaluate(variables, at, mapped.data(),
-                       [&](Index t) -> PreciseLanes& { return values[t]; });
+        basis.evaluate<PreciseLanes>(variables, at,
+                                     [&](Index t) -> PreciseLanes& { return values[t]; });
         for (Index target = 0; target < targets; ++target) {
           const auto coefficient = [&](Index t) {
             return PreciseLanes{broadcast(request.theta(t, target)),

@@ -1,10 +1,21 @@
 #include "vorofit/objective/source.hpp"
 
 #include "vorofit/matrix/double_double.hpp"
+#include "vorofit/matrix/leja.hpp"
 
 namespace vorofit {
 
 void Sums::add(const Sums& other, Sum sum) {
+  if (sum == Sum::leja_points) {
+    // A tournament: the points of the whole are chosen among those of its parts.
+    Table& points = tables[0];
+    const Panel lines(2, 2 * points.rows());
+    for (Index j = 0; j < points.cols(); ++j) {
+      Eigen::Map<Vector>(lines[0], 2 * points.rows()) << points.col(j), other.tables[0].col(j);
+      choose_leja_points(lines[0], 2 * points.rows(), lines[1], points.rows(), &points(0, j));
+    }
+    return;
+  }
   losses += other.losses;
   weights += other.weights;
   if (sum == Sum::ranges) {

@@ -10,13 +10,13 @@
 namespace vorofit {
 
 // Below, X has a last column of ones, W holds the weights, and D_k the weighted second derivatives
-// of class k. Each sum says what it puts in Sums::tables.
+// of class k. Rows of weight 0 count in no sum. Each says what it puts in Sums::tables.
 enum class Sum {
   loss,              // no tables, and no gradient
   gradient,          // no tables
   survey,            // columns: X'w, (X^2)'w, and over a few rows, sums of log2|x| and of x != 0
-  ranges,            // of the columns of X and y: least, greatest, sum and count. Rows of weight 0
-                     // do not count, and for a basis of degree 1 a few rows stand for all
+  ranges,            // over a few rows, for X and then y: least, greatest, sum and count
+  leja_points,       // basis.degree + 1 of them for each column of X, as a column
   diagonal,          // X'D_k 1 and (X^2)'D_k 1, a column a class
   shared_gram,       // X'DX, with one D for all classes (W for the squared loss)
   class_grams,       // X'D_k X, a table a class
@@ -52,7 +52,7 @@ inline Request gram_product(Table directions) {
 
 struct Sums {
   Vector losses;   // one a target; a classifier's is the first
-  Vector weights;  // one a class: the sum of D_k, or in a survey of the weights of its rows
+  Vector weights;  // of each class, in a survey
   Table gradient;
   std::vector<Table> tables;  // Gram matrices fill their upper triangle
 

@@ -105,12 +105,12 @@ Vector solve_lasso(Table hessian, Vector gradient, const Vector& start, const Ve
     double offset;
   };
   std::vector<Eliminated> eliminated;
-  const Vector diagonal = hessian.diagonal();
+  hessian.diagonal() *= 1 + 5e-14;  // or rounding could leave what remains indefinite
   Vector inner_start = start;
   for (Index entry = 0; entry < start.size(); ++entry) {
     if (corners[entry] > 0) continue;
     const double pivot = hessian(entry, entry);
-    const double inverse = pivot > 1e-12 * diagonal[entry] && pivot > 1e-290 ? 1 / pivot : 0;
+    const double inverse = pivot > 1e-290 ? 1 / pivot : 0;
     const Vector column = hessian.col(entry);
     eliminated.push_back({entry, column * inverse, gradient[entry] * inverse});
     gradient -= eliminated.back().offset * column;
@@ -119,7 +119,6 @@ Vector solve_lasso(Table hessian, Vector gradient, const Vector& start, const Ve
     hessian.col(entry).setZero();
     gradient[entry] = inner_start[entry] = 0;
   }
-  hessian.diagonal() = hessian.diagonal().cwiseMax(1e-15 * diagonal);
   Vector result = Lasso(std::move(hessian), std::move(gradient), inner_start, corners).solve();
   Vector change = result - inner_start;
   for (auto last = eliminated.rbegin(); last != eliminated.rend(); ++last) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "vorofit/matrix/leja.hpp"
 #include "vorofit/solvers/eigenvalue.hpp"
 #include "vorofit/solvers/expansion.hpp"
 #include "vorofit/solvers/normal_inverse.hpp"
@@ -22,9 +23,7 @@ Start choose_basis(const Source& source, const LeastSquaresProblem& problem) {
   Start start{
       {{}, Vector::Zero(columns), Vector::Ones(columns), problem.degree, problem.has_intercept},
       Vector::Zero(problem.targets)};
-  Request request{Sum::ranges, Loss::squared, {}};
-  request.basis.degree = problem.degree;
-  const std::vector<Table> ranges = source.sum(request).tables;
+  const std::vector<Table> ranges = source.sum({Sum::ranges, Loss::squared, {}}).tables;
   for (Index j = 0; j < columns + problem.targets; ++j) {
     const double least = ranges[0](j), greatest = ranges[1](j), radius = greatest / 2 - least / 2;
     if (!std::isfinite(radius)) continue;
@@ -32,9 +31,6 @@ Start choose_basis(const Source& source, const LeastSquaresProblem& problem) {
     const double centre = problem.has_intercept && std::abs(mean) > radius / 3 ? mean : 0;
     if (j >= columns) {
       start.target_centres[j - columns] = centre;
-    } else if (problem.degree > 1) {
-      start.basis.shift[j] = least + radius;
-      start.basis.scale[j] = radius > 1e-300 ? 1 / radius : 1;
     } else {
       start.basis.shift[j] = centre;
       const double size = std::max(-least, greatest);
@@ -42,6 +38,16 @@ Start choose_basis(const Source& source, const LeastSquaresProblem& problem) {
         start.basis.scale[j] = std::ldexp(1, -std::ilogb(size));
     }
   }
+  if (problem.degree == 1) return start;
+
+  Request request{Sum::leja_points, Loss::squared, {}};
+  request.basis.degree = problem.degree;
+  const Table points =
+      source.sum(request).tables[0].unaryExpr([](double x) { return std::isfinite(x) ? x : 0; });
+  Table scales(columns, problem.degree);
+  for (Index j = 0; j < columns; ++j) scales.row(j) = leja_scales(points.col(j));
+  start.basis.shift = points.topRows(problem.degree).transpose().reshaped();
+  start.basis.scale = scales.reshaped();
   return start;
 }
 
@@ -81,9 +87,9 @@ class Solver {
       // That step also carried the null space's rounding into the fit.
       if (!problem_.descent) refine(correction);
     } else if (problem_.with_variances) {
-      fit.variances = expansion_.to_user(PreciseTable(inverse_->precise_root(multiplier())))
-                          .high.rowwise()
-                          .squaredNorm();
+      fit.unit_errors = expansion_.to_user(PreciseTable(inverse_->precise_root(multiplier())))
+                            .high.rowwise()
+                            .stableNorm();
       fit.residual_squares = 2 * precise_sums().losses;
     }
     fit.coefficients = expansion_.to_user(theta_).high;
@@ -103,7 +109,7 @@ class Solver {
     if (problem_.degree == 1) {
       of_terms += unit * basis_.shift.cwiseProduct(basis_.scale).array().abs();
     } else {
-      of_terms = of_terms.max(unit) * static_cast<double>(problem_.degree);
+      of_terms *= static_cast<double>(problem_.degree);
     }
     return 4 * kEpsilon * norms.head(last_ + problem_.has_intercept);
   }

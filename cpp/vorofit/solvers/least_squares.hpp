@@ -23,8 +23,9 @@ struct LeastSquaresFit {
   Index rank = 0;      // without the constant
   Transform basis = {};
   Table basis_coefficients = {};  // for predictions that do not cancel
-  // With with_variances and full rank: the diagonal of (X'WX)^-1 and the residual sums of squares.
-  Vector variances = {}, residual_squares = {};
+  // With with_variances and full rank: the roots of the diagonal of (X'WX)^-1 and the residual sums
+  // of squares.
+  Vector unit_errors = {}, residual_squares = {};
   DescentSummary descent = {};
   bool has_converged = true;
 };

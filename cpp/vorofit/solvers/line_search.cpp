@@ -9,15 +9,15 @@ std::optional<Step> search_line(const Objective& objective, const Point& start,
                                 const Table& direction, double slope, bool may_extend,
                                 const std::function<Table(double)>& move) {
   const Sum sum = may_extend ? objective.usual_sum() : Sum::gradient;
-  const auto try_length = [&](double length) {
+  const auto try_length = [&](double length, int cuts) {
     Point point = objective.evaluate(move(length), sum);
     const double turn = (point.gradient - start.gradient).cwiseProduct(direction).sum();
-    return Step{std::move(point), length, 1 + turn / slope};
+    return Step{std::move(point), length, cuts, 1 + turn / slope};
   };
   const double noise = 1e-13 * start.value;
   double length = 1;
-  for (int trial = 0; trial < 60; ++trial) {
-    Step step = try_length(length);
+  for (int trial = 0; trial < 24; ++trial) {
+    Step step = try_length(length, trial);
     const double change = step.point.value - start.value;
     // Armijo's test; where the values are too close to tell, a slope that has shrunk.
     const bool is_lower = -length * slope > 10 * noise ? change <= 1e-4 * length * slope
@@ -34,7 +34,7 @@ std::optional<Step> search_line(const Objective& objective, const Point& start,
     const bool falls_short = step.slope_ratio > (is_far ? 0.25 : 0.9);
     if (!may_extend || trial > 0 || !falls_short) return step;
     const double secant = 1 / std::max(1 - step.slope_ratio, 1e-4);
-    Step longer = try_length(is_far ? std::clamp(secant, 2.2, 4.0) : secant);
+    Step longer = try_length(is_far ? std::clamp(secant, 2.2, 4.0) : secant, 0);
     return longer.point.value < step.point.value ? std::move(longer) : std::move(step);
   }
   return std::nullopt;

@@ -9,6 +9,7 @@ namespace vorofit {
 struct Step {
   Point point;
   double length;
+  int cuts;            // trials before this one
   double slope_ratio;  // the slope at the new point over that at the old: 0 at the line's minimum
 };
 

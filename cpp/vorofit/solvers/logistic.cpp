@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "vorofit/objective/curvature.hpp"
+#include "vorofit/objective/separation.hpp"
 #include "vorofit/objective/survey.hpp"
 #include "vorofit/solvers/proximal_newton.hpp"
 #include "vorofit/solvers/quasi_newton.hpp"
@@ -36,7 +37,8 @@ struct Prepared {
     const std::unique_ptr<Source> sample = step > 1 ? source.sampled(step) : nullptr;
     const bool is_penalised = problem.ridge > 0 || problem.lasso > 0;
     if (sample) survey = survey_columns(*sample, problem.classes, centring, is_penalised);
-    if (!sample || survey.mean_weight == 0)
+    // The solver has to know the size of every column, and a sample can miss a rare one.
+    if (!sample || survey.mean_weight == 0 || (survey.mean_squares.array() == 0).any())
       survey = survey_columns(source, problem.classes, centring, is_penalised);
     if (survey.mean_weight == 0) throw std::invalid_argument("every row has zero weight");
     objective.mean_squares = survey.mean_squares;
@@ -106,16 +108,6 @@ void try_warm_start(const Objective& objective, Table theta, Point& point) {
   if (warm.value < point.value) point = std::move(warm);
 }
 
-// Whether some column is left only with rows that are predicted with certainty.
-bool has_saturated_column(const Objective& objective, const Point& point) {
-  const Table squares = point.grams.empty() ? objective.curvature(point, Sum::diagonal)[1]
-                                            : Hessian(objective, point.grams[0]).diagonal();
-  const double weight = objective.mean_weight * static_cast<double>(objective.source->shape.rows);
-  return (squares.topRows(objective.width() - 1).rowwise().minCoeff().array() <
-          1e-10 * weight * objective.mean_squares.array())
-      .any();
-}
-
 Summary minimise(const Objective& objective, const Options& options, Point& point) {
   if (objective.penalty.absolute.any()) return minimise_proximal_newton(objective, options, point);
   const double span_passes = row_span_passes(objective);
@@ -180,7 +172,7 @@ LogisticFit fit_logistic(const Source& source, const LogisticProblem& problem,
     Table theta = descent ? point.theta : Table();
     Summary& summary = fit.summaries[number] = minimise(objective, own, point);
     if (is_unpenalised && summary.stop == Stop::converged && !prepared.survey.has_outliers &&
-        has_saturated_column(objective, point)) {
+        has_saturated_direction(objective, point, summary.was_near_singular)) {
       summary.stop = Stop::separated;
     }
     if (descent) {

@@ -85,10 +85,9 @@ NormalInverse::NormalInverse(const Table& gram, const Vector& noise, const Multi
   if (!norms.allFinite()) throw NotFinite();
   Cholesky factor(gram.topLeftCorner(size_, size_), 0);
   if (factor.smallest_pivot() > kLeastPivot && (norms.array() > 0).all()) {
-    const double amplification = inverse_norm(factor, norms);
+    amplification_ = inverse_norm(factor, norms);
     const double noise_share = noise.cwiseQuotient(norms).squaredNorm();
-    contraction_ = 4 * kEpsilon * amplification;
-    if (amplification * kLeastPivot < 1 && amplification * noise_share < 1e-2) {
+    if (amplification_ * kLeastPivot < 1 && amplification_ * noise_share < 1e-2) {
       plain_ = std::move(factor);
       return;
     }
@@ -150,8 +149,7 @@ void NormalInverse::resolve(const Table& gram, const Vector& noise, const Multip
     inner = inner(open, open).eval();
     magnitudes = magnitudes(open).eval();
   }
-  const double amplification = (gram.diagonal().cwiseSqrt().asDiagonal() * root_).squaredNorm();
-  contraction_ = std::min(4 * kEpsilon * amplification, 0.1);
+  amplification_ = (gram.diagonal().cwiseSqrt().asDiagonal() * root_).squaredNorm();
 }
 
 Table NormalInverse::solve(Table right) const {

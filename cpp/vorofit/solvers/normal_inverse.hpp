@@ -32,9 +32,10 @@ class NormalInverse {
 
   Index rank() const { return size_ - null_space_.cols(); }
   const Table& null_space() const { return null_space_; }
-  bool is_well_conditioned() const { return plain_.has_value(); }
+  // About the condition number of A, scaled to a unit diagonal, on its range.
+  double amplification() const { return amplification_; }
   // About the share of an error that solve() leaves.
-  double contraction() const { return contraction_; }
+  double contraction() const { return std::min(4 * kEpsilon * amplification_, 0.1); }
 
  private:
   void resolve(const Table& gram, const Vector& noise, const Multiply& multiply);
@@ -42,7 +43,7 @@ class NormalInverse {
   const Index size_, padded_size_;
   std::optional<Cholesky> plain_;
   Table root_, null_space_;
-  double contraction_ = 0;
+  double amplification_ = 0;
 };
 
 // The c that minimises |basis c - targets|, for independent columns of any scale.

@@ -24,6 +24,7 @@ struct Summary {
   double iterations = 0;
   const char* method = "";
   Index steps = 0;
+  bool was_near_singular = false;  // the last Hessian
 };
 
 // A gap that rounding keeps a solver from measuring, or from closing.

@@ -69,18 +69,50 @@ bool affords_hessian(const Objective& part, Index entries, Index steps_without) 
          numbers < (steps_without > 200 ? 2e7 : 2e6) + data / 50;
 }
 
+// Keeps steps where the quadratic model holds, as in Levenberg and Marquardt's method.
+class Damping {
+ public:
+  // Whether that changed the model.
+  bool apply(const Objective& part, const Point& point, const Indices& entries,
+             Table& model) const {
+    const Table floors = strength_ * part.least_curvatures(point);
+    const bool is_raised = raise_diagonal(model, floors.reshaped()(entries));
+    if (strength_ < 10) return is_raised;
+    // Steps keep failing, so it is a combination of entries that lacks curvature.
+    Vector squares = Vector::Ones(part.width());
+    squares.head(part.width() - 1) = part.usual_sizes.cwiseAbs2().array() + 1e-300;
+    const double per_square = (floors.array().colwise() / squares.array()).maxCoeff() / 1000;
+    for (Index at = 0; at < size_of(entries); ++at)
+      model(at, at) += per_square * squares[entries[at] % part.width()];
+    return true;
+  }
+
+  // `share` is the decrease over what the slope alone promised: a half for a perfect model.
+  void learn(double length, double share) {
+    if (length < 1) strength_ = std::min(strength_ * (length < 0.01 ? 16 : 2), 1e9);
+    if (length == 1)
+      strength_ = strength_ > 1 || share > 0.75 ? std::max(strength_ / 4, 1e-9) : strength_;
+  }
+
+ private:
+  double strength_ = 1;
+};
+
 // The minimum of the quadratic model.
 Table newton_target(const Objective& part, const Point& point, const Indices& entries,
-                    Table grams) {
+                    Table model) {
   Table target = point.theta;
-  const Hessian hessian(part, std::move(grams));
   const Table corners = part.penalty.absolute.replicate(1, part.classes);
-  Table model = hessian.restricted(entries);
-  model.diagonal() = model.diagonal().cwiseMax(part.least_curvatures(point).reshaped()(entries));
   target.reshaped()(entries) =
       solve_lasso(std::move(model), point.gradient.reshaped()(entries),
                   point.theta.reshaped()(entries), corners.reshaped()(entries));
   return target;
+}
+
+// A step that gains on heavy rows can throw light ones so deep into saturation that no quadratic
+// model finds the way back. So scores grow at most fivefold a step.
+double trusted_length(const Objective& objective, const Table& theta, const Table& target) {
+  return std::min(1.0, (30 + 4 * objective.in_scores(theta)) / objective.in_scores(target - theta));
 }
 
 // Enough rows for each step to shrink the gap a hundredfold, if that is far fewer than all.
@@ -103,38 +135,47 @@ Summary minimise_proximal_newton(const Objective& objective, const Options& opti
     return summary;
   };
   bool is_careful = options.is_careful;
-  Index steps_without = 0;
+  Damping damping;
+  Index steps_without = 0, failures = 0;
   bool is_settled = false;  // the last working set was solved to the end
   while (summary.iterations < static_cast<double>(options.most_iterations)) {
     summary.iterations += 0.25;
     const WorkingSet set = choose_working_set(objective, point);
     const Objective part = objective.on_columns(set.columns);
     Point on_part{point.theta(set.rows, Eigen::all), point.value,
-                  point.gradient(set.rows, Eigen::all), point.class_curvatures};
+                  point.gradient(set.rows, Eigen::all)};
     const Indices entries = active_entries(part, on_part);
     Table target = Table::Zero(objective.width(), objective.classes);
 
     if (!affords_hessian(part, size_of(entries), steps_without)) {
       const double inner_gap = std::max(asked / 10, set.is_complete ? 1e-1 * summary.gap : 1.0);
-      const Summary inner = minimise_quasi_newton(part, {inner_gap, 10, false, {}}, on_part);
+      const Summary inner = minimise_quasi_newton(
+          part, {inner_gap, steps_without < 100 ? 2 : 10, false, {}}, on_part);
       target(set.rows, Eigen::all) = on_part.theta;
       const double value_before = std::exchange(point, objective.evaluate(std::move(target))).value;
       summary.gap = std::max(inner.gap, value_before / point.value - 1);
       summary.iterations += inner.iterations;
       steps_without = std::max(steps_without, inner.steps);
       is_settled = inner.stop == Stop::converged && summary.gap <= asked;
-      if (inner.stop == Stop::stalled && point.value >= value_before) return finish(Stop::stalled);
+      if (inner.stop != Stop::stalled) failures = 0;
+      if (inner.stop == Stop::stalled) steps_without = std::max<Index>(steps_without, 1000);
+      if (inner.stop == Stop::stalled && ++failures > 2) return finish(Stop::stalled);
     } else {
       std::vector<Table> grams = part.curvature(
           on_part, part.full_gram(), is_careful ? 0 : rows_for_hessian(part, size_of(entries)));
       is_careful |= part.shows_outliers(grams);
-      target(set.rows, Eigen::all) = newton_target(part, on_part, entries, std::move(grams[0]));
+      Table model = Hessian(part, std::move(grams[0])).restricted(entries);
+      const bool is_damped = damping.apply(part, on_part, entries, model);
+      target(set.rows, Eigen::all) = newton_target(part, on_part, entries, std::move(model));
+      const double reach = trusted_length(objective, point.theta, target);
+      if (reach < 1) target = point.theta + reach * (target - point.theta);
       const Table direction = target - point.theta;
       const Table growth = target.cwiseAbs() - point.theta.cwiseAbs();
       const double slope = (point.gradient.cwiseProduct(direction) +
                             objective.penalty.absolute.asDiagonal() * growth)
                                .sum();
-      summary.gap = std::abs(slope) / point.value;
+      summary.gap =
+          std::min(std::abs(slope) / point.value * (is_damped || reach < 1 ? 1e6 : 1), 1.0);
       is_settled =
           summary.gap <=
           (is_careful || (is_small(objective) && size_of(entries) < 100) ? kMachineGap : asked);
@@ -142,7 +183,12 @@ Summary minimise_proximal_newton(const Objective& objective, const Options& opti
       std::optional<Step> step = search_line(
           objective, point, direction, -std::abs(slope) - 1e-300, false,
           [&](double length) { return length == 1 ? target : point.theta + length * direction; });
-      if (!step) return finish(Stop::stalled);
+      if (!step) {
+        if (summary.gap <= 10 * asked || ++failures > 8) return finish(Stop::stalled);
+        damping.learn(0, 0);
+        continue;
+      }
+      damping.learn(reach * step->length, (point.value - step->point.value) / std::abs(slope));
       point = std::move(step->point);
     }
     if (is_settled && set.is_complete) return finish(Stop::converged);

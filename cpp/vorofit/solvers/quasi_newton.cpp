@@ -37,7 +37,7 @@ class QuasiNewton {
     const Objective sample = step > 1 ? objective_.on_sample(step) : Objective{};
     if (sample.source && is_evaluated) {
       point_ = std::move(guess);
-      return schedule_.build_first(sample, sample.evaluate(point_.theta));
+      return build_from_sample(sample, point_.theta);
     }
     if (sample.source) {
       const double value_before = sample.evaluate(theta, Sum::loss).value;
@@ -51,8 +51,8 @@ class QuasiNewton {
       on_sample.start({theta});
       on_sample.run(false);
       point_ = objective_.evaluate(on_sample.point_.theta);
-      // The model leaves that ridge out: it would hide any direction of less curvature.
-      if (point_.value < 1.5 * value_before) return schedule_.build_first(sample, on_sample.point_);
+      if (point_.value < 1.5 * value_before)
+        return build_from_sample(sample, on_sample.point_.theta);
       // The sample missed something that matters, such as an outlier.
       is_careful_ = true;
     }
@@ -79,6 +79,13 @@ class QuasiNewton {
               1e-10 * std::max(first_value, objective_.factor * objective_.mean_weight)) {
         return finish(Stop::separated);
       }
+      if (summary_.gap <= goal && !is_careful_ && schedule_.has_drifted() &&
+          gap_bound_ > options_.gap && may_polish) {
+        schedule_.refresh(point_);
+        secants_.clear();
+        note_build();
+        continue;
+      }
       if (summary_.gap <= goal) {
         if (!is_careful_ || schedule_.is_best_possible() || has_corners_)
           return take_last_step(may_polish);
@@ -101,6 +108,13 @@ class QuasiNewton {
   Point& point() { return point_; }
 
  private:
+  // Without the ridge that kept its fit finite, which would hide any direction of less curvature.
+  // If the sample is blind to some direction, a step by its model could go anywhere.
+  void build_from_sample(const Objective& sample, const Table& theta) {
+    schedule_.build_first(sample, {theta, 0, point_.gradient});
+    if (schedule_.model().may_mislead) schedule_.refresh(point_);
+  }
+
   double goal_for(bool may_polish) const {
     if (is_careful_) return std::min(options_.gap, kMachineGap * schedule_.distrust());
     if (!may_polish || !is_small(objective_) || !schedule_.is_full_within(1e6)) return options_.gap;
@@ -117,12 +131,15 @@ class QuasiNewton {
     direction_ =
         secants_.direction(gradient, schedule_.model(), schedule_.level() < Level::full, free_);
     slope_ = Secants::dot(gradient, direction_);
-    // A ridge bounds the gap whatever the model: f - f* <= |gradient|^2 / (2 ridge).
+    // A ridge bounds the gap whatever the model: f - f* <= |gradient|^2 / (2 ridge). Being a bound
+    // and seldom tight, it is allowed five times the goal.
     const double predicted = std::abs(slope_) / 2;
-    const double bound =
-        least_ridge_ > 0 ? gradient.squaredNorm() / (2 * least_ridge_) / 5 + predicted : kInfinity;
+    gap_bound_ = least_ridge_ > 0
+                     ? (gradient.squaredNorm() / (2 * least_ridge_) / 5 + predicted) / point_.value
+                     : kInfinity;
     const double distrust = has_corners_ ? 1e3 : schedule_.distrust();
-    summary_.gap = predicted > 0 ? std::min(predicted * distrust, bound) / point_.value : predicted;
+    summary_.gap =
+        predicted > 0 ? std::min(predicted * distrust / point_.value, gap_bound_) : predicted;
   }
 
   Table move(double length) const {
@@ -149,9 +166,9 @@ class QuasiNewton {
     if (step->point.value < (1 - 1e-12) * point_.value) has_retried_ = false;
     secants_.remember(point_, step->point);
     point_ = std::move(step->point);
-    schedule_.note_step();
-    ++summary_.steps;
-    summary_.iterations += kIterationsPerStep;
+    schedule_.note_step(point_, step->length);
+    summary_.steps += 1 + step->cuts;
+    summary_.iterations += kIterationsPerStep * (1 + step->cuts);
     return idle_steps_ < (schedule_.level() == Level::full ? 3 : 10);
   }
 
@@ -164,8 +181,9 @@ class QuasiNewton {
       if (next.value <= (1 + 1e-13) * point_.value) point_ = std::move(next);
       if (least_ridge_ == 0 && ratio > 0.15 && ratio < 0.6) return finish(Stop::separated);
     } else if (may_polish && schedule_.level() == Level::full &&
-               (is_small(objective_) || schedule_.distrust() == 1)) {
-      point_.theta += direction_;
+               (is_small(objective_) || schedule_.distrust() == 1) &&
+               objective_.in_scores(direction_) < 0.01) {
+      point_.theta += direction_;  // too short to need checking
     }
     return finish(Stop::converged);
   }
@@ -191,6 +209,7 @@ class QuasiNewton {
 
   Summary finish(Stop stop) {
     summary_.stop = stop;
+    summary_.was_near_singular = schedule_.level() == Level::full && schedule_.model().may_mislead;
     summary_.method = schedule_.level() == Level::full ? "newton" : "lbfgs";
     return summary_;
   }
@@ -205,7 +224,7 @@ class QuasiNewton {
   Summary summary_;
   Point point_;
   Table steepest_, free_, direction_;
-  double slope_ = 0, least_gap_ = kInfinity;
+  double slope_ = 0, gap_bound_ = kInfinity, least_gap_ = kInfinity;
   Index idle_steps_ = 0;
   bool has_retried_ = false;
 };

@@ -32,7 +32,7 @@ double CurvatureSchedule::sample_rows(const Objective& objective, Level level) c
   const double rows =
       sample_growth_ * std::max(8 * unknowns + 200, objective_.pass_cycles() / cycles_per_row);
   const double exact_cycles = model_cost(objective, level, 0).build_cycles;
-  if (exact_cycles < 5 * objective_.pass_cycles()) return 0;
+  if (exact_cycles < 7 * objective_.pass_cycles()) return 0;
   // Asked for all the rows, a draw still leaves out the saturated ones: for one class of many,
   // most.
   const double enough =
@@ -63,6 +63,8 @@ void CurvatureSchedule::build(const Objective& from, const Point& point, Level l
   is_from_all_rows_ = &from == &objective_ && sample_rows == 0;
   step_cycles_ = objective_.pass_cycles() + model_cost(objective_, level, 0).solve_cycles;
   steps_since_build_ = 0;
+  built_at_ = point.theta;
+  drift_ = 0;
   decreases_.clear();
 }
 
@@ -101,11 +103,20 @@ bool CurvatureSchedule::rebuild_if_worthwhile(const Point& point, double predict
   build(objective_, point, level, rows);
   decreases_.push_back(predicted_decrease);
   // Close to the minimum, slow progress comes from the sample's noise.
-  if (predicted_decrease < 1e-2 * point.value) sample_growth_ *= 2;
+  sample_growth_ =
+      std::min(sample_growth_ * (predicted_decrease < 1e-2 * point.value ? 2 : 1.2), 1e9);
   return true;
 }
 
-void CurvatureSchedule::note_step() {
+void CurvatureSchedule::refresh(const Point& point) {
+  build(objective_, point, level_, sample_rows(objective_, level_));
+}
+
+void CurvatureSchedule::note_step(const Point& point, double length) {
+  // A new model whose first step has to be cut short has missed rows that matter.
+  if (steps_since_build_ == 0 && length < 0.5) sample_growth_ = std::min(2 * sample_growth_, 1e9);
+  if (level_ > Level::low_rank)
+    drift_ = std::max(drift_, objective_.in_scores(point.theta - built_at_));
   ++steps_;
   ++steps_since_build_;
   cycles_spent_ += step_cycles_;
@@ -121,6 +132,7 @@ bool CurvatureSchedule::is_best_possible() const {
 
 double CurvatureSchedule::distrust() const {
   constexpr double kByLevel[] = {1e6, 1e6, 1e3, 1e2, 4};
+  if (model_->is_damped) return kByLevel[0];
   const bool is_exact = level_ == Level::full && is_from_all_rows_ && steps_since_build_ == 0;
   return is_exact ? 1 : kByLevel[static_cast<int>(level_)];
 }

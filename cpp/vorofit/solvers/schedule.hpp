@@ -17,7 +17,9 @@ class CurvatureSchedule {
   bool rebuild_if_worthwhile(const Point& point, double predicted_decrease, double still_to_shrink);
   // The richest model that may be built, from all rows.
   void rebuild_exactly(const Point& point);
-  void note_step();
+  // The same level again, at this point.
+  void refresh(const Point& point);
+  void note_step(const Point& point, double length);
 
   const CurvatureModel& model() const { return *model_; }
   Level level() const { return level_; }
@@ -25,6 +27,9 @@ class CurvatureSchedule {
   bool is_full_within(double cycles) const;
   // Whether rebuild_exactly would give the same model.
   bool is_best_possible() const;
+  // Whether some coefficient has moved far enough since the build to change its rows' curvature
+  // beyond any distrust.
+  bool has_drifted() const { return drift_ > 1; }
   // How many times too small the decrease that this model predicts may be.
   double distrust() const;
 
@@ -39,6 +44,8 @@ class CurvatureSchedule {
   Level level_ = Level::diagonal;
   bool is_from_all_rows_ = false;
   double sample_growth_ = 1;
+  Table built_at_;
+  double drift_ = 0;  // in units of score
   double step_cycles_ = 0, cycles_spent_ = 0;
   Index steps_ = 0, steps_since_build_ = 0;
   std::vector<double> decreases_;  // predicted at each step since the build

@@ -63,7 +63,8 @@ std::optional<LeastSquaresFit> fit_wide_least_squares(const Source& source,
         sums.tables[0] + along.transpose() * along +
             problem.ridge * directions.transpose() * directions};
   });
-  if (!inverse.is_well_conditioned() && columns <= kAffordablyNarrow) return std::nullopt;
+  const bool is_doubtful = inverse.rank() < rows || inverse.amplification() > 1e18;
+  if (is_doubtful && columns <= kAffordablyNarrow) return std::nullopt;
 
   const Table& null = inverse.null_space();
   if (null.cols() > 0) targets -= null * project(null, targets);
