@@ -79,8 +79,8 @@ class QuasiNewton {
               1e-10 * std::max(first_value, objective_.factor * objective_.mean_weight)) {
         return finish(Stop::separated);
       }
-      if (summary_.gap <= goal && !is_careful_ && schedule_.has_drifted() &&
-          gap_bound_ > options_.gap && may_polish) {
+      if (summary_.gap <= goal && !is_careful_ && may_polish && gap_bound_ > options_.gap &&
+          schedule_.has_drifted(point_)) {
         schedule_.refresh(point_);
         secants_.clear();
         note_build();

@@ -115,8 +115,7 @@ void CurvatureSchedule::refresh(const Point& point) {
 void CurvatureSchedule::note_step(const Point& point, double length) {
   // A new model whose first step has to be cut short has missed rows that matter.
   if (steps_since_build_ == 0 && length < 0.5) sample_growth_ = std::min(2 * sample_growth_, 1e9);
-  if (level_ > Level::low_rank)
-    drift_ = std::max(drift_, objective_.in_scores(point.theta - built_at_));
+  if (level_ > Level::low_rank) drift_ = std::max(drift_, drift_to(point));
   ++steps_;
   ++steps_since_build_;
   cycles_spent_ += step_cycles_;

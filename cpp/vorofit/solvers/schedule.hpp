@@ -29,11 +29,14 @@ class CurvatureSchedule {
   bool is_best_possible() const;
   // Whether some coefficient has moved far enough since the build to change its rows' curvature
   // beyond any distrust.
-  bool has_drifted() const { return drift_ > 1; }
+  bool has_drifted(const Point& point) const { return std::max(drift_, drift_to(point)) > 1; }
   // How many times too small the decrease that this model predicts may be.
   double distrust() const;
 
  private:
+  double drift_to(const Point& point) const {
+    return objective_.in_scores(point.theta - built_at_);
+  }
   Level richest_within(double cycles) const;
   double sample_rows(const Objective& objective, Level level) const;
   void build(const Objective& from, const Point& point, Level level, double sample_rows);
@@ -45,7 +48,7 @@ class CurvatureSchedule {
   bool is_from_all_rows_ = false;
   double sample_growth_ = 1;
   Table built_at_;
-  double drift_ = 0;  // in units of score
+  double drift_ = 0;  // the farthest on the way, in scores; cheap models do not track it
   double step_cycles_ = 0, cycles_spent_ = 0;
   Index steps_ = 0, steps_since_build_ = 0;
   std::vector<double> decreases_;  // predicted at each step since the build
