@@ -82,6 +82,7 @@ Sums sum_hessian_product(const Data& data, const Request& request) {
       for (Index k = 0; k < lines; ++k)
         multiply_lines(scores[k], weights, pass.lines.length, weighted[k]);
       pass.add_transposed_product(weighted, sums.gradient);
+      if (lines > 256) poll_interrupt();
       if (request.loss == Loss::squared)
         add_dots(weighted, scores, pass.lines.length, columns_of(sums.tables[0]));
     });

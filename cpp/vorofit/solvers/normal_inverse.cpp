@@ -14,6 +14,7 @@ constexpr double kLeastPivot = 1e-9;
 
 // On all threads, and interruptible.
 Table product(const View& left, const Table& right) {
+  poll_interrupt();
   if (left.rows == 0 || left.columns == 0 || right.cols() == 0)
     return Table::Zero(left.rows, right.cols());
   return multiply(DenseMatrix(left), right);
@@ -73,6 +74,7 @@ void divide_by_upper(Table& directions, const Table& upper) {
 }
 
 void append_columns(Table& table, const Table& more) {
+  poll_interrupt();
   table.conservativeResize(Eigen::NoChange, table.cols() + more.cols());
   table.rightCols(more.cols()) = more;
 }
@@ -97,6 +99,7 @@ NormalInverse::NormalInverse(const Table& gram, const Vector& noise, const Multi
 
 void NormalInverse::resolve(const Table& gram, const Vector& noise, const Multiply& multiply) {
   const auto noise_squares = [&](const Table& directions) -> Vector {
+    poll_interrupt();
     return noise.transpose().lazyProduct(directions.topRows(size_).cwiseAbs()).cwiseAbs2();
   };
   root_.resize(padded_size_, 0);
@@ -109,6 +112,7 @@ void NormalInverse::resolve(const Table& gram, const Vector& noise, const Multip
           return square > 0 ? 1 / std::sqrt(square) : 1;
         });
     doubtful *= scales.asDiagonal();
+    poll_interrupt();
     const auto [order, upper] =
         factor_pivoted(scales.asDiagonal() * inner * scales.asDiagonal(), kLeastPivot);
     const Index taken = upper.rows();
@@ -135,12 +139,12 @@ void NormalInverse::resolve(const Table& gram, const Vector& noise, const Multip
     }
     // An entry that rounding could have made is 0, so that a dependence among large columns does
     // not seem to involve small ones.
-    const Vector reach = root_.rowwise().norm();
+    const Vector reach = root_.rowwise().norm(), norms = gram.diagonal().cwiseSqrt();
     for (const Index j : null) {
+      poll_interrupt();
       const Vector cleaned = (doubtful.col(j).array().abs() > std::sqrt(floors[j]) * reach.array())
                                  .select(doubtful.col(j), 0);
-      const double disturbance =
-          (cleaned - doubtful.col(j)).cwiseAbs().dot(gram.diagonal().cwiseSqrt());
+      const double disturbance = (cleaned - doubtful.col(j)).cwiseAbs().dot(norms);
       if (disturbance <= 100 * std::sqrt(floors[j])) doubtful.col(j) = cleaned;
     }
     append_columns(null_space_, doubtful(Eigen::all, null));
