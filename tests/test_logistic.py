@@ -261,3 +261,14 @@ def test_curvature_that_changes_violently_on_the_way(seed, kind):
         X[:, 2:] = np.eye(148)[np.minimum(rng.zipf(2, 3000), 148) - 1]
         X, y = X * 10 ** rng.uniform(-4, 5, 150), labels_from(rng, X[:, 0] - 3)
     assert_optimal(X, y, steps=2)
+
+
+@pytest.mark.parametrize(("shape", "l1_ratio"), [((12_000, 160), 1), ((2500, 500), 0)])
+def test_many_columns_do_not_hide_the_difference_of_two_times(rng, shape, l1_ratio):
+    X = rng.normal(size=shape)
+    duration = np.round(30 * X[:, 1])
+    y = labels_from(rng, X[:, 2:100].sum(axis=1) / 10 + duration / 100)
+    X[:, 0] = 1.7e9 + np.round(1e7 * X[:, 0])
+    X[:, 1] = X[:, 0] + duration
+    found = vf.LogisticRegression(l1_ratio=l1_ratio).fit(X, y).coef_[0, 1]
+    assert found == pytest.approx(0.01, rel=0.6)

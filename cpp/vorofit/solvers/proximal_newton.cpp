@@ -8,54 +8,10 @@
 #include "vorofit/solvers/lasso.hpp"
 #include "vorofit/solvers/line_search.hpp"
 #include "vorofit/solvers/quasi_newton.hpp"
+#include "vorofit/solvers/working_set.hpp"
 
 namespace vorofit {
 namespace {
-
-struct WorkingSet {
-  Indices columns;   // increasing
-  Indices rows;      // of theta: the columns, then the intercept
-  bool is_complete;  // no column outside wants to enter
-};
-
-WorkingSet choose_working_set(const Objective& objective, const Point& point) {
-  const Index columns = objective.width() - 1;
-  const Vector sizes = point.theta.cwiseAbs().rowwise().maxCoeff();
-  const Vector excess = point.gradient.cwiseAbs().rowwise().maxCoeff() - objective.penalty.absolute;
-  WorkingSet set;
-  std::vector<std::pair<double, Index>> candidates;
-  for (Index j = 0; j < columns; ++j) {
-    if (sizes[j] != 0) {
-      set.columns.push_back(j);
-    } else if (excess[j] > 0) {
-      // Minus the decrease that the column promises on its own.
-      candidates.emplace_back(-excess[j] * excess[j] / (objective.mean_squares[j] + 1e-300), j);
-    }
-  }
-  const Index entering = std::min(size_of(candidates), std::max<Index>(100, size_of(set.columns)));
-  std::nth_element(candidates.begin(), candidates.begin() + entering, candidates.end());
-  for (Index at = 0; at < entering; ++at) set.columns.push_back(candidates[at].second);
-  if (set.columns.empty()) set.columns.push_back(0);
-  std::sort(set.columns.begin(), set.columns.end());
-  set.rows = set.columns;
-  set.rows.push_back(columns);
-  set.is_complete = entering == size_of(candidates);
-  return set;
-}
-
-// The entries of theta that are in use or want to be.
-Indices active_entries(const Objective& objective, const Point& point) {
-  Indices entries;
-  for (Index k = 0; k < objective.classes; ++k) {
-    for (Index j = 0; j < objective.width() - !objective.penalty.has_intercept; ++j) {
-      if (point.theta(j, k) != 0 ||
-          std::abs(point.gradient(j, k)) >= objective.penalty.absolute[j]) {
-        entries.push_back(j + k * objective.width());
-      }
-    }
-  }
-  return entries;
-}
 
 // `steps_without` is the most that an iteration without a Hessian has taken.
 bool affords_hessian(const Objective& part, Index entries, Index steps_without) {
@@ -123,81 +79,119 @@ double rows_for_hessian(const Objective& part, Index entries) {
   return pays && part.source->latency_cycles == 0 ? rows : 0;
 }
 
+class ProximalNewton {
+ public:
+  ProximalNewton(const Objective& objective, const Options& options, Point& point)
+      : objective_(objective), options_(options), point_(point) {}
+
+  Summary run() {
+    while (summary_.iterations < static_cast<double>(options_.most_iterations)) {
+      summary_.iterations += 0.25;
+      const WorkingSet set = choose_working_set(objective_, point_);
+      const Objective part = objective_.on_columns(set.columns);
+      Point on_part{point_.theta(set.rows, Eigen::all), point_.value,
+                    point_.gradient(set.rows, Eigen::all)};
+      const Indices entries = active_entries(part, on_part);
+      const bool is_settled = affords_hessian(part, size_of(entries), steps_without_)
+                                  ? step_with_hessian(set, part, on_part, entries)
+                                  : step_without_hessian(set, part, on_part, size_of(entries));
+      if (!set.is_complete) summary_.gap = std::max(summary_.gap, 1e-3);
+      if (is_settled && set.is_complete) return finish(Stop::converged);
+      if (failures_ > 8) return finish(Stop::stalled);
+      if (options_.observe &&
+          options_.observe(static_cast<Index>(summary_.iterations), summary_.gap, point_.theta)) {
+        return finish(Stop::observer);
+      }
+    }
+    return finish(Stop::iteration_limit);
+  }
+
+ private:
+  Table on_all_columns(const WorkingSet& set, const Table& part) const {
+    Table theta = Table::Zero(objective_.width(), objective_.classes);
+    theta(set.rows, Eigen::all) = part;
+    return theta;
+  }
+
+  // Both steps return whether the working set is solved to the end.
+  bool step_with_hessian(const WorkingSet& set, const Objective& part, const Point& on_part,
+                         const Indices& entries) {
+    std::vector<Table> grams = part.curvature(
+        on_part, part.full_gram(), is_careful_ ? 0 : rows_for_hessian(part, size_of(entries)));
+    is_careful_ |= part.shows_outliers(grams);
+    Table model = Hessian(part, std::move(grams[0])).restricted(entries);
+    const bool is_damped = damping_.apply(part, on_part, entries, model);
+    Table target = on_all_columns(set, newton_target(part, on_part, entries, std::move(model)));
+    const double reach = trusted_length(objective_, point_.theta, target);
+    if (reach < 1) target = point_.theta + reach * (target - point_.theta);
+
+    const Table direction = target - point_.theta,
+                growth = target.cwiseAbs() - point_.theta.cwiseAbs();
+    const double promise = std::abs((point_.gradient.cwiseProduct(direction) +
+                                     objective_.penalty.absolute.asDiagonal() * growth)
+                                        .sum());
+    // A step that was held back promises far less than there may be to gain.
+    summary_.gap = std::min(promise / point_.value * (is_damped || reach < 1 ? 1e6 : 1), 1.0);
+    // A full step lands on the exact zeros.
+    std::optional<Step> step = search_line(
+        objective_, point_, direction, -promise - 1e-300, false,
+        [&](double length) { return length == 1 ? target : point_.theta + length * direction; });
+    if (!step) {
+      ++failures_;
+      damping_.learn(0, 0);
+      return is_close();
+    }
+    damping_.learn(reach * step->length, (point_.value - step->point.value) / promise);
+    point_ = std::move(step->point);
+    const bool polishes = is_careful_ || (is_small(objective_) && size_of(entries) < 100);
+    return summary_.gap <= (polishes ? kMachineGap : asked_);
+  }
+
+  bool step_without_hessian(const WorkingSet& set, const Objective& part, Point& on_part,
+                            Index entries) {
+    const double gap = std::max(asked_ / 10, set.is_complete ? summary_.gap / 10 : 1.0);
+    const Summary inner =
+        minimise_quasi_newton(part, {gap, steps_without_ < 100 ? 2 : 10, false, {}}, on_part);
+    const double value_before =
+        std::exchange(point_, objective_.evaluate(on_all_columns(set, on_part.theta))).value;
+    summary_.gap = std::max(inner.gap, value_before / point_.value - 1);
+    summary_.iterations += inner.iterations;
+    const bool has_stalled = inner.stop == Stop::stalled;
+    failures_ = has_stalled ? failures_ + 3 : 0;
+    steps_without_ = std::max<Index>(steps_without_, has_stalled ? 1000 : inner.steps);
+    // A diagonal model is blind to nearly dependent columns, so a Hessian has the last word if it
+    // can.
+    constexpr Index kStepsForLastWord = 100;
+    if (summary_.gap <= 1e4 * asked_ && affords_hessian(part, entries, kStepsForLastWord)) {
+      steps_without_ = std::max(steps_without_, kStepsForLastWord);
+      return false;
+    }
+    return inner.stop == Stop::converged && summary_.gap <= asked_;
+  }
+
+  bool is_close() const { return summary_.gap <= 10 * asked_; }
+
+  Summary finish(Stop stop) {
+    summary_.stop = stop != Stop::observer && is_close() ? Stop::converged : stop;
+    return summary_;
+  }
+
+  const Objective& objective_;
+  const Options& options_;
+  Point& point_;
+  const double asked_ = std::max(options_.gap, kMachineGap);
+  bool is_careful_ = options_.is_careful;
+  Summary summary_{Stop::converged, 1, 0, "proximal-newton"};
+  Damping damping_;
+  Index steps_without_ = 0, failures_ = 0;
+};
+
 }  // namespace
 
 Summary minimise_proximal_newton(const Objective& objective, const Options& options, Point& point) {
   if (point.gradient.size() == 0) point = objective.evaluate(std::move(point.theta));
   if (!std::isfinite(point.value)) throw NotFinite();
-  Summary summary{Stop::converged, 1, 0, "proximal-newton"};
-  const double asked = std::max(options.gap, kMachineGap);
-  const auto finish = [&](Stop stop) {
-    summary.stop = stop != Stop::observer && summary.gap <= 10 * asked ? Stop::converged : stop;
-    return summary;
-  };
-  bool is_careful = options.is_careful;
-  Damping damping;
-  Index steps_without = 0, failures = 0;
-  bool is_settled = false;  // the last working set was solved to the end
-  while (summary.iterations < static_cast<double>(options.most_iterations)) {
-    summary.iterations += 0.25;
-    const WorkingSet set = choose_working_set(objective, point);
-    const Objective part = objective.on_columns(set.columns);
-    Point on_part{point.theta(set.rows, Eigen::all), point.value,
-                  point.gradient(set.rows, Eigen::all)};
-    const Indices entries = active_entries(part, on_part);
-    Table target = Table::Zero(objective.width(), objective.classes);
-
-    if (!affords_hessian(part, size_of(entries), steps_without)) {
-      const double inner_gap = std::max(asked / 10, set.is_complete ? 1e-1 * summary.gap : 1.0);
-      const Summary inner = minimise_quasi_newton(
-          part, {inner_gap, steps_without < 100 ? 2 : 10, false, {}}, on_part);
-      target(set.rows, Eigen::all) = on_part.theta;
-      const double value_before = std::exchange(point, objective.evaluate(std::move(target))).value;
-      summary.gap = std::max(inner.gap, value_before / point.value - 1);
-      summary.iterations += inner.iterations;
-      steps_without = std::max(steps_without, inner.steps);
-      is_settled = inner.stop == Stop::converged && summary.gap <= asked;
-      if (inner.stop != Stop::stalled) failures = 0;
-      if (inner.stop == Stop::stalled) steps_without = std::max<Index>(steps_without, 1000);
-      if (inner.stop == Stop::stalled && ++failures > 2) return finish(Stop::stalled);
-    } else {
-      std::vector<Table> grams = part.curvature(
-          on_part, part.full_gram(), is_careful ? 0 : rows_for_hessian(part, size_of(entries)));
-      is_careful |= part.shows_outliers(grams);
-      Table model = Hessian(part, std::move(grams[0])).restricted(entries);
-      const bool is_damped = damping.apply(part, on_part, entries, model);
-      target(set.rows, Eigen::all) = newton_target(part, on_part, entries, std::move(model));
-      const double reach = trusted_length(objective, point.theta, target);
-      if (reach < 1) target = point.theta + reach * (target - point.theta);
-      const Table direction = target - point.theta;
-      const Table growth = target.cwiseAbs() - point.theta.cwiseAbs();
-      const double slope = (point.gradient.cwiseProduct(direction) +
-                            objective.penalty.absolute.asDiagonal() * growth)
-                               .sum();
-      summary.gap =
-          std::min(std::abs(slope) / point.value * (is_damped || reach < 1 ? 1e6 : 1), 1.0);
-      is_settled =
-          summary.gap <=
-          (is_careful || (is_small(objective) && size_of(entries) < 100) ? kMachineGap : asked);
-      // A full step lands on the exact zeros.
-      std::optional<Step> step = search_line(
-          objective, point, direction, -std::abs(slope) - 1e-300, false,
-          [&](double length) { return length == 1 ? target : point.theta + length * direction; });
-      if (!step) {
-        if (summary.gap <= 10 * asked || ++failures > 8) return finish(Stop::stalled);
-        damping.learn(0, 0);
-        continue;
-      }
-      damping.learn(reach * step->length, (point.value - step->point.value) / std::abs(slope));
-      point = std::move(step->point);
-    }
-    if (is_settled && set.is_complete) return finish(Stop::converged);
-    if (!set.is_complete) summary.gap = std::max(summary.gap, 1e-3);
-    if (options.observe &&
-        options.observe(static_cast<Index>(summary.iterations), summary.gap, point.theta))
-      return finish(Stop::observer);
-  }
-  return finish(Stop::iteration_limit);
+  return ProximalNewton(objective, options, point).run();
 }
 
 }  // namespace vorofit

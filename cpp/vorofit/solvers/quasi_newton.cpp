@@ -67,6 +67,10 @@ class QuasiNewton {
     for (;;) {
       find_direction();
       is_careful_ |= may_polish && schedule_.model().may_mislead;
+      // A diagonal is blind to nearly dependent columns. Without the ridge's word, ask a better
+      // model.
+      is_careful_ |= may_polish && !has_corners_ && schedule_.level() <= Level::low_rank &&
+                     summary_.gap <= options_.gap && gap_bound_ > std::max(options_.gap, 1e-8);
       const double goal = goal_for(may_polish);
       if (summary_.gap > goal &&
           schedule_.rebuild_if_worthwhile(point_, -slope_ / 2, summary_.gap / goal)) {
