@@ -179,11 +179,17 @@ class QuasiNewton {
   Summary take_last_step(bool may_polish) {
     if (is_careful_ && schedule_.level() == Level::full && summary_.gap > kMachineGap / 100) {
       // Where a loss decays like exp(-t), Newton's step is 1 for ever and leaves 1 / e of the
-      // slope.
+      // slope. A step that is merely short can leave as much, but four times as far it has
+      // overshot.
+      const auto slope_left = [&](const Point& at) {
+        return Secants::dot(at.gradient, direction_) / slope_;
+      };
       Point next = objective_.evaluate(move(1), objective_.usual_sum());
-      const double ratio = Secants::dot(next.gradient, direction_) / slope_;
+      const double left = slope_left(next);
+      const bool is_separated = least_ridge_ == 0 && left > 0.15 && left < 0.6 &&
+                                slope_left(objective_.evaluate(move(4))) > -0.3;
       if (next.value <= (1 + 1e-13) * point_.value) point_ = std::move(next);
-      if (least_ridge_ == 0 && ratio > 0.15 && ratio < 0.6) return finish(Stop::separated);
+      if (is_separated) return finish(Stop::separated);
     } else if (may_polish && schedule_.level() == Level::full &&
                (is_small(objective_) || schedule_.distrust() == 1) &&
                objective_.in_scores(direction_) < 0.01) {
