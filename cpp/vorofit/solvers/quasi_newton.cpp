@@ -99,9 +99,12 @@ class QuasiNewton {
       if (summary_.iterations >= static_cast<double>(options_.most_iterations))
         return finish_early(Stop::iteration_limit);
       if (!take_step()) {
-        if (has_retried_ || schedule_.is_best_possible()) return finish_early(Stop::stalled);
+        if (schedule_.is_best_possible()) return finish_early(Stop::stalled);
+        // Secants of steps lost in rounding are noise, so a fresh model retries, and then judges.
         rebuild_exactly();
-        has_retried_ = true;
+        if (!std::exchange(has_retried_, true)) continue;
+        find_direction();
+        return finish_early(Stop::stalled);
       } else if (options_.observe && options_.observe(static_cast<Index>(summary_.iterations),
                                                       summary_.gap, point_.theta)) {
         return finish(Stop::observer);
