@@ -108,6 +108,15 @@ time.sleep(0.1)
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0
 
 
+@pytest.fixture
+def answering_ctrl_c():
+    """A background job inherits an ignored SIGINT, and Python then installs no handler."""
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, inherited)
+
+
+@pytest.mark.usefixtures("answering_ctrl_c")
 def test_ctrl_c_stops_a_descent_that_would_take_hours():
     model = vf.LogisticRegression().fit(X, Y)
     before = model.predict(X)
