@@ -41,7 +41,7 @@ function(add_extension name)
     target_compile_options(${name} PRIVATE -fsanitize=${VOROFIT_SANITIZE} -fno-sanitize-recover=all -O1 -g1)
     target_link_options(${name} PRIVATE -fsanitize=${VOROFIT_SANITIZE})
   endif()
-  install(TARGETS ${name} LIBRARY DESTINATION vorofit)
+  install(TARGETS ${name} LIBRARY DESTINATION vorofit/_core)
 endfunction()
 
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS cpp/*.cpp)

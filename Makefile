@@ -15,7 +15,7 @@ demo: .venv/installed
 
 test: .venv/installed .venv/extra-test
 	$(BIN)/python -m pytest
-	for isa in $$($(BIN)/python -c 'from vorofit._processor import instruction_sets as s; print(*s()[:-1])'); do \
+	for isa in $$($(BIN)/python -c 'from vorofit._core._processor import instruction_sets as s; print(*s()[:-1])'); do \
 	  echo "VOROFIT_ISA=$$isa"; VOROFIT_ISA=$$isa $(BIN)/python -m pytest -q $(KERNEL_TESTS) || exit 1; \
 	done
 

@@ -15,7 +15,7 @@ from scipy import sparse
 from sklearn.base import clone
 
 import vorofit as vf
-from vorofit._distributed import Chunks
+from vorofit._data.chunks import Chunks
 
 _RNG = np.random.default_rng(3)
 X, Y = classification(_RNG, 900, 4, 3, strength=1.5)

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_equal
 from sklearn.base import clone
 
 import vorofit as vf
-from vorofit._estimator import PICKLE_FORMAT
+from vorofit._storage import PICKLE_FORMAT
 
 FOLDER = Path(__file__).with_name("stored")
 METHODS = ("predict", "predict_proba", "transform")

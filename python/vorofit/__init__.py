@@ -3,18 +3,20 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from ._descent import DivergenceError, J, grad, gradient_descent, model
-from ._mesh import predict_mesh
-from ._native import __version__, info
-from ._prediction import decision_function
+from ._core import __version__, info
+from .descent import DivergenceError, J, grad, gradient_descent, model
+from .mesh import predict_mesh
+from .prediction import decision_function
 
 if TYPE_CHECKING:
     from . import datasets, features, plot, reference, voronoi
-    from ._linear import LinearRegression
-    from ._logistic import LogisticRegression
-    from ._logistic_cv import LogisticRegressionCV
-    from ._polynomial import PolynomialRegression
-    from ._summary import Summary
+    from .inference import Summary
+    from .linear_model import (
+        LinearRegression,
+        LogisticRegression,
+        LogisticRegressionCV,
+        PolynomialRegression,
+    )
 
 __all__ = [
     "DivergenceError",
@@ -40,11 +42,11 @@ __all__ = [
 
 # These need scikit-learn, SciPy or matplotlib, which take a second to import.
 _CLASS_MODULES = {
-    "LinearRegression": "_linear",
-    "PolynomialRegression": "_polynomial",
-    "LogisticRegression": "_logistic",
-    "LogisticRegressionCV": "_logistic_cv",
-    "Summary": "_summary",
+    "LinearRegression": "linear_model",
+    "PolynomialRegression": "linear_model",
+    "LogisticRegression": "linear_model",
+    "LogisticRegressionCV": "linear_model",
+    "Summary": "inference",
 }
 
 

@@ -9,10 +9,10 @@ from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from sklearn.cluster import KMeans
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ._estimator import Storable
-from ._input import as_table, require_finite, require_same_rows
-from ._labels import encode_labels
-from ._native import core
+from ._core import core
+from ._data.arrays import as_table, require_finite, require_same_rows
+from ._data.labels import encode_labels
+from ._storage import Storable
 
 __all__ = ["BarycenterDistances", "SquaredFeatures"]
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._input import column_names
+from .._data.arrays import column_names
 from ..voronoi._arguments import Floats, finite_matrix, finite_vector
 
 Column = int | str

@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike, NDArray
 
-from .._input import require_same_rows
-from .._labels import encode_labels
+from .._data.arrays import require_same_rows
+from .._data.labels import encode_labels
 from ..voronoi._arguments import Floats
 from ._plane import Column, Plane
 from ._style import LEGEND_ROWS, add_legend, axes_or_new, class_colors, marker_style, name_axes

@@ -11,8 +11,8 @@ from matplotlib.collections import LineCollection
 from matplotlib.colors import to_rgb
 from numpy.typing import ArrayLike, NDArray
 
-from .._labels import encode_labels
-from .._mesh import as_function, linear_scores, predict_mesh
+from .._data.labels import encode_labels
+from ..mesh import as_function, linear_scores, predict_mesh
 from ..voronoi import power_diagram, voronoi_estimation_from_lr
 from ..voronoi._arguments import Bounds, Floats, as_bounds, class_scores, finite_matrix
 from . import _style as style

@@ -9,8 +9,8 @@ from matplotlib.collections import LineCollection
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
-from .._input import column_names
-from .._mesh import as_function
+from .._data.arrays import column_names
+from ..mesh import as_function
 from ..voronoi._arguments import Floats, finite_vector
 from ._style import BORDER, PALETTE, add_legend, axes_or_new, marker_style, name_axes
 

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .._input import as_matrix, as_vector, require_finite
+from .._data.arrays import as_matrix, as_vector, require_finite
 
 Floats = NDArray[np.float64]
 Bounds = tuple[float, float, float, float]

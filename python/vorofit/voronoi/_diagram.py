@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.spatial import KDTree
 
-from .._native import core
-from .._prediction import labels
+from .._core import core
+from ..prediction import labels
 from ._arguments import Floats, as_bounds, class_scores, finite_matrix, finite_vector
 from ._polygon import cut, rectangle
 from ._triangulation import EPSILON, triangulate

@@ -11,17 +11,18 @@ import numpy as np
 from sklearn.callback import CallbackSupportMixin
 from sklearn.exceptions import ConvergenceWarning
 
+from .._core import core
+from .._core.records import Problem
+from .._data.arrays import Array
+from .._data.classification import labelled_rows
+from .._data.data import LocalRows, Rows, explain_not_finite
+from .._data.limits import require_within_limit
+from ..descent import report_divergence
 from ._classifier import LinearClassifier
-from ._descent import report_divergence
-from ._input import Array
-from ._labelled_rows import labelled_rows
-from ._limits import require_within_limit
-from ._native import core
 from ._parameters import BOOLEAN, DESCENT_RULES, POSITIVE, Rule, integer, one_of
-from ._rows import LocalRows, Rows, explain_not_finite
 
 if TYPE_CHECKING:
-    from ._summary import Summary
+    from ..inference import Summary
 
 RULES = {
     **DESCENT_RULES,
@@ -38,17 +39,6 @@ RULES = {
     "verbose": integer(0),
     "n_jobs": Rule(lambda value: isinstance(value, Integral), "an integer").or_none(),
 }
-
-
-class Problem(NamedTuple):
-    """The sum of weighted losses + ridge |w|^2 / 2 + lasso |w|_1."""
-
-    classes: int
-    is_one_vs_rest: bool
-    ridge: float
-    lasso: float
-    has_intercept: bool
-    intercept_scaling: float  # 0: the intercept is not penalised
 
 
 class Solution(NamedTuple):
@@ -187,7 +177,7 @@ class LogisticBase(CallbackSupportMixin, LinearClassifier):
         Multinomial estimates are against the first class. Weights count repeated rows. A penalised
         or separated fit, or one of dependent columns, is refused.
         """
-        from ._inference import check_summarisable, summarise_logistic
+        from ..inference import check_summarisable, summarise_logistic
 
         X = self._check_columns(X)
         check_summarisable(self._fit_facts, sample_weight)

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
-from ._input import Array, Compressed
-from ._rows import LocalRows, Rows
+from .._data.arrays import Array, Compressed
+from .._data.data import LocalRows, Rows
 
 _Matrix: TypeAlias = Array | Compressed
 # (step or None, most steps, report)

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from ._input import Array, as_numbers, is_sparse, require_finite
-from ._limits import require_within_limit
-from ._native import core
-from ._prediction import as_intercepts, with_plain_classes
+from ._core import core
+from ._data.arrays import Array, as_numbers, is_sparse, require_finite
+from ._data.limits import require_within_limit
+from .prediction import as_intercepts, with_plain_classes
 
 _POINTS_AT_ONCE = 1 << 15
 

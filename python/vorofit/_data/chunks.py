@@ -9,8 +9,8 @@ from uuid import uuid4
 
 import numpy as np
 
-from ._input import Array, is_distributed, require_table
-from ._native import core
+from .._core import core
+from .arrays import Array, is_distributed, require_table
 
 try:
     import dask.array

@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._input import (
+from .._core import core
+from .arrays import (
     Array,
     Compressed,
     as_design,
@@ -14,10 +15,9 @@ from ._input import (
     is_distributed,
     require_same_rows,
 )
-from ._labels import encode_labels
-from ._limits import require_within_limit
-from ._native import core
-from ._rows import LocalRows, Rows
+from .data import LocalRows, Rows
+from .labels import encode_labels
+from .limits import require_within_limit
 
 _ROWS_COUNTED_AT_ONCE = 1 << 18
 
@@ -102,7 +102,7 @@ def _require_enough_classes(classes: Array, shape: tuple[int, ...]) -> None:
 
 
 def _labelled_chunks(X: Any, y: Any, sample_weight: Any, class_weight: Any) -> Labelled:
-    from ._distributed import Chunks
+    from .chunks import Chunks
 
     chunks = Chunks(X, y, sample_weight, _encoded)
     own_classes, own_totals, stored = zip(*chunks.map(_inspect_chunk), strict=True)

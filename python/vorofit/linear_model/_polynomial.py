@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from ._input import Array, as_table_densified, is_distributed
+from .._core import core
+from .._data.arrays import Array, as_table_densified, is_distributed
+from ..prediction import lazily, refuse_not_finite
 from ._least_squares import LeastSquares
-from ._native import core
 from ._parameters import check_parameters, integer
-from ._prediction import lazily, refuse_not_finite
 
 
 def _values(

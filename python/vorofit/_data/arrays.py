@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ._limits import require_within_limit
-from ._native import core
+from .._core import core
+from .limits import require_within_limit
 
 Array = NDArray[Any]
 

@@ -26,7 +26,7 @@ def _default_threads() -> int:
 
 _INSTRUCTION_SET = _choose_instruction_set()
 if TYPE_CHECKING:
-    from . import _core as core
+    from . import _extension as core
 else:
     core = import_module(f"._vorofit_{_INSTRUCTION_SET}", __package__)
 

@@ -1,31 +1,13 @@
-"""What all estimators share: the columns they were fitted on, and their stored form."""
+"""What all estimators share: the columns they were fitted on."""
 
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import validate_data
 
-from ._input import as_table, column_names
-
-# A pickle holds this number, the constructor's arguments and the fitted attributes, all plain data.
-# To change what is stored, raise it and migrate the older states in __setstate__.
-PICKLE_FORMAT = 1
-
-
-class Storable(BaseEstimator):
-    def __getstate__(self) -> dict[str, Any]:
-        return {**super().__getstate__(), "_vorofit_format": PICKLE_FORMAT}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        state = dict(state)
-        if (stored := state.pop("_vorofit_format")) > PICKLE_FORMAT:
-            raise ValueError(
-                f"this estimator was stored in format {stored} by a later vorofit; this one reads "
-                f"up to format {PICKLE_FORMAT}"
-            )
-        super().__setstate__(state)
+from .._data.arrays import as_table, column_names
+from .._storage import Storable
 
 
 class Estimator(Storable):

@@ -1,6 +1,6 @@
 """Requests past these sizes are refused before anything is allocated."""
 
-from ._native import core
+from .._core import core
 
 LIMITS = {
     "mesh points": 250_000_000,

@@ -10,16 +10,16 @@ from sklearn.model_selection import check_cv
 from sklearn.utils.metadata_routing import UNUSED, MetadataRouter, MethodMapping, process_routing
 from sklearn.utils.validation import _check_method_params
 
+from .._data.arrays import Array, as_vector, is_distributed, is_sparse
+from .._data.classification import labelled_rows
+from .._data.data import LocalRows
+from .._progress import Report, progress_bar
+from ..prediction import RowSubset
 from ._callbacks import FitCallbacks
 from ._fold_scores import fold_scorer
-from ._input import Array, as_vector, is_distributed, is_sparse
-from ._labelled_rows import labelled_rows
 from ._logistic import LogisticRegression
 from ._logistic_base import RULES, LogisticBase, Solution
 from ._parameters import BOOLEAN, Rule, check_parameters
-from ._prediction import RowSubset
-from ._progress import Report, progress_bar
-from ._rows import LocalRows
 
 _RULES = {
     **RULES,

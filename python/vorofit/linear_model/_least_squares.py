@@ -8,17 +8,17 @@ import numpy as np
 from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
 
-from ._descent import report_divergence
+from .._core import core
+from .._data.arrays import Array, as_numbers, as_table_densified
+from .._data.data import Rows, as_rows, explain_not_finite, shape_of, target_shape_of
+from .._data.limits import require_within_limit
+from ..descent import report_divergence
+from ..prediction import as_intercepts, scores
 from ._estimator import Estimator
-from ._input import Array, as_numbers, as_table_densified
-from ._limits import require_within_limit
-from ._native import core
 from ._parameters import BOOLEAN, DESCENT_RULES, NOT_NEGATIVE, check_parameters, one_of
-from ._prediction import as_intercepts, scores
-from ._rows import Rows, as_rows, explain_not_finite, shape_of, target_shape_of
 
 if TYPE_CHECKING:
-    from ._summary import Summary
+    from ..inference import Summary
 
 _RULES = {
     "fit_intercept": BOOLEAN,
@@ -147,7 +147,7 @@ class LeastSquares(MultiOutputMixin, RegressorMixin, Estimator):
         Weights are inverse variances, as in weighted least squares. A ridge fit, or one of
         dependent columns, is refused.
         """
-        from ._inference import check_summarisable, summarise_least_squares
+        from ..inference import check_summarisable, summarise_least_squares
 
         X = self._check_columns(X)
         check_summarisable(self._fit_facts, sample_weight)

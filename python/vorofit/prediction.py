@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._input import Array, Compressed, as_design, as_numbers, is_distributed, require_finite
-from ._native import core
+from ._core import core
+from ._data.arrays import Array, Compressed, as_design, as_numbers, is_distributed, require_finite
 
 SCORES, PROBABILITIES, LOG_PROBABILITIES = range(3)
 
@@ -36,7 +36,7 @@ def refuse_not_finite(X: Array | Compressed, first_row: int, **parameters: Any) 
 
 def lazily(X: Any, predict: Callable[..., Array], columns: int) -> Any:
     """predict(chunk, first_row=...) over a Dask array."""
-    from ._distributed import map_chunks
+    from ._data.chunks import map_chunks
 
     return map_chunks(X, predict, columns)
 

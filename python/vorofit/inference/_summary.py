@@ -5,7 +5,7 @@ from html import escape
 
 import numpy as np
 
-from ._input import Array
+from .._data.arrays import Array
 
 
 @dataclass(frozen=True, repr=False, eq=False)

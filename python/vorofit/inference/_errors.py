@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from scipy import linalg, stats
 
-from ._input import Array
-from ._limits import require_within_limit
-from ._logistic_base import Problem
-from ._native import core
-from ._rows import LocalRows, Rows, explain_not_finite, map_rows
+from .._core import core
+from .._core.records import Problem
+from .._data.arrays import Array
+from .._data.data import LocalRows, Rows, explain_not_finite, map_rows
+from .._data.limits import require_within_limit
 from ._summary import Summary
 
 _DEPENDENT = (

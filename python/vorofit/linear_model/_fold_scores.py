@@ -8,8 +8,8 @@ import numpy as np
 from sklearn.metrics import get_scorer, make_scorer
 from sklearn.utils import _safe_indexing
 
-from ._input import Array
-from ._prediction import RowSubset
+from .._data.arrays import Array
+from ..prediction import RowSubset
 
 
 def _knowing_all_classes(scorer: Any, classes: Array) -> Any:

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, Union
 
 import numpy as np
 
-from ._input import Array, Compressed, as_weights, is_distributed, require_finite
+from .arrays import Array, Compressed, as_weights, is_distributed, require_finite
 
 if TYPE_CHECKING:
-    from ._distributed import Chunks
+    from .chunks import Chunks
 
 # X, y, weights, class weights
 LocalRows: TypeAlias = tuple[Array | Compressed, Array, Array | None, Array | None]
@@ -31,7 +31,7 @@ def local_rows(
 
 def as_rows(X: Any, y: Any, sample_weight: Any, as_X: Converter, as_y: Converter) -> Rows:
     if is_distributed(X):
-        from ._distributed import Chunks
+        from .chunks import Chunks
 
         return Chunks(X, y, sample_weight, partial(local_rows, as_X=as_X, as_y=as_y))
     return local_rows(X, y, sample_weight, as_X=as_X, as_y=as_y)

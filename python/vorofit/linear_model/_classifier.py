@@ -5,9 +5,9 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import ClassifierMixin
 
+from .._data.arrays import Array, as_numbers, is_sparse
+from ..prediction import LOG_PROBABILITIES, PROBABILITIES, SCORES, as_intercepts, labels, scores
 from ._estimator import Estimator
-from ._input import Array, as_numbers, is_sparse
-from ._prediction import LOG_PROBABILITIES, PROBABILITIES, SCORES, as_intercepts, labels, scores
 
 
 class LinearClassifier(ClassifierMixin, Estimator):

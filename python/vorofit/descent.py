@@ -5,12 +5,12 @@ import warnings
 from numbers import Integral, Real
 from typing import Any
 
-from ._input import Array, as_design, as_numbers, require_finite
-from ._limits import require_within_limit
-from ._native import core
-from ._prediction import scores
+from ._core import core
+from ._data.arrays import Array, as_design, as_numbers, require_finite
+from ._data.data import Rows, as_rows, explain_not_finite, shape_of, target_shape_of
+from ._data.limits import require_within_limit
 from ._progress import progress_bar
-from ._rows import Rows, as_rows, explain_not_finite, shape_of, target_shape_of
+from .prediction import scores
 
 _LOSSES = {"squared": 0, "logistic": 1, "softmax": 2}
 

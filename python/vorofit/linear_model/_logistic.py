@@ -5,13 +5,13 @@ from typing import Any, Self
 
 import numpy as np
 
+from .._data.arrays import Array
+from .._data.classification import labelled_rows
+from .._data.data import shape_of
+from .._progress import progress_bar
 from ._callbacks import FitCallbacks
-from ._input import Array
-from ._labelled_rows import labelled_rows
 from ._logistic_base import RULES, LogisticBase
 from ._parameters import BOOLEAN, SHARE, check_parameters, number
-from ._progress import progress_bar
-from ._rows import shape_of
 
 _RULES = {
     **RULES,

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ._input import Array, as_array, is_missing, require_finite
-from ._native import core
+from .._core import core
+from .arrays import Array, as_array, is_missing, require_finite
 
 
 def _as_labels(y: Any, name: str) -> Array:
