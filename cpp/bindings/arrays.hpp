@@ -7,11 +7,18 @@
 #include <optional>
 
 #include "vorofit/matrix/sparse.hpp"
-#include "vorofit/objective/source.hpp"
+#include "vorofit/reductions/source.hpp"
 
 namespace vorofit::bindings {
 
 namespace py = pybind11;
+
+// record.name. Making the name's string on each call would be a good part of a small one.
+#define FIELD(record, name)                                                 \
+  pybind11::object((record).attr([] {                                       \
+    static const pybind11::handle text = PyUnicode_InternFromString(#name); \
+    return text;                                                            \
+  }()))
 
 // Nothing unless `object` is a plain, aligned, native array of one or two dimensions, of a type
 // that the core reads. One dimension is a column.
@@ -19,7 +26,7 @@ std::optional<View> try_view(py::handle object);
 // None gives an empty view.
 View view_of(py::handle object);
 SparseView sparse_view_of(py::handle compressed);
-// Of a dense array or of vorofit._input.Compressed.
+// Of a dense array or of vorofit._data.arrays.Compressed.
 std::shared_ptr<const Matrix> matrix_of(py::handle object);
 
 // Copies of small arrays; None is empty.

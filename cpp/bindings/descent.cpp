@@ -6,7 +6,7 @@ namespace {
 // With a last row of zeros, since this model has no intercept.
 Table theta_of(py::handle object, const Source& source, Loss loss) {
   const Table given = table_of(object);
-  require(given.rows() == source.shape.columns && (given.cols() == 1 || loss == Loss::softmax),
+  require(given.rows() == source.shape().columns && (given.cols() == 1 || loss == Loss::softmax),
           "theta has the wrong shape");
   Table theta = Table::Zero(given.rows() + 1, given.cols());
   theta.topRows(given.rows()) = given;
@@ -20,10 +20,10 @@ py::array shaped_like(const py::array& model, const Table& theta) {
 }
 
 Point evaluate(py::handle rows, py::handle theta, int loss_number, Sum sum) {
-  const std::unique_ptr<Source> source = source_of(rows);
+  const HeldData data(rows);
   const auto loss = static_cast<Loss>(loss_number);
-  Table start = theta_of(theta, *source, loss);
-  const Objective objective = mean_loss(*source, loss, start.cols());
+  Table start = theta_of(theta, data.source, loss);
+  const Objective objective = mean_loss(data.source, loss, start.cols());
   Point point = without_gil(objective.pass_cycles(),
                             [&] { return objective.evaluate(std::move(start), sum); });
   if (!std::isfinite(point.value)) throw NotFinite();
@@ -32,12 +32,12 @@ Point evaluate(py::handle rows, py::handle theta, int loss_number, Sum sum) {
 
 py::tuple run_descent(py::handle rows, const py::array& start, int loss_number,
                       py::handle options) {
-  const std::unique_ptr<Source> source = source_of(rows);
+  const HeldData data(rows);
   const auto loss = static_cast<Loss>(loss_number);
-  Table theta = theta_of(start, *source, loss);
+  Table theta = theta_of(start, data.source, loss);
   const DescentOptions descent = descent_options_of(options);
   const DescentSummary summary =
-      without_gil(kInfinity, [&] { return gradient_descent(*source, loss, descent, theta); });
+      without_gil(kInfinity, [&] { return gradient_descent(data.source, loss, descent, theta); });
   return py::make_tuple(shaped_like(start, theta), to_python(summary));
 }
 

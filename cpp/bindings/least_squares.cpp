@@ -7,11 +7,11 @@ namespace {
 
 py::tuple fit(py::handle rows, Index targets, Index degree, bool has_intercept, double ridge,
               py::handle descent, double gap, bool with_variances) {
-  const std::unique_ptr<Source> source = source_of(rows);
+  const HeldData data(rows);
   LeastSquaresProblem problem{targets, degree, has_intercept, ridge, with_variances, {}, gap};
   if (!descent.is_none()) problem.descent = descent_options_of(descent);
   const LeastSquaresFit result =
-      without_gil(kInfinity, [&] { return fit_least_squares(*source, problem); });
+      without_gil(kInfinity, [&] { return fit_least_squares(data.source, problem); });
 
   const Index terms = result.coefficients.rows() - 1;
   const auto split = [&](const Table& theta) {
@@ -25,8 +25,7 @@ py::tuple fit(py::handle rows, Index targets, Index degree, bool has_intercept, 
   if (problem.descent) extra = py::make_tuple(to_python(result.descent), result.has_converged);
   if (with_variances)
     extra = py::make_tuple(flat_array(result.unit_errors), flat_array(result.residual_squares));
-  return py::make_tuple(split(result.coefficients), result.rank, passes_of(*source), in_basis,
-                        extra);
+  return py::make_tuple(split(result.coefficients), result.rank, data.passes(), in_basis, extra);
 }
 
 }  // namespace

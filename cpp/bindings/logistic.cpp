@@ -14,7 +14,7 @@ LogisticProblem problem_of(const py::tuple& parts) {
 Table theta_of(py::handle object, const Source& source, const LogisticProblem& problem) {
   Table theta = table_of(object);
   require(object.is_none() ||
-              (theta.rows() == source.shape.columns + 1 && theta.cols() == problem.lines()),
+              (theta.rows() == source.shape().columns + 1 && theta.cols() == problem.lines()),
           "the coefficients have the wrong shape");
   return theta;
 }
@@ -27,9 +27,9 @@ const char* name_of(Stop stop) {
 
 py::tuple fit(py::handle rows, const py::tuple& description, double gap, Index most_iterations,
               py::handle start, py::handle observe, py::handle descent) {
-  const std::unique_ptr<Source> source = source_of(rows);
+  const HeldData data(rows);
   const LogisticProblem problem = problem_of(description);
-  const Table theta = theta_of(start, *source, problem);
+  const Table theta = theta_of(start, data.source, problem);
   Options options{gap, most_iterations, false, {}};
   if (!observe.is_none()) {
     options.observe = [&](Index iteration, double estimate, const Table& current) {
@@ -39,8 +39,9 @@ py::tuple fit(py::handle rows, const py::tuple& description, double gap, Index m
   }
   const auto descent_options =
       descent.is_none() ? std::nullopt : std::optional(descent_options_of(descent));
-  const LogisticFit result = without_gil(
-      kInfinity, [&] { return fit_logistic(*source, problem, options, theta, descent_options); });
+  const LogisticFit result = without_gil(kInfinity, [&] {
+    return fit_logistic(data.source, problem, options, theta, descent_options);
+  });
 
   py::list summaries, descents;
   for (const Summary& summary : result.summaries) {
@@ -50,19 +51,19 @@ py::tuple fit(py::handle rows, const py::tuple& description, double gap, Index m
         py::make_tuple(name_of(summary.stop), summary.gap, iterations, summary.method));
   }
   for (const DescentSummary& summary : result.descents) descents.append(to_python(summary));
-  const Index columns = source->shape.columns;
+  const Index columns = data.source.shape().columns;
   return py::make_tuple(transposed_array(result.theta.topRows(columns)),
                         flat_array(result.theta.row(columns).transpose()), summaries, descents,
-                        passes_of(*source));
+                        data.passes());
 }
 
 py::tuple information(py::handle rows, const py::tuple& description, Index positive_class,
                       py::handle coefficients) {
-  const std::unique_ptr<Source> source = source_of(rows);
+  const HeldData data(rows);
   const LogisticProblem problem = problem_of(description);
-  const Table theta = theta_of(coefficients, *source, problem);
+  const Table theta = theta_of(coefficients, data.source, problem);
   const LogisticInformation result = without_gil(
-      kInfinity, [&] { return logistic_information(*source, problem, positive_class, theta); });
+      kInfinity, [&] { return logistic_information(data.source, problem, positive_class, theta); });
   return py::make_tuple(result.loss, transposed_array(result.gradient),
                         transposed_array(Table(result.hessian.selfadjointView<Eigen::Upper>())),
                         flat_array(result.transform.shift), flat_array(result.transform.scale));

@@ -17,10 +17,18 @@ void bind_sources(py::module_& module);
 // A column for each of the rows of a Python array.
 Table centres_of(py::handle rows, Index variables);
 
-// Of a tuple (X, y, weights, class weights) in memory, or of vorofit._distributed.Chunks.
-std::unique_ptr<Source> source_of(py::handle rows);
-// Passes over data in memory; rounds over distributed data.
-double passes_of(const Source& source);
+// The source of a vorofit._data.data.Data, which must outlive it.
+class HeldData {
+  const py::handle data_;
+  std::atomic<Index> rows_read_{0};
+
+ public:
+  explicit HeldData(py::handle data);
+  // Passes over data in memory; rounds over distributed data.
+  double passes() const;
+
+  const Source source;
+};
 
 // Of (step or None, most steps, report or None). `options` must outlive the result.
 DescentOptions descent_options_of(py::handle options);

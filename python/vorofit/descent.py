@@ -7,7 +7,7 @@ from typing import Any
 
 from ._core import core
 from ._data.arrays import Array, as_design, as_numbers, require_finite
-from ._data.data import Rows, as_rows, explain_not_finite, shape_of, target_shape_of
+from ._data.data import Data, as_data, explain_not_finite
 from ._data.limits import require_within_limit
 from ._progress import progress_bar
 from .prediction import scores
@@ -21,14 +21,14 @@ class DivergenceError(FloatingPointError, ValueError):
     __module__ = "vorofit"
 
 
-def _checked(X: Any, y: Any, theta: Any, loss: str) -> tuple[Rows, Array, int]:
+def _checked(X: Any, y: Any, theta: Any, loss: str) -> tuple[Data, Array, int]:
     if not isinstance(loss, str) or loss not in _LOSSES:
         raise ValueError(f"loss must be one of {list(_LOSSES)}, got {loss!r}")
-    rows = as_rows(X, y, None, as_design, as_numbers)
+    rows = as_data(X, y, None, as_design, as_numbers)
     theta = as_numbers(theta, "theta")
-    shape = shape_of(rows)
-    if target_shape_of(rows) not in ((), (1,)):
-        y_shape = (shape[0], *target_shape_of(rows))
+    shape = rows.shape
+    if rows.target_shape not in ((), (1,)):
+        y_shape = (shape[0], *rows.target_shape)
         raise ValueError(
             f"y has shape {y_shape}, but must be (m,) or (m, 1); X has shape {shape} and theta "
             f"{theta.shape}"
@@ -47,7 +47,7 @@ def _checked(X: Any, y: Any, theta: Any, loss: str) -> tuple[Rows, Array, int]:
     return rows, theta, _LOSSES[loss]
 
 
-def _explain(rows: Rows, theta: Array, loss: str) -> ValueError:
+def _explain(rows: Data, theta: Array, loss: str) -> ValueError:
     require_finite(theta, "theta")
     classes = {"squared": None, "logistic": 2, "softmax": theta.shape[-1]}[loss]
     return explain_not_finite(rows, classes)

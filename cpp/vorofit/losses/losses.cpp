@@ -92,6 +92,59 @@ Lanes apply_softmax(const LossLines lines) {
 
 }  // namespace
 
+void soften(Loss loss, const LossLines& lines, double softening) {
+  const auto softened = [&](Lanes margin) {
+    return decay(-margin) + softening / (1 + margin * margin);
+  };
+  for (Index at = 0; at < lines.length; at += kLanes) {
+    const Lanes weight = load(lines.weights + at);
+    if (loss == Loss::logistic) {
+      const Normaliser total(softened(abs(load(lines.scores[0] + at))));
+      store(lines.curvatures[0] + at, weight * total.rest * total.inverse * total.inverse);
+      continue;
+    }
+    Lanes largest = broadcast(-kInfinity), winner{}, rest{};
+    for (Index k = 0; k < lines.scores.count; ++k) {
+      winner = load(lines.scores[k] + at) > largest ? broadcast(static_cast<double>(k)) : winner;
+      largest = max(load(lines.scores[k] + at), largest);
+    }
+    for (Index k = 0; k < lines.scores.count; ++k) {
+      const Lanes share = softened(largest - load(lines.scores[k] + at));
+      store(lines.probabilities[k] + at, share);
+      rest += winner == static_cast<double>(k) ? Lanes{} : share;
+    }
+    const Normaliser total(rest);
+    for (Index k = 0; k < lines.scores.count; ++k) {
+      const auto wins = winner == static_cast<double>(k);
+      const Lanes probability =
+          (wins ? broadcast(1) : load(lines.probabilities[k] + at)) * total.inverse;
+      store(lines.probabilities[k] + at, probability);
+      store(lines.curvatures[k] + at,
+            weight * probability * (wins ? rest * total.inverse : 1 - probability));
+    }
+  }
+}
+
+void apply_curvature(const LossLines& lines, MutableLines changes, MutableLines out) {
+  for (Index at = 0; at < lines.length; at += kLanes) {
+    // Measured from the likeliest class, whose own small distance from the mean then keeps its
+    // digits.
+    Lanes likeliest{}, origin{}, mean{};
+    for (Index k = 0; k < changes.count; ++k) {
+      const Lanes probability = load(lines.probabilities[k] + at);
+      origin = probability > likeliest ? load(changes[k] + at) : origin;
+      likeliest = max(probability, likeliest);
+    }
+    for (Index k = 0; k < changes.count; ++k)
+      mean = multiply_add(load(lines.probabilities[k] + at), load(changes[k] + at) - origin, mean);
+    for (Index k = 0; k < changes.count; ++k) {
+      const Lanes centred = (load(changes[k] + at) - origin) - mean;
+      store(changes[k] + at, centred);
+      store(out[k] + at, load(lines.weights + at) * load(lines.probabilities[k] + at) * centred);
+    }
+  }
+}
+
 const double* shared_curvature(const LossLines& lines) {
   const MutableLines curvatures = lines.curvatures;
   for (Index at = 0; at < lines.length && curvatures.count > 1; at += kLanes) {

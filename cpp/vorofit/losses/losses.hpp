@@ -29,6 +29,13 @@ struct LossLines {
 // or a score that is not finite makes them NaN.
 void apply_loss(Loss loss, const LossLines& lines, MutableLines totals);
 
+// In place of apply_loss, for curvature alone: adds softening / (1 + margin^2) to the probability
+// of each class that loses by `margin`.
+void soften(Loss loss, const LossLines& lines, double softening);
+
+// For softmax: out = weight * (diag(p) - p p') changes. Leaves the changes less their mean under p.
+void apply_curvature(const LossLines& lines, MutableLines changes, MutableLines out);
+
 // The mean curvature over the directions that change the probabilities: K - 1 of them for softmax.
 // It takes the place of the first line of curvatures.
 const double* shared_curvature(const LossLines& lines);

@@ -40,4 +40,9 @@ class DenseMatrix final : public Matrix {
   Affine of_columns_, of_rows_;
 };
 
+// Of a matrix that is known to be dense.
+inline const View& dense_view(const Matrix& matrix) {
+  return dynamic_cast<const DenseMatrix&>(matrix).view();
+}
+
 }  // namespace vorofit

@@ -65,6 +65,23 @@ void DenseBlock::add_gram(const double* weights, Range band, MutableLines gram) 
   }
 }
 
+void DenseBlock::copy_columns(const ColumnList& list, MutableLines out) const {
+  std::visit(
+      [&](const auto from) {
+        const Element element = sizeof(*from.data) == 8 ? Element::float64 : Element::float32;
+        const View view{from.data,
+                        element,
+                        rows_,
+                        columns_,
+                        by_rows_ ? from.stride : 1,
+                        by_rows_ ? 1 : from.stride};
+        if (!list.columns.empty())
+          pack(view, {0, rows_},
+               Selection{0, size_of(list.columns), list.columns.data()}.simplified(), out);
+      },
+      lines_);
+}
+
 void DenseBlock::map_entries(EntryMap map) {
   std::visit(
       [&](const auto from) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cmath>
+#include <tuple>
 
 #include "vorofit/matrix/lanes.hpp"
 
@@ -60,6 +61,13 @@ VOROFIT_INLINE Pair<Number> normalised(Pair<Number> value) {
   return exact_sum(value.high, value.low);
 }
 
+inline Precise sum(const PreciseLanes& lanes) {
+  Precise total;
+  for (Index lane = 0; lane < kLanes; ++lane)
+    total = total + Precise{lanes.high[lane], lanes.low[lane]};
+  return total;
+}
+
 // A table of such numbers.
 struct PreciseTable {
   Table high, low;
@@ -81,6 +89,11 @@ struct PreciseTable {
       for (Index row = 0; row < high.rows(); ++row) add(row, column, {values(row, column), 0});
     }
   }
+  void add(const PreciseTable& values) {
+    add(values.high);
+    add(values.low);
+  }
+  auto fields() { return std::tie(high, low); }
 };
 
 }  // namespace vorofit

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <stdexcept>
+#include <tuple>
 
 #include "vorofit/matrix/view.hpp"
 #include "vorofit/threads/interrupt.hpp"
@@ -18,6 +19,19 @@ struct Transform {
   Vector scale;
   Index degree = 1;           // above 1: a PolynomialBasis, with that many shifts a column
   bool has_intercept = true;  // of that basis
+
+  auto fields() { return std::tie(selected, shift, scale, degree, has_intercept); }
+};
+
+// Some columns, and for every column its place among them or -1.
+struct ColumnList {
+  Indices columns;
+  std::vector<std::int32_t> places;
+
+  ColumnList(Indices chosen, Index all_columns)
+      : columns(std::move(chosen)), places(columns.empty() ? 0 : all_columns, -1) {
+    for (Index at = 0; at < size_of(columns); ++at) places[columns[at]] = static_cast<int>(at);
+  }
 };
 
 enum class EntryMap { square, exponent, is_nonzero };  // exponent: about log2 |x|, and 0 for 0
@@ -35,6 +49,8 @@ class Block {
   // Lines `band` of the lower triangle of gram += [X 1]' diag(weights) [X 1]. Entries above the
   // diagonal may be spoilt. No weights means ones.
   virtual void add_gram(const double* weights, Range band, MutableLines gram) = 0;
+  // A line for each of the columns, padded with zeros.
+  virtual void copy_columns(const ColumnList& list, MutableLines out) const = 0;
   // Replaces each entry until the next load.
   virtual void map_entries(EntryMap map) = 0;
 };

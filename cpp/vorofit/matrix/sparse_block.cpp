@@ -135,6 +135,15 @@ void SparseBlock::add_gram(const double* weights, Range band, MutableLines gram)
   }
 }
 
+void SparseBlock::copy_columns(const ColumnList& list, MutableLines out) const {
+  for (Index line = 0; line < size_of(list.columns); ++line) fill(out[line], rows_, 0);
+  for (Index i = 0; i < rows_ && !list.columns.empty(); ++i) {
+    for (Index at = starts_[i]; at < starts_[i + 1]; ++at) {
+      if (const Index line = list.places[indices_[at]]; line >= 0) out[line][i] = values_[at];
+    }
+  }
+}
+
 void SparseBlock::map_entries(EntryMap map) {
   double* mapped = with_room(own_values_, entries());
   map_line(map, values_, entries(), mapped);

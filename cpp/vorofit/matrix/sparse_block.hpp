@@ -14,6 +14,7 @@ class SparseBlock final : public Block {
   void add_scores(Lines coefficients, MutableLines scores) override;
   void add_gradient(Lines residuals, MutableLines gradient) override;
   void add_gram(const double* weights, Range band, MutableLines gram) override;
+  void copy_columns(const ColumnList& list, MutableLines out) const override;
   void map_entries(EntryMap map) override;
 
  private:

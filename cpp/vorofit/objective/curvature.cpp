@@ -108,7 +108,7 @@ ModelCost model_cost(const Objective& objective, Level level, double sample_rows
              classes = static_cast<double>(objective.classes);
   if (level == Level::diagonal) return {2 * objective.pass_cycles(), width * classes, 0};
   if (level == Level::low_rank) {
-    const Shape& shape = objective.source->shape;
+    const Shape& shape = objective.source.shape();
     const double products = 1.25 * static_cast<double>(shape.rows) *
                             shape.product_cycles_per_row(kLowRank + objective.classes);
     const double factors = width * kLowRank;
@@ -122,8 +122,8 @@ ModelCost model_cost(const Objective& objective, Level level, double sample_rows
   const double summing =
       sample_rows > 0
           ? objective.gram_cycles(sum, sample_rows) + 2.5 * objective.pass_cycles()
-          : objective.gram_cycles(sum, static_cast<double>(objective.source->shape.rows)) +
-                objective.source->latency_cycles;
+          : objective.gram_cycles(sum, static_cast<double>(objective.source.shape().rows)) +
+                objective.source.latency_cycles();
   return {(level == Level::full && objective.is_latency_bound() ? 0 : summing) +
               blocks * Cholesky::cycles(size),
           entries * (sum == Sum::pair_grams ? 1 : classes) / 3,

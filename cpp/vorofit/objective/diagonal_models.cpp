@@ -91,9 +91,9 @@ class LowRankModel final : public CurvatureModel {
     Table directions =
         scales.cwiseSqrt().asDiagonal() *
         (hashed_vector((last + 1) * kLowRank).array() - 0.1).matrix().reshaped(last + 1, kLowRank);
-    const Objective sample =
-        objective.source->shape.rows >= 512 ? objective.on_sample(4) : Objective{};
-    directions = scales.asDiagonal() * multiply(sample.source ? sample : objective, directions);
+    const bool may_sample = objective.source.is_local() && objective.source.shape().rows >= 512;
+    directions =
+        scales.asDiagonal() * multiply(may_sample ? objective.on_sample(4) : objective, directions);
     const Table products = multiply(objective, directions);
 
     // With V'Y = R'R, the approximation is L L' for L = Y R^-1.

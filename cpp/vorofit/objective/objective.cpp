@@ -3,14 +3,22 @@
 #include <cmath>
 
 #include "vorofit/matrix/cholesky.hpp"
+#include "vorofit/reductions/gram.hpp"
+#include "vorofit/reductions/hessian_product.hpp"
+#include "vorofit/reductions/importance.hpp"
+#include "vorofit/reductions/moments.hpp"
 
 namespace vorofit {
 
 Point Objective::evaluate(Table theta, Sum sum) const {
-  Request request{sum, loss, std::move(theta), positive_class, true};
-  Sums sums = source->sum(request);
-  Point point{std::move(request.theta), factor * sums.losses.sum(), std::move(sums.gradient),
-              std::move(sums.tables)};
+  Gram::Result sums;
+  if (sum == Sum::loss || sum == Sum::gradient) {
+    sums.loss = source.sum(LossSum{predictor(theta), sum == Sum::gradient});
+  } else {
+    sums = source.sum(Gram{predictor(theta), Weighting::exact(loss, classes), true});
+  }
+  Point point{std::move(theta), factor * sums.loss.losses.sum(), std::move(sums.loss.gradient)};
+  if (sums.grams.size() > 0) point.grams.push_back(std::move(sums.grams));
   point.value += absolute_penalty(point.theta);
   for (Index k = 0; k < classes; ++k) {
     const auto pull = penalty.squared.cwiseProduct(point.theta.col(k));
@@ -55,30 +63,43 @@ Table Objective::least_curvatures(const Point& point) const {
 }
 
 std::vector<Table> Objective::curvature(const Point& point, Sum sum, double sample_rows) const {
-  Request request{sum, loss, point.theta, positive_class};
-  if (sample_rows > 0) {
-    // Leverage is measured against the curvature here: heavy rows may all be saturated by now.
-    const Table squares = curvature(point, Sum::diagonal)[1];
-    const Vector of_classes = squares.row(width() - 1),
-                 of_columns = squares.rowwise().sum() + penalty.squared;
-    const auto tables = static_cast<double>(sum == Sum::class_grams ? classes : 1);
-    const double share = factor * sample_rows * tables / static_cast<double>(classes * width());
-    request.sampling = {
-        share / (of_classes.array() + 1e-6 * of_classes.mean() + 1e-250),
-        (of_classes.sum() / (of_columns.head(width() - 1).array() + 1e-250)).min(1e250)};
+  const Predictor at = predictor(point.theta);
+  if (sum == Sum::diagonal) {
+    const Moments::Result moments = source.sum(Moments{at});
+    return {factor * moments.sums, factor * moments.squares};
   }
-  const bool came_along = sum == full_gram() && !point.grams.empty();
-  std::vector<Table> tables = came_along ? point.grams : source->sum(request).tables;
-  for (Table& table : tables) {
-    if (factor != 1) table *= factor;
+  if (sum == full_gram() && !point.grams.empty()) return {factor * point.grams[0]};
+  const Weighting weighting = sum == Sum::class_grams  ? Weighting{Weighting::classes, 0, classes}
+                              : sum == Sum::pair_grams ? Weighting::exact(loss, classes)
+                                                       : Weighting{};
+  std::vector<Table> tables(sum == Sum::class_grams ? classes : 1);
+  const Index count = size_of(tables);
+  if (sample_rows == 0) {
+    const Table grams = source.sum(Gram{at, weighting}).grams;
+    for (Index k = 0; k < count; ++k)
+      tables[k] = factor * grams.middleCols(k * width(), grams.cols() / count);
+    return tables;
   }
+  // Leverage is measured against the curvature here: heavy rows may all be saturated by now.
+  const Table squares = curvature(point, Sum::diagonal)[1];
+  const Vector of_classes = squares.row(width() - 1),
+               of_columns = squares.rowwise().sum() + penalty.squared;
+  const double share =
+      factor * sample_rows * static_cast<double>(count) / static_cast<double>(classes * width());
+  const std::vector<Sample> samples =
+      ImportanceDraw{
+          at, share / (of_classes.array() + 1e-6 * of_classes.mean() + 1e-250),
+          (of_classes.sum() / (of_columns.head(width() - 1).array() + 1e-250)).min(1e250), count}
+          .over(source.rows());
+  parallel_for(count, [&](Index k) {
+    const Weighting own = count > 1 ? Weighting{Weighting::classes, k, 1} : weighting;
+    tables[k] = factor * source.sampled(samples[k]).sum(Gram{at, own}).grams;
+  });
   return tables;
 }
 
 Table Objective::hessian_product(const Point& point, const Table& directions) const {
-  return factor *
-         source->sum({Sum::hessian_product, loss, point.theta, positive_class, false, directions})
-             .gradient;
+  return factor * source.sum(HessianProduct{predictor(point.theta), directions}).products;
 }
 
 bool Objective::shows_outliers(const std::vector<Table>& grams) const {
@@ -94,7 +115,7 @@ bool Objective::shows_outliers(const std::vector<Table>& grams) const {
 Objective Objective::on_columns(const Indices& columns) const {
   Indices rows = columns;
   rows.push_back(width() - 1);
-  return {source->transformed({columns, {}, {}}),
+  return {source.transformed({columns, {}, {}}),
           loss,
           classes,
           {penalty.squared(rows), penalty.absolute(rows), penalty.has_intercept},
@@ -107,10 +128,9 @@ Objective Objective::on_columns(const Indices& columns) const {
 
 Objective Objective::on_sample(Index step) const {
   Objective sample = *this;
-  sample.source = source->sampled(step);
-  if (!sample.source) return sample;
+  sample.source = source.sampled(step);
   sample.factor *=
-      static_cast<double>(source->shape.rows) / static_cast<double>(sample.source->shape.rows);
+      static_cast<double>(source.shape().rows) / static_cast<double>(sample.source.shape().rows);
   // Fewer rows overfit more, and a sample that is held back lands closer.
   sample.penalty.squared *= std::sqrt(sample.factor / factor);
   return sample;
@@ -125,13 +145,13 @@ Objective Objective::kept_finite() const {
 }
 
 double Objective::pass_cycles() const {
-  const Shape& shape = source->shape;
+  const Shape& shape = source.shape();
   return static_cast<double>(shape.rows) * shape.product_cycles_per_row(classes) +
-         static_cast<double>(8 * width() * classes) + 2000 + source->latency_cycles;
+         static_cast<double>(8 * width() * classes) + 2000 + source.latency_cycles();
 }
 
 double Objective::gram_cycles(Sum sum, double rows) const {
-  const Shape& shape = source->shape;
+  const Shape& shape = source.shape();
   const Index matrices = sum == Sum::pair_grams    ? classes * (classes - 1) / 2
                          : sum == Sum::class_grams ? classes
                                                    : 1;
@@ -142,8 +162,8 @@ double Objective::gram_cycles(Sum sum, double rows) const {
 }
 
 bool Objective::is_latency_bound() const {
-  const double cycles = gram_cycles(full_gram(), static_cast<double>(source->shape.rows));
-  return source->latency_cycles > 0 &&
+  const double cycles = gram_cycles(full_gram(), static_cast<double>(source.shape().rows));
+  return source.latency_cycles() > 0 &&
          cycles + Cholesky::cycles(width() * classes) < 2 * pass_cycles();
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "vorofit/objective/source.hpp"
+#include "vorofit/reductions/source.hpp"
 
 namespace vorofit {
 
@@ -17,6 +17,8 @@ struct Penalty {
   }
 };
 
+enum class Sum { loss, gradient, diagonal, shared_gram, class_grams, pair_grams };
+
 struct Point {
   Table theta;  // (columns + 1, classes)
   double value = 0;
@@ -26,7 +28,7 @@ struct Point {
 
 // factor * (the sum of the rows' weighted losses) + penalty. This is all that a solver sees.
 struct Objective {
-  std::shared_ptr<const Source> source;
+  Source source;
   Loss loss;
   Index classes;  // columns of theta: 1 for the logistic loss
   Penalty penalty;
@@ -59,12 +61,13 @@ struct Objective {
 
   // The same function of fewer columns, the others being 0.
   Objective on_columns(const Indices& columns) const;
-  // An estimate from one row in `step`. Its source is null if the source cannot be sampled.
+  // An estimate from one row in `step`. The rows must be local.
   Objective on_sample(Index step) const;
   // With a ridge worth a fraction of a row, since a sample may be separable or lack a class.
   Objective kept_finite() const;
 
-  Index width() const { return source->shape.columns + 1; }
+  Predictor predictor(Table theta) const { return {loss, std::move(theta), {positive_class}}; }
+  Index width() const { return source.shape().columns + 1; }
   double pass_cycles() const;
   // Of the tables of `sum`, from `rows` rows.
   double gram_cycles(Sum sum, double rows) const;

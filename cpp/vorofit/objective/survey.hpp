@@ -1,6 +1,6 @@
 #pragma once
 
-#include "vorofit/objective/source.hpp"
+#include "vorofit/reductions/source.hpp"
 
 namespace vorofit {
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "vorofit/reductions/gram.hpp"
+#include "vorofit/reductions/hessian_product.hpp"
 #include "vorofit/solvers/eigenvalue.hpp"
 #include "vorofit/solvers/quadratic_descent.hpp"
 
@@ -11,22 +13,20 @@ namespace {
 
 // The largest eigenvalue of R (bound on the Hessian) R, for R = diag(sqrt(rates)).
 double scaled_curvature_bound(const Objective& objective, const Vector& rates) {
-  const Source& source = *objective.source;
+  const Source& source = objective.source;
   const Vector roots = rates.cwiseSqrt();
   const double factor = objective.factor * curvature_bound(objective.loss);
   // Lanczos's method takes some fifty products.
   const bool has_gram =
-      objective.gram_cycles(Sum::shared_gram, static_cast<double>(source.shape.rows)) <
+      objective.gram_cycles(Sum::shared_gram, static_cast<double>(source.shape().rows)) <
           50 * objective.pass_cycles() &&
       objective.width() < 2000;
   const Table gram =
-      has_gram ? source.sum({Sum::shared_gram, Loss::squared, Table::Zero(objective.width(), 1)})
-                     .tables[0]
-               : Table();
+      has_gram ? source.sum(Gram{weights_alone(objective.width() - 1)}).grams : Table();
   return largest_eigenvalue(objective.width(), [&](const Vector& vector) -> Vector {
     const Vector theta = roots.cwiseProduct(vector);
     const Vector product = has_gram ? Vector(gram.selfadjointView<Eigen::Upper>() * theta)
-                                    : Vector(source.sum(gram_product(theta)).gradient);
+                                    : Vector(source.sum(gram_product(theta)).products);
     return roots.cwiseProduct(factor * product + objective.penalty.squared.cwiseProduct(theta));
   });
 }
@@ -88,8 +88,8 @@ DescentSummary descend(const Objective& objective, const Vector& rates, DescentO
 }
 
 Objective mean_loss(const Source& source, Loss loss, Index classes) {
-  return {borrowed(source), loss, classes, Penalty::none(source.shape.columns, false),
-          1 / static_cast<double>(source.shape.rows)};
+  return {source, loss, classes, Penalty::none(source.shape().columns, false),
+          1 / static_cast<double>(source.shape().rows)};
 }
 
 DescentSummary gradient_descent(const Source& source, Loss loss, const DescentOptions& options,

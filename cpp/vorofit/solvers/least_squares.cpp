@@ -4,6 +4,11 @@
 #include <cmath>
 
 #include "vorofit/matrix/leja.hpp"
+#include "vorofit/reductions/gram.hpp"
+#include "vorofit/reductions/hessian_product.hpp"
+#include "vorofit/reductions/leja_points.hpp"
+#include "vorofit/reductions/precise_gradient.hpp"
+#include "vorofit/reductions/ranges.hpp"
 #include "vorofit/solvers/eigenvalue.hpp"
 #include "vorofit/solvers/expansion.hpp"
 #include "vorofit/solvers/normal_inverse.hpp"
@@ -19,15 +24,16 @@ struct Start {
 
 // Any centre gives the same answer; a good one only saves work.
 Start choose_basis(const Source& source, const LeastSquaresProblem& problem) {
-  const Index columns = source.shape.columns;
+  const Index columns = source.shape().columns;
   Start start{
       {{}, Vector::Zero(columns), Vector::Ones(columns), problem.degree, problem.has_intercept},
       Vector::Zero(problem.targets)};
-  const std::vector<Table> ranges = source.sum({Sum::ranges, Loss::squared, {}}).tables;
+  const Ranges::Result ranges = source.sum(Ranges{});
   for (Index j = 0; j < columns + problem.targets; ++j) {
-    const double least = ranges[0](j), greatest = ranges[1](j), radius = greatest / 2 - least / 2;
+    const double least = ranges.least(j), greatest = ranges.greatest(j),
+                 radius = greatest / 2 - least / 2;
     if (!std::isfinite(radius)) continue;
-    const double mean = std::clamp(ranges[2](j) / ranges[3](j), least, greatest);
+    const double mean = std::clamp(ranges.sums(j) / ranges.counts(j), least, greatest);
     const double centre = problem.has_intercept && std::abs(mean) > radius / 3 ? mean : 0;
     if (j >= columns) {
       start.target_centres[j - columns] = centre;
@@ -40,10 +46,9 @@ Start choose_basis(const Source& source, const LeastSquaresProblem& problem) {
   }
   if (problem.degree == 1) return start;
 
-  Request request{Sum::leja_points, Loss::squared, {}};
-  request.basis.degree = problem.degree;
-  const Table points =
-      source.sum(request).tables[0].unaryExpr([](double x) { return std::isfinite(x) ? x : 0; });
+  const Table points = source.sum(LejaPoints{problem.degree + 1}).points.unaryExpr([](double x) {
+    return std::isfinite(x) ? x : 0;
+  });
   Table scales(columns, problem.degree);
   for (Index j = 0; j < columns; ++j) scales.row(j) = leja_scales(points.col(j));
   start.basis.shift = points.topRows(problem.degree).transpose().reshaped();
@@ -58,12 +63,12 @@ class Solver {
         problem_(problem),
         basis_(start.basis),
         terms_(source.transformed(basis_)),
-        last_(terms_->shape.columns),
-        expansion_(source.shape.columns, basis_),
+        last_(terms_.shape().columns),
+        expansion_(source.shape().columns, basis_),
         theta_(Table::Zero(last_ + 1, problem.targets)) {
     theta_.high.row(last_) = start.target_centres;
-    first_ = terms_->sum({Sum::shared_gram, Loss::squared, theta_.high, -1, true});
-    if (!first_.gradient.allFinite()) throw NotFinite();
+    first_ = terms_.sum(Gram{{Loss::squared, theta_.high}, {}, true});
+    if (!first_.loss.gradient.allFinite()) throw NotFinite();
     if (total_weight() == 0) throw std::invalid_argument("every row has zero weight");
     const Vector noise = rounding_norms();
     if (problem.ridge > 0)
@@ -76,7 +81,7 @@ class Solver {
 
   LeastSquaresFit run() {
     LeastSquaresFit fit{{}, inverse_->rank() - problem_.has_intercept, basis_};
-    const Table correction = -inverse_->solve(first_.gradient);
+    const Table correction = -inverse_->solve(first_.loss.gradient);
     theta_.add(correction);
     refine(correction);
     if (problem_.descent) descend_instead(fit);
@@ -98,7 +103,7 @@ class Solver {
   }
 
  private:
-  Table& gram() { return first_.tables[0]; }
+  Table& gram() { return first_.grams; }
   double total_weight() { return gram()(last_, last_); }
 
   // A few roundings of each column as the user gave it: a shift does not add digits.
@@ -116,19 +121,18 @@ class Solver {
 
   NormalInverse::Multiply multiplier() const {
     return [this](const Table& directions) {
-      Sums sums = terms_->sum(gram_product(directions));
+      HessianProduct::Result sums = terms_.sum(gram_product(directions, true));
       if (problem_.ridge > 0) {
         const Table penalised = expansion_.penalised(PreciseTable(directions)).high;
-        sums.gradient += expansion_.ridge_gradient(problem_.ridge, PreciseTable(directions)).high;
-        sums.tables[0] += problem_.ridge * penalised.transpose() * penalised;
+        sums.products += expansion_.ridge_gradient(problem_.ridge, PreciseTable(directions)).high;
+        sums.inner += problem_.ridge * penalised.transpose() * penalised;
       }
-      return NormalInverse::Products{std::move(sums.gradient), std::move(sums.tables[0])};
+      return NormalInverse::Products{std::move(sums.products), std::move(sums.inner)};
     };
   }
 
-  Sums precise_sums() const {
-    return source_.sum(
-        {Sum::precise_gradient, Loss::squared, theta_.high, -1, false, {}, {}, theta_.low, basis_});
+  PreciseGradient::Result precise_sums() const {
+    return source_.sum(PreciseGradient{theta_, basis_});
   }
 
   // Iterative refinement, while the error that the last correction may have left shows in any of
@@ -139,13 +143,14 @@ class Solver {
     const auto size_of_step = [&](const Table& step) -> Vector {
       return (norms.asDiagonal() * step).colwise().norm();
     };
-    const Vector magnitudes = size_of_step(theta_.high) + (2 * first_.losses).cwiseSqrt();
+    const Vector magnitudes = size_of_step(theta_.high) + (2 * first_.loss.losses).cwiseSqrt();
     Vector sizes = magnitudes;
     // A second pass over a large table has to buy more than the last few digits.
-    double tolerance = static_cast<double>(source_.shape.rows) * static_cast<double>(last_) < 5e3 ||
-                               problem_.with_variances
-                           ? kEpsilon
-                           : 1e-11;
+    double tolerance =
+        static_cast<double>(source_.shape().rows) * static_cast<double>(last_) < 5e3 ||
+                problem_.with_variances
+            ? kEpsilon
+            : 1e-11;
     for (int round = 0; round < 12; ++round, tolerance = kEpsilon) {
       const Table coefficients = expansion_.to_user(theta_).high.cwiseAbs();
       bool is_settled = true;
@@ -158,9 +163,7 @@ class Solver {
                                                  .all();
       }
       if (is_settled) return;
-      Sums sums = precise_sums();
-      PreciseTable gradient(sums.gradient);
-      gradient.add(sums.tables[0]);
+      PreciseTable gradient = precise_sums().gradient;
       if (problem_.ridge > 0) {
         const PreciseTable of_ridge = expansion_.ridge_gradient(problem_.ridge, theta_);
         gradient.add(of_ridge.high);
@@ -216,11 +219,11 @@ class Solver {
   const Source& source_;
   const LeastSquaresProblem& problem_;
   const Transform& basis_;
-  const std::unique_ptr<Source> terms_;
+  const Source terms_;
   const Index last_;  // the constant's row
   const Expansion expansion_;
   PreciseTable theta_;
-  Sums first_;
+  Gram::Result first_;
   std::optional<NormalInverse> inverse_;
 };
 

@@ -18,27 +18,28 @@ struct Prepared {
   Survey survey;
   Objective objective;
 
-  Prepared(const Source& source, const LogisticProblem& problem, bool is_for_descent) {
-    const Index columns = source.shape.columns,
+  Prepared(const Source& source, const LogisticProblem& problem, bool is_for_descent)
+      : objective{source} {
+    const Index columns = source.shape().columns,
                 lines = problem.is_one_vs_rest ? 1 : problem.lines();
     Penalty penalty{Vector::Constant(columns + 1, problem.ridge),
                     Vector::Constant(columns + 1, problem.lasso), problem.has_intercept};
     const double per_intercept = problem.intercept_scaling > 0 ? 1 / problem.intercept_scaling : 0;
     penalty.squared[columns] *= per_intercept * per_intercept;
     penalty.absolute[columns] *= per_intercept;
-    objective = {borrowed(source), lines == 1 ? Loss::logistic : Loss::softmax, lines,
-                 std::move(penalty)};
+    objective = {source, lines == 1 ? Loss::logistic : Loss::softmax, lines, std::move(penalty)};
 
     // Only a free intercept can absorb a shift.
-    const Centring centring = !objective.penalty.has_free_intercept()     ? Centring::none
-                              : is_for_descent && !source.shape.is_sparse ? Centring::all
-                                                                          : Centring::where_needed;
+    const Centring centring = !objective.penalty.has_free_intercept() ? Centring::none
+                              : is_for_descent && !source.shape().is_sparse
+                                  ? Centring::all
+                                  : Centring::where_needed;
     const Index step = is_for_descent ? 1 : sample_step(objective);
-    const std::unique_ptr<Source> sample = step > 1 ? source.sampled(step) : nullptr;
     const bool is_penalised = problem.ridge > 0 || problem.lasso > 0;
-    if (sample) survey = survey_columns(*sample, problem.classes, centring, is_penalised);
+    if (step > 1)
+      survey = survey_columns(source.sampled(step), problem.classes, centring, is_penalised);
     // The solver has to know the size of every column, and a sample can miss a rare one.
-    if (!sample || survey.mean_weight == 0 || (survey.mean_squares.array() == 0).any())
+    if (step == 1 || survey.mean_weight == 0 || (survey.mean_squares.array() == 0).any())
       survey = survey_columns(source, problem.classes, centring, is_penalised);
     if (survey.mean_weight == 0) throw std::invalid_argument("every row has zero weight");
     objective.mean_squares = survey.mean_squares;
@@ -55,7 +56,7 @@ struct Prepared {
 
   bool is_transformed() const { return survey.transform.shift.size() > 0; }
   double total_weight() const {
-    return survey.mean_weight * static_cast<double>(objective.source->shape.rows);
+    return survey.mean_weight * static_cast<double>(objective.source.shape().rows);
   }
 
   Table from_user(Table theta) const {
@@ -83,7 +84,7 @@ struct Prepared {
     if (positive_class >= 0) shares = Vector{{1 - shares[positive_class], shares[positive_class]}};
     // A sample may have missed a class.
     const Vector logarithms =
-        shares.array().max(0.1 / static_cast<double>(objective.source->shape.rows)).log();
+        shares.array().max(0.1 / static_cast<double>(objective.source.shape().rows)).log();
     Point point{Table::Zero(objective.width(), objective.classes),
                 total_weight() * std::log(static_cast<double>(shares.size()))};
     if (!objective.penalty.has_free_intercept()) return point;
@@ -149,7 +150,7 @@ LogisticFit fit_logistic(const Source& source, const LogisticProblem& problem,
   const Prepared prepared(source, problem, descent.has_value());
   const Index lines = prepared.objective.classes, fits = problem.lines() / lines;
   const bool is_unpenalised = problem.ridge == 0 && problem.lasso == 0;
-  LogisticFit fit{Table::Zero(source.shape.columns + 1, problem.lines()),
+  LogisticFit fit{Table::Zero(source.shape().columns + 1, problem.lines()),
                   std::vector<Summary>(fits), std::vector<DescentSummary>(descent ? fits : 0)};
 
   const auto fit_one = [&](Index number) {

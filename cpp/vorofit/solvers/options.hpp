@@ -32,7 +32,7 @@ constexpr double kMachineGap = 1e-14;
 
 // Whether more steps cost so little that a fit should be polished to machine precision.
 inline bool is_small(const Objective& objective) {
-  return objective.pass_cycles() - objective.source->latency_cycles < 3e5;
+  return objective.pass_cycles() - objective.source.latency_cycles() < 3e5;
 }
 
 }  // namespace vorofit

@@ -15,7 +15,7 @@ namespace {
 
 // `steps_without` is the most that an iteration without a Hessian has taken.
 bool affords_hessian(const Objective& part, Index entries, Index steps_without) {
-  const Shape& shape = part.source->shape;
+  const Shape& shape = part.source.shape();
   const double cycles = part.gram_cycles(part.full_gram(), static_cast<double>(shape.rows)) +
                         2 * Cholesky::cycles(entries) + static_cast<double>(15 * entries * entries);
   const auto numbers = static_cast<double>(part.width() * part.classes) *
@@ -74,9 +74,9 @@ double trusted_length(const Objective& objective, const Table& theta, const Tabl
 // Enough rows for each step to shrink the gap a hundredfold, if that is far fewer than all.
 double rows_for_hessian(const Objective& part, Index entries) {
   const double rows = 100 * static_cast<double>(entries + 20);
-  const auto all_rows = static_cast<double>(part.source->shape.rows);
+  const auto all_rows = static_cast<double>(part.source.shape().rows);
   const bool pays = part.gram_cycles(part.full_gram(), all_rows - rows) > 2 * part.pass_cycles();
-  return pays && part.source->latency_cycles == 0 ? rows : 0;
+  return pays && part.source.latency_cycles() == 0 ? rows : 0;
 }
 
 class ProximalNewton {

@@ -3,8 +3,8 @@
 #include <cmath>
 
 #include "vorofit/matrix/kernels.hpp"
-#include "vorofit/objective/local_source.hpp"
 #include "vorofit/prediction/batch.hpp"
+#include "vorofit/reductions/gram.hpp"
 #include "vorofit/solvers/eigenvalue.hpp"
 
 namespace vorofit {
@@ -131,13 +131,15 @@ DescentSummary descend_on_gradient(const Objective& objective, const DescentOpti
   return summary;
 }
 
-DescentSummary descend_on_residuals(const Data& data, const DescentOptions& options, Table& theta) {
-  const Index rows = data.rows.count;
+DescentSummary descend_on_residuals(const Source& source, const DescentOptions& options,
+                                    Table& theta) {
+  const Rows& data = source.rows();
+  const Index rows = data.count();
   const double factor = 1 / static_cast<double>(rows);
   const Panel targets(1, rows);
-  pack(data.targets, data.rows, targets);
+  pack(data.targets, data.selection(), targets);
   const Vector errors = multiply(*data.matrix, theta) - Eigen::Map<const Vector>(targets[0], rows);
-  const DenseMatrix transposed = dense_matrix(data).transposed();
+  const DenseMatrix transposed = source.dense_matrix()->transposed();
   Recurrence residuals(gram_matrix(transposed), rows, factor, errors, options.step);
   DescentSummary summary{residuals.step(), factor / 2 * errors.squaredNorm()};
   Pace pace(options, residuals.step_cycles());
@@ -157,9 +159,8 @@ DescentSummary descend_on_residuals(const Data& data, const DescentOptions& opti
 
 std::optional<DescentSummary> descend_on_gram(const Objective& objective,
                                               const DescentOptions& options, Table& theta) {
-  const Shape& shape = objective.source->shape;
-  const Data* data = dense_data(*objective.source);
-  const bool is_wide = data && shape.rows < shape.columns;
+  const Shape& shape = objective.source.shape();
+  const bool is_wide = objective.source.dense_matrix() && shape.rows < shape.columns;
   const Shape tall =
       is_wide ? Shape{shape.columns, shape.rows, static_cast<double>(shape.rows), false} : shape;
   const auto size = static_cast<double>(tall.columns), rows = static_cast<double>(tall.rows);
@@ -168,11 +169,11 @@ std::optional<DescentSummary> descend_on_gram(const Objective& objective,
       static_cast<double>(options.most_steps + (std::isnan(options.step) ? 30 : 0));
   const double gram_cycles = rows * tall.gram_cycles_per_row() + size * size * (3 + products / 3);
   const bool fits = size * size <= std::max(rows * tall.entries_per_row, 1e6);
-  const bool is_remote = objective.source->latency_cycles > 0;
+  const bool is_remote = objective.source.latency_cycles() > 0;
   if (options.most_steps == 0 || !fits ||
       (!is_remote && gram_cycles > (products - 1.5) * objective.pass_cycles()))
     return std::nullopt;
-  return is_wide ? descend_on_residuals(*data, options, theta)
+  return is_wide ? descend_on_residuals(objective.source, options, theta)
                  : descend_on_gradient(objective, options, theta);
 }
 

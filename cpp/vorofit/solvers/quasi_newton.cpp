@@ -34,15 +34,15 @@ class QuasiNewton {
     Table& theta = guess.theta;
     const bool is_evaluated = guess.gradient.size() > 0;
     const Index step = sample_step(objective_);
-    const Objective sample = step > 1 ? objective_.on_sample(step) : Objective{};
-    if (sample.source && is_evaluated) {
+    const Objective sample = step > 1 ? objective_.on_sample(step) : objective_;
+    if (step > 1 && is_evaluated) {
       point_ = std::move(guess);
       return build_from_sample(sample, point_.theta);
     }
-    if (sample.source) {
+    if (step > 1) {
       const double value_before = sample.evaluate(theta, Sum::loss).value;
       const Options rough{
-          0.5 * static_cast<double>(theta.size()) / static_cast<double>(sample.source->shape.rows),
+          0.5 * static_cast<double>(theta.size()) / static_cast<double>(sample.source.shape().rows),
           10,
           false,
           {}};
@@ -248,8 +248,8 @@ Index sample_step(const Objective& objective) {
   const double least_rows =
       std::max<double>(2000, static_cast<double>(objective.width()) *
                                  (20 + 3 * static_cast<double>(objective.classes)));
-  const double step = static_cast<double>(objective.source->shape.rows) / least_rows;
-  return step < 4 ? 1 : static_cast<Index>(std::min(step, 16.0));
+  const double step = static_cast<double>(objective.source.shape().rows) / least_rows;
+  return step < 4 || !objective.source.is_local() ? 1 : static_cast<Index>(std::min(step, 16.0));
 }
 
 Summary minimise_quasi_newton(const Objective& objective, const Options& options, Point& point) {

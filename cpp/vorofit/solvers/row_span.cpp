@@ -1,16 +1,16 @@
 #include "vorofit/solvers/row_span.hpp"
 
 #include "vorofit/matrix/cholesky.hpp"
-#include "vorofit/objective/local_source.hpp"
 #include "vorofit/prediction/batch.hpp"
+#include "vorofit/reductions/gram.hpp"
 #include "vorofit/solvers/quasi_newton.hpp"
 
 namespace vorofit {
 
 double row_span_passes(const Objective& objective) {
-  const Shape& shape = objective.source->shape;
+  const Shape& shape = objective.source.shape();
   const auto ridges = objective.penalty.squared.head(shape.columns).array();
-  const bool applies = dense_data(*objective.source) && 3 * shape.rows <= 2 * shape.columns &&
+  const bool applies = objective.source.dense_matrix() && 3 * shape.rows <= 2 * shape.columns &&
                        ridges[0] > 0 && (ridges == ridges[0]).all();
   const Shape transposed{shape.columns, shape.rows, static_cast<double>(shape.rows), false};
   return applies ? static_cast<double>(shape.columns) * transposed.gram_cycles_per_row() /
@@ -19,16 +19,17 @@ double row_span_passes(const Objective& objective) {
 }
 
 Summary minimise_in_row_span(const Objective& objective, const Options& options, Table& theta) {
-  Data data = *dense_data(*objective.source);
-  const Index rows = data.rows.count, columns = objective.width() - 1;
-  const DenseMatrix transposed = dense_matrix(data).transposed();
+  Rows data = objective.source.rows();
+  const Index rows = data.count(), columns = objective.width() - 1;
+  const DenseMatrix transposed = objective.source.dense_matrix()->transposed();
   const Table kernel = gram_matrix(transposed);
   const Cholesky factor = Cholesky::of_semidefinite([&] { return kernel; });
   const Table root = factor.root();
   data.matrix = std::make_shared<DenseMatrix>(view_of(root).transposed());
 
   Objective reduced = objective;
-  reduced.source = std::make_shared<LocalSource>(data);
+  data.tally = nullptr;
+  reduced.source = Source(data);
   reduced.penalty.squared = objective.penalty.squared.tail(rows + 1);
   reduced.penalty.absolute = Vector::Zero(rows + 1);
   reduced.mean_squares = root.rowwise().squaredNorm() / static_cast<double>(rows);

@@ -23,7 +23,7 @@ CurvatureSchedule::CurvatureSchedule(const Objective& objective, bool only_diago
     : objective_(objective), only_diagonal_(only_diagonal) {}
 
 double CurvatureSchedule::sample_rows(const Objective& objective, Level level) const {
-  if (level <= Level::low_rank || objective.source->latency_cycles > 0) return 0;
+  if (level <= Level::low_rank || objective.source.latency_cycles() > 0) return 0;
   // Drawing costs a pass, so a sample may as well cost as much again.
   const double cycles_per_row =
       (model_cost(objective, level, 2).build_cycles - model_cost(objective, level, 1).build_cycles);
@@ -36,20 +36,21 @@ double CurvatureSchedule::sample_rows(const Objective& objective, Level level) c
   // Asked for all the rows, a draw still leaves out the saturated ones: for one class of many,
   // most.
   const double enough =
-      static_cast<double>(objective.source->shape.rows) * (level == Level::per_class ? 3 : 0.7);
+      static_cast<double>(objective.source.shape().rows) * (level == Level::per_class ? 3 : 0.7);
   return rows < enough ? rows : 0;
 }
 
 Level CurvatureSchedule::richest_within(double cycles) const {
   for (const Level level : {Level::full, Level::per_class, Level::shared, Level::low_rank}) {
     const bool applies = level == Level::low_rank ? objective_.width() > 4 * kLowRank &&
-                                                        !objective_.source->shape.is_sparse
+                                                        !objective_.source.shape().is_sparse
                                                   : level == Level::full || objective_.classes > 1;
     if (only_diagonal_ || !applies) continue;
     const double rows = std::min(sample_rows(objective_, level),
-                                 static_cast<double>(objective_.source->shape.rows));
+                                 static_cast<double>(objective_.source.shape().rows));
     const ModelCost cost = model_cost(objective_, level, rows);
-    if (cost.build_cycles <= cycles && cost.bytes <= memory_limit(objective_.source->shape, steps_))
+    if (cost.build_cycles <= cycles &&
+        cost.bytes <= memory_limit(objective_.source.shape(), steps_))
       return level;
   }
   return Level::diagonal;
@@ -90,9 +91,10 @@ bool CurvatureSchedule::rebuild_if_worthwhile(const Point& point, double predict
   const double pass = objective_.pass_cycles();
   const Level level = std::max(level_, richest_within(12 * pass + 1.2 * cycles_spent_));
   const double rows = sample_rows(objective_, level);
-  const double cost = model_cost(objective_, level,
-                                 std::min(rows, static_cast<double>(objective_.source->shape.rows)))
-                          .build_cycles;
+  const double cost =
+      model_cost(objective_, level,
+                 std::min(rows, static_cast<double>(objective_.source.shape().rows)))
+          .build_cycles;
   const double spent = static_cast<double>(steps_since_build_) * step_cycles_;
   const bool is_full = level == Level::full;
   const double steps_saved =

@@ -2,9 +2,10 @@
 // - mean).
 #include <cmath>
 
-#include "vorofit/objective/local_source.hpp"
 #include "vorofit/objective/survey.hpp"
 #include "vorofit/prediction/batch.hpp"
+#include "vorofit/reductions/gram.hpp"
+#include "vorofit/reductions/hessian_product.hpp"
 #include "vorofit/solvers/least_squares.hpp"
 #include "vorofit/solvers/normal_inverse.hpp"
 
@@ -24,8 +25,8 @@ Table gathered(const View& view, Index rows) {
 
 std::optional<LeastSquaresFit> fit_wide_least_squares(const Source& source,
                                                       const LeastSquaresProblem& problem) {
-  const Index rows = source.shape.rows, columns = source.shape.columns;
-  const Data* data = dense_data(source);
+  const Index rows = source.shape().rows, columns = source.shape().columns;
+  const Rows* data = source.dense_matrix() ? &source.rows() : nullptr;
   if (!data || problem.degree > 1 || problem.descent || rows >= columns || columns <= kAlwaysNarrow)
     return std::nullopt;
 
@@ -37,7 +38,7 @@ std::optional<LeastSquaresFit> fit_wide_least_squares(const Source& source,
   if (centring.shift.size() == 0) centring = {{}, Vector::Zero(columns), Vector::Ones(columns)};
   centring.scale.setOnes();
   const std::unique_ptr<Matrix> centred = data->matrix->transformed(centring);
-  const LocalSource transposed({dynamic_cast<const DenseMatrix&>(*centred).transposed().transformed(
+  const Source transposed(Rows{dynamic_cast<const DenseMatrix&>(*centred).transposed().transformed(
       {{}, Vector::Zero(rows), roots})});
 
   Table targets = gathered(data->targets, rows);
@@ -47,7 +48,7 @@ std::optional<LeastSquaresFit> fit_wide_least_squares(const Source& source,
   if (!targets.allFinite()) throw NotFinite();
 
   // Centring makes the roots of the weights a null vector. Giving it weight changes no solution.
-  Table gram = gram_matrix(*transposed.data().matrix);
+  Table gram = gram_matrix(*transposed.rows().matrix);
   const Vector noise = 4 * kEpsilon * (gram.diagonal().cwiseSqrt() + centring.shift.norm() * roots);
   const Vector filler =
       roots.normalized() * std::sqrt(problem.has_intercept * gram.diagonal().mean());
@@ -56,11 +57,11 @@ std::optional<LeastSquaresFit> fit_wide_least_squares(const Source& source,
   const NormalInverse inverse(gram, noise, [&](const Table& directions) {
     Table theta = Table::Zero(rows + 1, directions.cols());
     theta.topRows(rows) = directions;
-    const Sums sums = transposed.sum(gram_product(theta));
+    const auto sums = transposed.sum(gram_product(theta, true));
     const Table along = filler.transpose() * directions;
     return NormalInverse::Products{
-        sums.gradient.topRows(rows) + filler * along + problem.ridge * directions,
-        sums.tables[0] + along.transpose() * along +
+        sums.products.topRows(rows) + filler * along + problem.ridge * directions,
+        sums.inner + along.transpose() * along +
             problem.ridge * directions.transpose() * directions};
   });
   const bool is_doubtful = inverse.rank() < rows || inverse.amplification() > 1e18;
@@ -74,7 +75,7 @@ std::optional<LeastSquaresFit> fit_wide_least_squares(const Source& source,
        size < before / 4 && size > 4 * kEpsilon * targets.norm();) {
     const Table step = inverse.solve(errors);
     duals += step;
-    coefficients.topRows(columns) += multiply(*transposed.data().matrix, step);
+    coefficients.topRows(columns) += multiply(*transposed.rows().matrix, step);
     errors =
         targets - roots.asDiagonal() * multiply(*centred, coefficients) - problem.ridge * duals;
     before = std::exchange(size, errors.norm());

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any, TypeAlias
 
 from .._data.arrays import Array, Compressed
-from .._data.data import LocalRows, Rows
+from .._data.data import Data, LocalData
 
 _Matrix: TypeAlias = Array | Compressed
 # (step or None, most steps, report)
@@ -15,8 +15,6 @@ _DescentSummary: TypeAlias = tuple[Array, float, float]
 _LogisticProblem: TypeAlias = tuple[int, bool, float, float, bool, float]
 # (why it stopped, gap, iterations, method)
 _SolverSummary: TypeAlias = tuple[str, float, int, str]
-_Message: TypeAlias = tuple[Any, ...]
-_Sums: TypeAlias = tuple[Array, ...]
 
 version: str
 MOST_CLASSES: int
@@ -29,15 +27,15 @@ def set_works_alone(alone: bool, /) -> bool: ...
 def has_duplicates(X: Compressed, /) -> bool: ...
 def group_labels(labels: Array, /) -> tuple[Array, Array]: ...
 def renumber(codes: Array, numbers: Array, /) -> None: ...
-def sum_chunk(rows: LocalRows, message: _Message, /) -> _Sums: ...
-def add_sums(kind: int, left: _Sums, right: _Sums, /) -> _Sums: ...
-def cost(rows: Rows, theta: Array, loss: int, /) -> float: ...
-def gradient(rows: Rows, theta: Array, loss: int, /) -> Array: ...
+def sum_chunk(rows: LocalData, name: str, message: Array, /) -> Array: ...
+def merge_sums(name: str, left: Array, right: Array, /) -> Array: ...
+def cost(rows: Data, theta: Array, loss: int, /) -> float: ...
+def gradient(rows: Data, theta: Array, loss: int, /) -> Array: ...
 def gradient_descent(
-    rows: Rows, theta: Array, loss: int, descent: _Descent, /
+    rows: Data, theta: Array, loss: int, descent: _Descent, /
 ) -> tuple[Array, _DescentSummary]: ...
 def fit_logistic(
-    rows: Rows,
+    rows: Data,
     problem: _LogisticProblem,
     gap: float,
     most_iterations: int,
@@ -47,10 +45,10 @@ def fit_logistic(
     /,
 ) -> tuple[Array, Array, list[_SolverSummary], list[_DescentSummary], float]: ...
 def logistic_information(
-    rows: Rows, problem: _LogisticProblem, positive_class: int, theta: Array, /
+    rows: Data, problem: _LogisticProblem, positive_class: int, theta: Array, /
 ) -> tuple[float, Array, Array, Array, Array]: ...
 def fit_least_squares(
-    rows: Rows,
+    rows: Data,
     targets: int,
     degree: int,
     has_intercept: bool,

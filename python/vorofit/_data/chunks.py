@@ -93,12 +93,12 @@ def _on_chunk(convert: Any, function: Any, first_row: int, rows: Any, X: Any, *b
         return function(convert(_readable(X[0]), y, weights, first_row), first_row)
 
 
-def _sum_chunk(rows: Any, first_row: int, message: Any) -> Any:
-    return core.sum_chunk(rows, message)
+def _sum_chunk(rows: Any, first_row: int, name: str, message: Array) -> Array:
+    return core.sum_chunk(rows, name, message)
 
 
-def _add_sums(kind: int, sums: Any) -> Any:
-    return reduce(partial(core.add_sums, kind), sums)
+def _merge_sums(name: str, sums: list[Array]) -> Array:
+    return reduce(partial(core.merge_sums, name), sums)
 
 
 class Chunks:
@@ -106,6 +106,8 @@ class Chunks:
 
     Rounds are plain task graphs: building them with dask.delayed takes longer than running them.
     """
+
+    is_local = False
 
     def __init__(self, X: Any, y: Any, sample_weight: Any, convert: Callable[..., Any]) -> None:
         X = _with_known_sizes(_as_row_chunks(X))
@@ -131,7 +133,7 @@ class Chunks:
         )
         self._largest = self._chunks[np.diff(edges).argmax()]
         self.convert = convert
-        self.shape: tuple[int, int] = X.shape
+        self.shape: tuple[int, ...] = X.shape
         self.target_shape: tuple[int, ...] = arrays[1].shape[1:]
         self.entries_per_row: float = X.shape[1]
         self.is_sparse = False
@@ -167,10 +169,10 @@ class Chunks:
     def on_largest(self, function: Callable[..., Any]) -> Any:
         return self._round(function, [self._largest])[0]
 
-    def sum(self, kind: int, message: Any) -> Any:
-        """Answer a request of the core. The order of the additions depends on the chunks alone."""
-        add = partial(_add_sums, kind)
-        return add(self._round(partial(_sum_chunk, message=message), self._chunks, add))
+    def sum(self, name: str, message: Array) -> Array:
+        """A reduction of the core. The order of the additions depends on the chunks alone."""
+        add = partial(_merge_sums, name)
+        return add(self._round(partial(_sum_chunk, name=name, message=message), self._chunks, add))
 
 
 def _predict_chunk(

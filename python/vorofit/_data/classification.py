@@ -15,7 +15,7 @@ from .arrays import (
     is_distributed,
     require_same_rows,
 )
-from .data import LocalRows, Rows
+from .data import Data, LocalData
 from .labels import encode_labels
 from .limits import require_within_limit
 
@@ -23,13 +23,13 @@ _ROWS_COUNTED_AT_ONCE = 1 << 18
 
 
 class Labelled(NamedTuple):
-    rows: Rows
+    rows: Data
     classes: Array
 
 
-def _class_totals(rows: LocalRows, classes: int) -> Array:
+def _class_totals(rows: LocalData, classes: int) -> Array:
     # In parts, since bincount copies its arguments to 8 bytes an entry.
-    _, codes, weights, _ = rows
+    codes, weights = rows.y, rows.weights
     totals = np.zeros(classes)
     for start in range(0, len(codes), _ROWS_COUNTED_AT_ONCE):
         part = slice(start, start + _ROWS_COUNTED_AT_ONCE)
@@ -37,29 +37,29 @@ def _class_totals(rows: LocalRows, classes: int) -> Array:
     return totals
 
 
-def _encoded(X: Any, y: Any, sample_weight: Any, first_row: int = 0) -> tuple[LocalRows, Array]:
+def _encoded(X: Any, y: Any, sample_weight: Any, first_row: int = 0) -> tuple[LocalData, Array]:
     X = as_design(X)
     classes, codes = encode_labels(y, "y", first_row)
     require_same_rows(X.shape[0], codes, "y")
-    return (X, codes, as_weights(sample_weight, len(codes), first_row), None), classes
+    return LocalData(X, codes, as_weights(sample_weight, len(codes), first_row)), classes
 
 
-def _with_classes(rows: LocalRows, own: Array, classes: Array) -> LocalRows:
+def _with_classes(rows: LocalData, own: Array, classes: Array) -> LocalData:
     """Renumber from `own` to `classes`. A class that those lack has only rows of weight 0."""
-    X, codes, weights, class_weights = rows
-    codes = codes.astype(np.int32) if len(classes) > 256 else codes
+    codes = rows.y.astype(np.int32) if len(classes) > 256 else rows.y
     core.renumber(codes, classes.searchsorted(own).clip(max=len(classes) - 1))
-    return X, codes, weights, class_weights
+    return LocalData(rows.X, codes, rows.weights)
 
 
-def _convert_chunk(*chunk: Any, classes: Array, class_weights: Array | None) -> LocalRows:
-    X, codes, weights, _ = _with_classes(*_encoded(*chunk), classes)
-    return X, codes, weights, class_weights
+def _convert_chunk(*chunk: Any, classes: Array, class_weights: Array | None) -> LocalData:
+    rows = _with_classes(*_encoded(*chunk), classes)
+    rows.class_weights = class_weights
+    return rows
 
 
 def _inspect_chunk(encoded: Any, first_row: int) -> tuple[Array, Array, int]:
     rows, classes = encoded
-    stored = rows[0].offsets[-1] if isinstance(rows[0], Compressed) else -1
+    stored = rows.X.offsets[-1] if isinstance(rows.X, Compressed) else -1
     return classes, _class_totals(rows, len(classes)), stored
 
 
@@ -117,17 +117,18 @@ def _labelled_chunks(X: Any, y: Any, sample_weight: Any, class_weight: Any) -> L
     return Labelled(chunks, classes)
 
 
-def labelled_rows(X: Any, y: Any, sample_weight: Any, class_weight: Any) -> Labelled:
+def labelled_data(X: Any, y: Any, sample_weight: Any, class_weight: Any) -> Labelled:
     """A class whose rows all have sample weight 0 is left out, as if they had been removed."""
     if is_distributed(X):
         return _labelled_chunks(X, y, sample_weight, class_weight)
     rows, classes = _encoded(X, y, sample_weight)
     totals = None
-    if isinstance(class_weight, str) or (rows[2] is not None and rows[2].min() == 0):
+    if isinstance(class_weight, str) or (rows.weights is not None and rows.weights.min() == 0):
         totals = _class_totals(rows, len(classes))
         if not totals.all():
             own, classes, totals = classes, classes[totals > 0], totals[totals > 0]
-            _require_enough_classes(classes, rows[0].shape)
+            _require_enough_classes(classes, rows.X.shape)
             rows = _with_classes(rows, own, classes)
-    _require_enough_classes(classes, rows[0].shape)
-    return Labelled((*rows[:3], _weights_by_class(class_weight, classes, totals)), classes)
+    _require_enough_classes(classes, rows.X.shape)
+    rows.class_weights = _weights_by_class(class_weight, classes, totals)
+    return Labelled(rows, classes)

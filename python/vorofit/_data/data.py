@@ -1,58 +1,70 @@
-"""The rows that a fit sums over, in memory or distributed, behind one set of calls."""
+"""The rows that a fit sums over, in memory or distributed, behind one interface."""
 
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, Union
+from typing import Any, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 
 from .arrays import Array, Compressed, as_weights, is_distributed, require_finite
 
-if TYPE_CHECKING:
-    from .chunks import Chunks
-
-# X, y, weights, class weights
-LocalRows: TypeAlias = tuple[Array | Compressed, Array, Array | None, Array | None]
-Rows: TypeAlias = Union[LocalRows, "Chunks"]
 Result = TypeVar("Result")
 Converter: TypeAlias = Callable[[Any, str], Any]
 
 
-def local_rows(
-    X: Any, y: Any, sample_weight: Any, first_row: int = 0, *, as_X: Converter, as_y: Converter
-) -> LocalRows:
+class Data(Protocol):
+    """X, y and weights, checked and converted for the core."""
+
+    is_local: bool
+    shape: tuple[int, ...]  # of X
+    target_shape: tuple[int, ...]  # of one row of y
+
+    def map(self, function: Callable[["LocalData", int], Result]) -> list[Result]:
+        """function(chunk, number of its first row) for each chunk, where it lies."""
+
+
+class LocalData:
+    """Data in this process's memory. `class_weights` multiply the weights, by the numbers in y."""
+
+    __slots__ = ("X", "class_weights", "shape", "target_shape", "weights", "y")
+    is_local = True
+
+    def __init__(
+        self,
+        X: Array | Compressed,
+        y: Array,
+        weights: Array | None,
+        class_weights: Array | None = None,
+    ) -> None:
+        self.X, self.y, self.weights, self.class_weights = X, y, weights, class_weights
+        self.shape: tuple[int, ...] = X.shape
+        self.target_shape: tuple[int, ...] = y.shape[1:]
+
+    def map(self, function: Callable[["LocalData", int], Result]) -> list[Result]:
+        return [function(self, 0)]
+
+
+def _local_data(
+    as_X: Converter, as_y: Converter, X: Any, y: Any, sample_weight: Any, first_row: int = 0
+) -> LocalData:
     X, y = as_X(X, "X"), as_y(y, "y")
     if y.shape[:1] != X.shape[:1]:
         raise ValueError(
             f"y has shape {y.shape} and X has shape {X.shape}: inconsistent numbers of samples"
         )
-    return X, y, as_weights(sample_weight, len(y), first_row), None
+    return LocalData(X, y, as_weights(sample_weight, len(y), first_row))
 
 
-def as_rows(X: Any, y: Any, sample_weight: Any, as_X: Converter, as_y: Converter) -> Rows:
+def as_data(X: Any, y: Any, sample_weight: Any, as_X: Converter, as_y: Converter) -> Data:
     if is_distributed(X):
         from .chunks import Chunks
 
-        return Chunks(X, y, sample_weight, partial(local_rows, as_X=as_X, as_y=as_y))
-    return local_rows(X, y, sample_weight, as_X=as_X, as_y=as_y)
+        return Chunks(X, y, sample_weight, partial(_local_data, as_X, as_y))
+    return _local_data(as_X, as_y, X, y, sample_weight)
 
 
-def shape_of(rows: Rows) -> tuple[int, ...]:
-    return rows[0].shape if isinstance(rows, tuple) else rows.shape
-
-
-def target_shape_of(rows: Rows) -> tuple[int, ...]:
-    """The shape of one row of y."""
-    return rows[1].shape[1:] if isinstance(rows, tuple) else rows.target_shape
-
-
-def map_rows(rows: Rows, function: Callable[[LocalRows, int], Result]) -> list[Result]:
-    """function(rows, number of the first) for each chunk, where it lies."""
-    return [function(rows, 0)] if isinstance(rows, tuple) else rows.map(function)
-
-
-def _require_finite_rows(rows: LocalRows, first_row: int, classes: int | None) -> None:
-    X, y, _, _ = rows
+def _require_finite_rows(rows: LocalData, first_row: int, classes: int | None) -> None:
+    X, y = rows.X, rows.y
     require_finite(X, "X", first_row)
     require_finite(y, "y", first_row)
     if classes is not None:
@@ -63,10 +75,10 @@ def _require_finite_rows(rows: LocalRows, first_row: int, classes: int | None) -
             )
 
 
-def explain_not_finite(rows: Rows, classes: int | None = None) -> ValueError:
+def explain_not_finite(rows: Data, classes: int | None = None) -> ValueError:
     """The error for whatever spoilt a pass, which itself learns only that it was spoilt."""
     try:
-        map_rows(rows, partial(_require_finite_rows, classes=classes))
+        rows.map(partial(_require_finite_rows, classes=classes))
     except ValueError as error:
         return error
     return ValueError("X or y holds numbers so large that the result overflows; rescale them")

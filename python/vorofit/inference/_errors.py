@@ -9,7 +9,7 @@ from scipy import linalg, stats
 from .._core import core
 from .._core.records import Problem
 from .._data.arrays import Array
-from .._data.data import LocalRows, Rows, explain_not_finite, map_rows
+from .._data.data import Data, LocalData, explain_not_finite
 from .._data.limits import require_within_limit
 from ._summary import Summary
 
@@ -66,24 +66,24 @@ def _tabulate(
     return Summary(title, names, estimates, errors, statistics, p_values, intervals, rows, **plain)
 
 
-def _weights_of(rows: LocalRows) -> Array:
-    return np.ones(len(rows[1])) if rows[2] is None else rows[2].astype(np.float64)
+def _weights_of(rows: LocalData) -> Array:
+    return np.ones(len(rows.y)) if rows.weights is None else rows.weights.astype(np.float64)
 
 
-def _weight_sums(rows: LocalRows, first_row: int) -> Array:
+def _weight_sums(rows: LocalData, first_row: int) -> Array:
     """Rows of positive weight, and the sums of log w, of w and of w y."""
     weights = _weights_of(rows)
     positive = weights[weights > 0]
-    return np.hstack([len(positive), np.log(positive).sum(), positive.sum(), weights @ rows[1]])
+    return np.hstack([len(positive), np.log(positive).sum(), positive.sum(), weights @ rows.y])
 
 
-def _squares_about(rows: LocalRows, first_row: int, centres: Array) -> Array:
+def _squares_about(rows: LocalData, first_row: int, centres: Array) -> Array:
     with np.errstate(over="ignore"):
-        return _weights_of(rows) @ (rows[1].reshape(len(rows[1]), -1) - centres) ** 2
+        return _weights_of(rows) @ (rows.y.reshape(len(rows.y), -1) - centres) ** 2
 
 
 def summarise_least_squares(
-    rows: Rows,
+    rows: Data,
     estimates: Array,
     exact: Array,
     unit_errors: Array,
@@ -94,14 +94,14 @@ def summarise_least_squares(
     """`unit_errors` squared is the diagonal of (X'WX)^-1; it is empty if there is no inverse."""
     if not unit_errors.size:
         raise ValueError(_DEPENDENT)
-    count, log_weights, weight, *totals = np.sum(map_rows(rows, _weight_sums), axis=0)
+    count, log_weights, weight, *totals = np.sum(rows.map(_weight_sums), axis=0)
     unknowns = len(terms) + has_intercept
     if count <= unknowns:
         raise ValueError(
             f"X has {count:.0f} rows for {unknowns} coefficients: too few to measure the noise"
         )
     centres = np.array(totals) / weight * has_intercept
-    total_squares = np.sum(map_rows(rows, partial(_squares_about, centres=centres)), axis=0)
+    total_squares = np.sum(rows.map(partial(_squares_about, centres=centres)), axis=0)
     if not ((total_squares > 1e-280) & (total_squares < np.inf)).all():
         raise ValueError("y is constant, or its squares leave the range of float64; rescale it")
     noise = np.sqrt(residual_squares / (count - unknowns))
@@ -130,7 +130,7 @@ def summarise_least_squares(
 
 
 def _logistic_errors(
-    rows: Rows, problem: Problem, positive_class: int, theta: Array
+    rows: Data, problem: Problem, positive_class: int, theta: Array
 ) -> tuple[float, Array]:
     """The loss, and standard errors shaped (lines, columns + 1), without softmax's first class."""
     try:
@@ -161,7 +161,7 @@ def _logistic_errors(
 
 
 def summarise_logistic(
-    rows: Rows, problem: Problem, theta: Array, terms: list[str], classes: Array
+    rows: Data, problem: Problem, theta: Array, terms: list[str], classes: Array
 ) -> Summary:
     """theta has a row a column and then the intercepts, and a column a score."""
     is_one_vs_rest, has_intercept = (
@@ -189,7 +189,7 @@ def summarise_logistic(
         estimates,
         np.vstack(errors),
         stats.norm,
-        int(sum(sums[0] for sums in map_rows(rows, _weight_sums))),
+        int(sum(sums[0] for sums in rows.map(_weight_sums))),
         aic=deviance + 2 * len(errors[0]) * (len(terms) + has_intercept),
         deviance=deviance,
     )

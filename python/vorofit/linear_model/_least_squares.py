@@ -10,7 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from .._core import core
 from .._data.arrays import Array, as_numbers, as_table_densified
-from .._data.data import Rows, as_rows, explain_not_finite, shape_of, target_shape_of
+from .._data.data import Data, as_data, explain_not_finite
 from .._data.limits import require_within_limit
 from ..descent import report_divergence
 from ..prediction import as_intercepts, scores
@@ -62,22 +62,22 @@ class LeastSquares(MultiOutputMixin, RegressorMixin, Estimator):
     def _term_names(self) -> list[str]:
         return self._column_labels()
 
-    def _rows(self, X: Any, y: Any, sample_weight: Any) -> tuple[Rows, tuple[int, ...]]:
+    def _rows(self, X: Any, y: Any, sample_weight: Any) -> tuple[Data, tuple[int, ...]]:
         """The rows, and the shape of one row of y."""
-        rows = as_rows(X, y, sample_weight, as_table_densified, _as_targets)
-        columns, degree = shape_of(rows)[1], self._degree()
+        rows = as_data(X, y, sample_weight, as_table_densified, _as_targets)
+        columns, degree = rows.shape[1], self._degree()
         if degree > 1:
             # Either number alone is a lower bound, and a cheap one.
             require_within_limit("polynomial terms", max(degree, columns), "degree")
             require_within_limit(
                 "polynomial terms", math.comb(columns + degree, degree) - 1, "degree"
             )
-        if not isinstance(rows, tuple):
+        if not rows.is_local:
             require_within_limit("columns of distributed least squares", columns, "X")
-        return rows, target_shape_of(rows)
+        return rows, rows.target_shape
 
     def _solve(
-        self, rows: Rows, targets: int, descent: Any = None, with_variances: bool = False
+        self, rows: Data, targets: int, descent: Any = None, with_variances: bool = False
     ) -> Any:
         try:
             return core.fit_least_squares(
@@ -132,7 +132,7 @@ class LeastSquares(MultiOutputMixin, RegressorMixin, Estimator):
                 "learning_rate_": summary[1],
                 "n_iter_": len(summary[0]),
             }
-        self._adopt(X, shape_of(rows)[1], fitted)
+        self._adopt(X, rows.shape[1], fitted)
         return self
 
     def predict(self, X: Any) -> Array:

@@ -6,8 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from .._data.arrays import Array
-from .._data.classification import labelled_rows
-from .._data.data import shape_of
+from .._data.classification import labelled_data
 from .._progress import progress_bar
 from ._callbacks import FitCallbacks
 from ._logistic_base import RULES, LogisticBase
@@ -115,8 +114,8 @@ class LogisticRegression(LogisticBase):
         self._require_target(y)
         if self.penalty in (None, "none") and (self.C not in (1, np.inf) or self.l1_ratio):
             warnings.warn("penalty=None overrides C and l1_ratio", stacklevel=2)
-        rows, classes = labelled_rows(X, y, sample_weight, self.class_weight)
-        columns = shape_of(rows)[1]
+        rows, classes = labelled_data(X, y, sample_weight, self.class_weight)
+        columns = rows.shape[1]
         problem = self._problem(len(classes), self.C, self._l1_ratio_in_force(self.l1_ratio))
         start = self._start(len(classes), columns)
         total = self.max_iter if self.solver == "gd" else None

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable
 from functools import partial
 from numbers import Integral
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
 from sklearn.callback import CallbackSupportMixin
@@ -14,14 +14,15 @@ from sklearn.exceptions import ConvergenceWarning
 from .._core import core
 from .._core.records import Problem
 from .._data.arrays import Array
-from .._data.classification import labelled_rows
-from .._data.data import LocalRows, Rows, explain_not_finite
+from .._data.classification import labelled_data
+from .._data.data import Data, LocalData, explain_not_finite
 from .._data.limits import require_within_limit
 from ..descent import report_divergence
 from ._classifier import LinearClassifier
 from ._parameters import BOOLEAN, DESCENT_RULES, POSITIVE, Rule, integer, one_of
 
 if TYPE_CHECKING:
+    from .._data.chunks import Chunks
     from ..inference import Summary
 
 RULES = {
@@ -52,9 +53,9 @@ class Solution(NamedTuple):
         return np.vstack([self.coef.T, self.intercept])
 
 
-def _pilot_fit(rows: LocalRows, first_row: int, problem: Problem, all_rows: int) -> Array | None:
+def _pilot_fit(rows: LocalData, first_row: int, problem: Problem, all_rows: int) -> Array | None:
     """A rough fit of one chunk: as a start, it saves about half the rounds over all of them."""
-    share = math.sqrt(len(rows[1]) / all_rows)
+    share = math.sqrt(len(rows.y) / all_rows)
     eased = problem._replace(ridge=problem.ridge * share, lasso=problem.lasso * share)
     try:
         solution = Solution(*core.fit_logistic(rows, eased, 1e-6, 5, None, None, None))
@@ -98,7 +99,7 @@ class LogisticBase(CallbackSupportMixin, LinearClassifier):
 
     def _solve(
         self,
-        rows: Rows,
+        rows: Data,
         problem: Problem,
         start: Array | None,
         observe: Callable[[int, float, Array], bool] | None = None,
@@ -110,8 +111,10 @@ class LogisticBase(CallbackSupportMixin, LinearClassifier):
             descent, gap = (self.learning_rate, self.max_iter, report), min(self.tol, 1) ** 2
         logit = self._logit_per_score(problem.classes)
         start = start if start is None else logit * start
-        if start is None and descent is None and not isinstance(rows, tuple):
-            start = rows.on_largest(partial(_pilot_fit, problem=problem, all_rows=rows.shape[0]))
+        if start is None and descent is None and not rows.is_local:
+            start = cast("Chunks", rows).on_largest(
+                partial(_pilot_fit, problem=problem, all_rows=rows.shape[0])
+            )
         try:
             solution = Solution(
                 *core.fit_logistic(
@@ -181,7 +184,7 @@ class LogisticBase(CallbackSupportMixin, LinearClassifier):
 
         X = self._check_columns(X)
         check_summarisable(self._fit_facts, sample_weight)
-        rows, classes = labelled_rows(X, y, sample_weight, self.class_weight)
+        rows, classes = labelled_data(X, y, sample_weight, self.class_weight)
         if not np.array_equal(classes, self.classes_):
             raise ValueError(f"y has the classes {classes}, but the fit had {self.classes_}")
         coef, intercept = self._model()

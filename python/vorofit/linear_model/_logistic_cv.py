@@ -11,8 +11,8 @@ from sklearn.utils.metadata_routing import UNUSED, MetadataRouter, MethodMapping
 from sklearn.utils.validation import _check_method_params
 
 from .._data.arrays import Array, as_vector, is_distributed, is_sparse
-from .._data.classification import labelled_rows
-from .._data.data import LocalRows
+from .._data.classification import labelled_data
+from .._data.data import LocalData
 from .._progress import Report, progress_bar
 from ..prediction import RowSubset
 from ._callbacks import FitCallbacks
@@ -128,7 +128,7 @@ class LogisticRegressionCV(LogisticBase):
     def _fit_paths(
         self,
         X: Any,
-        rows: LocalRows,
+        rows: LocalData,
         classes: Array,
         folds: list[Any],
         Cs: Array,
@@ -136,7 +136,7 @@ class LogisticRegressionCV(LogisticBase):
         for_scorer: dict[str, Any],
         report: Report | None,
     ) -> _Paths:
-        design, codes, weights, class_weights = rows
+        design, codes, weights = rows.X, rows.y, rows.weights
         grid = (len(folds), len(ratios), len(Cs))
         thetas = np.empty((*grid, design.shape[1] + 1, len(classes) if len(classes) > 2 else 1))
         paths = _Paths(thetas, np.empty(grid), np.empty(grid, np.int32), [])
@@ -145,11 +145,11 @@ class LogisticRegressionCV(LogisticBase):
         every_row = np.arange(len(codes))
         for fold, (train, test) in enumerate(folds):
             counts = np.bincount(every_row[train], minlength=len(codes))
-            fold_rows = (
+            fold_rows = LocalData(
                 design,
                 codes,
                 counts if weights is None else counts * weights,
-                class_weights,
+                rows.class_weights,
             )
             subset = RowSubset(design, np.ascontiguousarray(every_row[test]))
             parameters = _check_method_params(codes, for_scorer, subset.rows)
@@ -212,9 +212,9 @@ class LogisticRegressionCV(LogisticBase):
             )
         Cs, given_ratios = self._grid()
         ratios = [self._l1_ratio_in_force(ratio) for ratio in given_ratios]
-        rows, classes = labelled_rows(X, y, sample_weight, self.class_weight)
-        assert isinstance(rows, tuple)
-        design, codes, weights, _ = rows
+        rows, classes = labelled_data(X, y, sample_weight, self.class_weight)
+        assert isinstance(rows, LocalData)
+        design, codes, weights = rows.X, rows.y, rows.weights
         for_splitter, for_scorer = self._route("fit", weights, params)
         indexable = X.tocsr() if is_sparse(X) else design
         folds = list(

@@ -1,0 +1,37 @@
+#include "vorofit/reductions/ranges.hpp"
+
+#include "vorofit/matrix/dense.hpp"
+#include "vorofit/reductions/responses.hpp"
+
+namespace vorofit {
+
+Ranges::Result Ranges::over(const Rows& rows) const {
+  const View& view = dense_view(*rows.matrix);
+  const Indices few = spread_rows(rows.selection(), 32);
+  const Selection block = Selection{0, size_of(few), few.data()}.simplified();
+  const Index targets = rows.targets.columns, columns = view.columns + targets;
+  Responses responses(rows, {}, targets, block.padded());
+  responses.load(block);
+  const Panel variables(view.columns, block.count);
+  pack(view, block, variables);
+  Result result{Vector(columns), Vector(columns), Vector(columns), Vector(columns)};
+  for (Index j = 0; j < columns; ++j) {
+    const double* line = j < view.columns ? variables[j] : responses.targets()[j - view.columns];
+    Lanes least = broadcast(kInfinity), greatest = -least, total{}, count{};
+    for (Index at = 0; at < block.count; at += kLanes) {
+      const auto counts = load(responses.weights() + at) > 0;
+      const Lanes values = load(line + at);
+      least = counts ? min(values, least) : least;
+      greatest = counts ? max(values, greatest) : greatest;
+      total = counts ? total + values : total;
+      count = counts ? count + 1 : count;
+    }
+    result.least[j] = least_of(least);
+    result.greatest[j] = -least_of(-greatest);
+    result.sums[j] = sum(total);
+    result.counts[j] = sum(count);
+  }
+  return result;
+}
+
+}  // namespace vorofit

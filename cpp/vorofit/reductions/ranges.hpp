@@ -1,0 +1,26 @@
+#pragma once
+
+#include "vorofit/reductions/rows.hpp"
+
+namespace vorofit {
+
+// Over a few rows of a dense X, for each of its columns and then of y's.
+struct Ranges {
+  static constexpr const char* kName = "ranges";
+  auto fields() { return std::tie(); }
+
+  struct Result {
+    Vector least, greatest, sums, counts;
+    auto fields() { return std::tie(least, greatest, sums, counts); }
+
+    void merge(const Result& other) {
+      least = least.cwiseMin(other.least);
+      greatest = greatest.cwiseMax(other.greatest);
+      sums += other.sums;
+      counts += other.counts;
+    }
+  };
+  Result over(const Rows& rows) const;
+};
+
+}  // namespace vorofit
