@@ -19,13 +19,13 @@ py::array shaped_like(const py::array& model, const Table& theta) {
   return transposed_array(theta.topRows(rows).transpose());
 }
 
-Point evaluate(py::handle rows, py::handle theta, int loss_number, Sum sum) {
+Point evaluate(py::handle rows, py::handle theta, int loss_number, Order order) {
   const HeldData data(rows);
   const auto loss = static_cast<Loss>(loss_number);
   Table start = theta_of(theta, data.source, loss);
-  const Objective objective = mean_loss(data.source, loss, start.cols());
-  Point point = without_gil(objective.pass_cycles(),
-                            [&] { return objective.evaluate(std::move(start), sum); });
+  const Problem problem = mean_loss(data.source, loss, start.cols());
+  Point point =
+      without_gil(problem.pass_cycles(), [&] { return problem.evaluate(std::move(start), order); });
   if (!std::isfinite(point.value)) throw NotFinite();
   return point;
 }
@@ -35,19 +35,20 @@ py::tuple run_descent(py::handle rows, const py::array& start, int loss_number,
   const HeldData data(rows);
   const auto loss = static_cast<Loss>(loss_number);
   Table theta = theta_of(start, data.source, loss);
-  const DescentOptions descent = descent_options_of(options);
-  const DescentSummary summary =
+  const DescentOptions descent = descent_options_of(options).value();
+  DescentReport run =
       without_gil(kInfinity, [&] { return gradient_descent(data.source, loss, descent, theta); });
-  return py::make_tuple(shaped_like(start, theta), to_python(summary));
+  return py::make_tuple(shaped_like(start, theta), std::move(run));
 }
 
 }  // namespace
 
-DescentOptions descent_options_of(py::handle options) {
-  const auto parts = options.cast<py::tuple>();
-  DescentOptions result{parts[0].is_none() ? kNotANumber : parts[0].cast<double>(),
-                        parts[1].cast<Index>()};
-  if (const py::handle report = parts[2]; !report.is_none()) {
+std::optional<DescentOptions> descent_options_of(py::handle options) {
+  if (options.is_none()) return std::nullopt;
+  const py::object step = FIELD(options, step);
+  DescentOptions result{step.is_none() ? kNotANumber : step.cast<double>(),
+                        FIELD(options, most_steps).cast<Index>()};
+  if (const py::handle report = FIELD(options, report); !report.is_none()) {
     result.report = [report](Index steps) {
       const GilHeld held;
       report(steps);
@@ -56,17 +57,20 @@ DescentOptions descent_options_of(py::handle options) {
   return result;
 }
 
-py::tuple to_python(const DescentSummary& summary) {
-  const Eigen::Map<const Vector> costs(summary.costs.data(), size_of(summary.costs));
-  return py::make_tuple(flat_array(costs), summary.step, summary.stable_step);
-}
-
 void bind_descent(py::module_& module) {
+  py::class_<DescentReport>(module, "DescentReport", py::module_local())
+      .def_property_readonly(
+          "costs",
+          [](const DescentReport& run) {
+            return flat_array(Eigen::Map<const Vector>(run.costs.data(), size_of(run.costs)));
+          })
+      .def_readonly("step", &DescentReport::step)
+      .def_readonly("stable_step", &DescentReport::stable_step);
   module.def("cost", [](py::handle rows, py::handle theta, int loss) {
-    return evaluate(rows, theta, loss, Sum::loss).value;
+    return evaluate(rows, theta, loss, Order::value).value;
   });
   module.def("gradient", [](py::handle rows, const py::array& theta, int loss) {
-    return shaped_like(theta, evaluate(rows, theta, loss, Sum::gradient).gradient);
+    return shaped_like(theta, evaluate(rows, theta, loss, Order::gradient).gradient);
   });
   module.def("gradient_descent", &run_descent);
 }

@@ -1,35 +1,53 @@
-#include "vorofit/solvers/least_squares.hpp"
+#include <pybind11/stl.h>
 
 #include "bindings/topics.hpp"
+#include "vorofit/solvers/least_squares/fit.hpp"
 
 namespace vorofit::bindings {
 namespace {
 
-py::tuple fit(py::handle rows, Index targets, Index degree, bool has_intercept, double ridge,
-              py::handle descent, double gap, bool with_variances) {
-  const HeldData data(rows);
-  LeastSquaresProblem problem{targets, degree, has_intercept, ridge, with_variances, {}, gap};
-  if (!descent.is_none()) problem.descent = descent_options_of(descent);
-  const LeastSquaresFit result =
-      without_gil(kInfinity, [&] { return fit_least_squares(data.source, problem); });
+struct Solution : LeastSquaresFit {
+  double passes;
+};
 
-  const Index terms = result.coefficients.rows() - 1;
-  const auto split = [&](const Table& theta) {
-    return py::make_tuple(transposed_array(theta.topRows(terms)),
-                          flat_array(theta.row(terms).transpose()));
-  };
-  py::object in_basis = py::none(), extra = py::none();
-  if (degree > 1)
-    in_basis = split(result.basis_coefficients) +
-               py::make_tuple(flat_array(result.basis.shift), flat_array(result.basis.scale));
-  if (problem.descent) extra = py::make_tuple(to_python(result.descent), result.has_converged);
-  if (with_variances)
-    extra = py::make_tuple(flat_array(result.unit_errors), flat_array(result.residual_squares));
-  return py::make_tuple(split(result.coefficients), result.rank, data.passes(), in_basis, extra);
+Solution fit(py::handle rows, py::handle objective, py::handle options) {
+  const HeldData data(rows);
+  const LeastSquaresObjective own{
+      FIELD(objective, targets).cast<Index>(), FIELD(objective, degree).cast<Index>(),
+      FIELD(objective, has_intercept).cast<bool>(), FIELD(objective, ridge).cast<double>()};
+  const LeastSquaresOptions asked{FIELD(options, with_errors).cast<bool>(),
+                                  descent_options_of(FIELD(options, descent)),
+                                  FIELD(options, tolerance).cast<double>()};
+  return {without_gil(kInfinity, [&] { return fit_least_squares(data.source, own, asked); }),
+          data.passes()};
 }
 
 }  // namespace
 
-void bind_least_squares(py::module_& module) { module.def("fit_least_squares", &fit); }
+void bind_least_squares(py::module_& module) {
+  py::class_<Solution>(module, "LeastSquaresSolution", py::module_local())
+      .def_property_readonly("coef", [](const Solution& fit) { return coef_of(fit.coefficients); })
+      .def_property_readonly("intercept",
+                             [](const Solution& fit) { return intercept_of(fit.coefficients); })
+      .def_property_readonly("basis_coef",
+                             [](const Solution& fit) { return coef_of(fit.basis_coefficients); })
+      .def_property_readonly(
+          "basis_intercept",
+          [](const Solution& fit) { return intercept_of(fit.basis_coefficients); })
+      .def_property_readonly("basis_shift",
+                             [](const Solution& fit) { return flat_array(fit.basis.shift); })
+      .def_property_readonly("basis_scale",
+                             [](const Solution& fit) { return flat_array(fit.basis.scale); })
+      .def_property_readonly("unit_errors",
+                             [](const Solution& fit) { return flat_array(fit.unit_errors); })
+      .def_property_readonly("residual_squares",
+                             [](const Solution& fit) { return flat_array(fit.residual_squares); })
+      .def_readonly("rank", &Solution::rank)
+      .def_readonly("gap", &Solution::gap)
+      .def_readonly("has_converged", &Solution::has_converged)
+      .def_readonly("descent", &Solution::descent)
+      .def_readonly("passes", &Solution::passes);
+  module.def("fit_least_squares", &fit);
+}
 
 }  // namespace vorofit::bindings

@@ -1,79 +1,106 @@
 #include "vorofit/solvers/logistic.hpp"
 
+#include <pybind11/stl.h>
+
 #include "bindings/topics.hpp"
+#include "vorofit/inference/covariance.hpp"
 
 namespace vorofit::bindings {
 namespace {
 
-// Of vorofit._logistic_base.Problem.
-LogisticProblem problem_of(const py::tuple& parts) {
-  return {parts[0].cast<Index>(),  parts[1].cast<bool>(), parts[2].cast<double>(),
-          parts[3].cast<double>(), parts[4].cast<bool>(), parts[5].cast<double>()};
+LogisticObjective objective_of(py::handle objective) {
+  return {FIELD(objective, classes).cast<Index>(),
+          FIELD(objective, is_one_vs_rest).cast<bool>(),
+          FIELD(objective, ridge).cast<double>(),
+          FIELD(objective, lasso).cast<double>(),
+          FIELD(objective, has_intercept).cast<bool>(),
+          FIELD(objective, intercept_scaling).cast<double>()};
 }
 
-Table theta_of(py::handle object, const Source& source, const LogisticProblem& problem) {
+Table theta_of(py::handle object, const Source& source, const LogisticObjective& objective) {
   Table theta = table_of(object);
   require(object.is_none() ||
-              (theta.rows() == source.shape().columns + 1 && theta.cols() == problem.lines()),
+              (theta.rows() == source.shape().columns + 1 && theta.cols() == objective.lines()),
           "the coefficients have the wrong shape");
   return theta;
 }
 
+// Keeps the data, and its survey, from one fit to the next.
+class Fitter {
+ public:
+  explicit Fitter(py::object data) : owner_(std::move(data)), data_(owner_) {}
+
+  LogisticFit fit(py::handle description, py::handle asked, py::handle start) {
+    const LogisticObjective objective = objective_of(description);
+    const Table theta = theta_of(start, data_.source, objective);
+    Options options{FIELD(asked, tolerance).cast<double>(), FIELD(asked, polishes).cast<bool>(),
+                    FIELD(asked, most_iterations).cast<Index>()};
+    const py::object observe = FIELD(asked, observe);
+    if (!observe.is_none()) {
+      options.observe = [&](Index iteration, double gap, const Table& current) {
+        const GilHeld held;
+        return observe(iteration, gap, coef_of(current), intercept_of(current)).cast<bool>();
+      };
+    }
+    const std::optional<DescentOptions> descent = descent_options_of(FIELD(asked, descent));
+    return without_gil(kInfinity, [&] {
+      std::optional<LogisticFitter>& fitter = fitters_[objective.ridge > 0 || objective.lasso > 0];
+      if (!fitter) fitter.emplace(data_.source, objective, descent.has_value());
+      return fitter->fit(objective, options, theta, descent);
+    });
+  }
+
+  LogisticErrors errors(py::handle description, Index positive_class,
+                        py::handle coefficients) const {
+    const LogisticObjective objective = objective_of(description);
+    const Table theta = theta_of(coefficients, data_.source, objective);
+    require(positive_class < theta.cols(), "there is no such class");
+    return without_gil(kInfinity, [&] {
+      return logistic_errors(
+          LogisticFitter(data_.source, objective, true).problem(objective, positive_class),
+          positive_class < 0 ? theta : Table(theta.col(positive_class)));
+    });
+  }
+
+  double passes() const { return data_.passes(); }
+
+ private:
+  const py::object owner_;
+  const HeldData data_;
+  std::optional<LogisticFitter> fitters_[2];  // without a penalty, and with one
+};
+
 const char* name_of(Stop stop) {
-  constexpr const char* kNames[] = {"converged", "separated", "iteration_limit", "stalled",
+  constexpr const char* kNames[] = {"converged", "separated", "iteration_limit", "rounding",
                                     "observer"};
   return kNames[static_cast<int>(stop)];
-}
-
-py::tuple fit(py::handle rows, const py::tuple& description, double gap, Index most_iterations,
-              py::handle start, py::handle observe, py::handle descent) {
-  const HeldData data(rows);
-  const LogisticProblem problem = problem_of(description);
-  const Table theta = theta_of(start, data.source, problem);
-  Options options{gap, most_iterations, false, {}};
-  if (!observe.is_none()) {
-    options.observe = [&](Index iteration, double estimate, const Table& current) {
-      const GilHeld held;
-      return observe(iteration, estimate, transposed_array(current)).cast<bool>();
-    };
-  }
-  const auto descent_options =
-      descent.is_none() ? std::nullopt : std::optional(descent_options_of(descent));
-  const LogisticFit result = without_gil(kInfinity, [&] {
-    return fit_logistic(data.source, problem, options, theta, descent_options);
-  });
-
-  py::list summaries, descents;
-  for (const Summary& summary : result.summaries) {
-    const auto iterations = std::min(
-        std::max<Index>(static_cast<Index>(std::ceil(summary.iterations)), 1), most_iterations);
-    summaries.append(
-        py::make_tuple(name_of(summary.stop), summary.gap, iterations, summary.method));
-  }
-  for (const DescentSummary& summary : result.descents) descents.append(to_python(summary));
-  const Index columns = data.source.shape().columns;
-  return py::make_tuple(transposed_array(result.theta.topRows(columns)),
-                        flat_array(result.theta.row(columns).transpose()), summaries, descents,
-                        data.passes());
-}
-
-py::tuple information(py::handle rows, const py::tuple& description, Index positive_class,
-                      py::handle coefficients) {
-  const HeldData data(rows);
-  const LogisticProblem problem = problem_of(description);
-  const Table theta = theta_of(coefficients, data.source, problem);
-  const LogisticInformation result = without_gil(
-      kInfinity, [&] { return logistic_information(data.source, problem, positive_class, theta); });
-  return py::make_tuple(result.loss, transposed_array(result.gradient),
-                        transposed_array(Table(result.hessian.selfadjointView<Eigen::Upper>())),
-                        flat_array(result.transform.shift), flat_array(result.transform.scale));
 }
 
 }  // namespace
 
 void bind_logistic(py::module_& module) {
-  module.def("fit_logistic", &fit);
-  module.def("logistic_information", &information);
+  py::class_<Report>(module, "Report", py::module_local())
+      .def_property_readonly("stop", [](const Report& report) { return name_of(report.stop); })
+      .def_readonly("gap", &Report::gap)
+      .def_readonly("iterations", &Report::iterations)
+      .def_readonly("method", &Report::method)
+      .def_readonly("cancelling", &Report::cancelling)
+      .def_readonly("descent", &Report::descent);
+  py::class_<LogisticFit>(module, "LogisticSolution", py::module_local())
+      .def_property_readonly("coef", [](const LogisticFit& fit) { return coef_of(fit.theta); })
+      .def_property_readonly("intercept",
+                             [](const LogisticFit& fit) { return intercept_of(fit.theta); })
+      .def_property_readonly("reports", [](const LogisticFit& fit) { return fit.reports; });
+  py::class_<LogisticErrors>(module, "LogisticErrors", py::module_local())
+      .def_readonly("loss", &LogisticErrors::loss)
+      .def_readonly("decrement", &LogisticErrors::decrement)
+      .def_property_readonly(
+          "errors", [](const LogisticErrors& found) { return transposed_array(found.errors); });
+  py::class_<Fitter>(module, "LogisticFitter", py::module_local())
+      .def(py::init<py::object>())
+      .def("fit", &Fitter::fit)
+      .def("errors", &Fitter::errors)
+      .def_property_readonly("passes", &Fitter::passes);
 }
 
 }  // namespace vorofit::bindings

@@ -13,5 +13,6 @@ PYBIND11_MODULE(VOROFIT_MODULE, module) {
   bind_least_squares(module);
   bind_logistic(module);
   bind_prediction(module);
+  bind_routes(module);
   bind_sources(module);
 }

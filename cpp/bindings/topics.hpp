@@ -12,6 +12,7 @@ void bind_labels(py::module_& module);
 void bind_least_squares(py::module_& module);
 void bind_logistic(py::module_& module);
 void bind_prediction(py::module_& module);
+void bind_routes(py::module_& module);
 void bind_sources(py::module_& module);
 
 // A column for each of the rows of a Python array.
@@ -30,9 +31,15 @@ class HeldData {
   const Source source;
 };
 
-// Of (step or None, most steps, report or None). `options` must outlive the result.
-DescentOptions descent_options_of(py::handle options);
-// (costs, step, stable step or 0)
-py::tuple to_python(const DescentSummary& summary);
+// Of a vorofit._core.records.Descent, which must outlive the result; or of None.
+std::optional<DescentOptions> descent_options_of(py::handle options);
+
+// The parts of theta, as scikit-learn shapes them.
+inline py::array coef_of(const Table& theta) {
+  return transposed_array(theta.topRows(theta.rows() - 1));
+}
+inline py::array intercept_of(const Table& theta) {
+  return flat_array(theta.bottomRows(1).transpose());
+}
 
 }  // namespace vorofit::bindings

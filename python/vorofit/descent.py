@@ -6,6 +6,7 @@ from numbers import Integral, Real
 from typing import Any
 
 from ._core import core
+from ._core.records import Descent
 from ._data.arrays import Array, as_design, as_numbers, require_finite
 from ._data.data import Data, as_data, explain_not_finite
 from ._data.limits import require_within_limit
@@ -86,11 +87,11 @@ def grad(X: Any, y: Any, theta: Any, *, loss: str = "squared") -> Array:
         raise _explain(rows, theta, loss) from None
 
 
-def report_divergence(summary: tuple[Array, float, float], name: str, stacklevel: int = 3) -> None:
+def report_divergence(run: core.DescentReport, name: str, stacklevel: int = 3) -> None:
     """Raise if a descent overflowed, and warn if it was on its way to."""
-    costs, step, stable_step = summary
-    if not stable_step:
+    if not (stable_step := run.stable_step):
         return
+    costs, step = run.costs, run.step
     # Rounded down to four digits, so that the number shown is itself stable.
     unit = 10.0 ** (math.floor(math.log10(stable_step)) - 3)
     largest = (math.ceil(stable_step / unit) - 1) * unit
@@ -129,10 +130,10 @@ def gradient_descent(
     rows, start, number = _checked(X, y, theta, loss)
     try:
         with progress_bar(progress, "gradient descent", n_iterations) as report:
-            theta, summary = core.gradient_descent(
-                rows, start, number, (alpha, n_iterations, report)
+            theta, run = core.gradient_descent(
+                rows, start, number, Descent(alpha, n_iterations, report)
             )
     except core.NotFinite:
         raise _explain(rows, start, loss) from None
-    report_divergence(summary, "alpha")
-    return theta, summary[0]
+    report_divergence(run, "alpha")
+    return theta, run.costs

@@ -1,5 +1,6 @@
 #include "vorofit/matrix/cholesky.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "vorofit/matrix/kernels.hpp"
@@ -25,10 +26,11 @@ void subtract_earlier_columns(MutableLines factor, Range lines, Range panel, Lin
 }
 
 // Factors the panel's diagonal block; returns the smallest pivot.
-double factor_diagonal(MutableLines factor, Range panel) {
+double factor_diagonal(MutableLines factor, Range panel, const Vector& least_pivots) {
   double smallest = kInfinity;
   for (Index j = panel.begin; j < panel.end; ++j) {
-    const double pivot = factor[j][j];
+    const bool is_held = least_pivots.size() > 0 && !(factor[j][j] > least_pivots[j]);
+    const double pivot = is_held ? kInfinity : factor[j][j];
     if (!(pivot > 0)) return 0;
     smallest = std::min(smallest, pivot);
     factor[j][j] = std::sqrt(pivot);
@@ -77,17 +79,27 @@ void divide_by_diagonal(MutableLines factor, Range lines, Index panel_begin) {
 
 }  // namespace
 
-Cholesky::Cholesky(Table matrix, double jitter) : factor_(std::move(matrix)) {
-  scale_ = factor_.diagonal().unaryExpr(
+Cholesky::Cholesky(const Table& matrix, double jitter, const Vector& least_pivots)
+    : factor_(matrix.rows(), matrix.rows()) {
+  scale_ = matrix.diagonal().unaryExpr(
       [](double entry) { return entry > 1e-290 ? 1 / std::sqrt(entry) : 0; });
   for (Index j = 0; j < size(); ++j) {
-    factor_.col(j).head(j).array() *= scale_.head(j).array() * scale_[j];
+    factor_.col(j).head(j) = matrix.col(j).head(j).cwiseProduct(scale_.head(j)) * scale_[j];
+    factor_.col(j).tail(size() - j).setZero();
   }
-  factor(jitter);
+  factor(jitter, least_pivots);
 }
 
-void Cholesky::factor(double jitter) {
-  factor_.diagonal().setConstant(1 + jitter);
+Cholesky Cholesky::with_jitter(const Table& matrix) {
+  for (double jitter = 2e-14; jitter < 1e3; jitter *= 100) {
+    Cholesky result(matrix, jitter, {});
+    if (result.smallest_pivot_ > 0) return result;
+  }
+  throw NotFinite();
+}
+
+void Cholesky::factor(double jitter, const Vector& least_pivots) {
+  for (Index j = 0; j < size(); ++j) factor_(j, j) = scale_[j] > 0 ? 1 + jitter : kInfinity;
   smallest_pivot_ = 1;
   const MutableLines lines = columns_of(factor_);
   const Panel negated(kPanel, size());
@@ -97,9 +109,9 @@ void Cholesky::factor(double jitter) {
       for (Index at = 0; at < panel.begin; ++at) negated[j][at] = -lines[panel.begin + j][at];
     }
     subtract_earlier_columns(lines, panel, panel, negated.slice(0, panel.size()));
-    smallest_pivot_ = std::min(smallest_pivot_, factor_diagonal(lines, panel));
+    smallest_pivot_ = std::min(smallest_pivot_, factor_diagonal(lines, panel, least_pivots));
     const Index below = size() - panel.end;
-    if (!succeeded() || below == 0) return;
+    if (smallest_pivot_ == 0 || below == 0) return;
     const Index parts = count_stripes(static_cast<double>(below * (2 * panel.begin + 100)));
     parallel_for(parts, [&](Index part) {
       const Range share = split(below, part, parts, kLanes);
@@ -112,6 +124,7 @@ void Cholesky::factor(double jitter) {
 }
 
 void Cholesky::multiply_by_inverse_root_transposed(Eigen::Ref<Vector> x) const {
+  if (!order_.empty()) x = x(order_).eval();
   x.array() *= scale_.array();
   factor_.triangularView<Eigen::Upper>().transpose().solveInPlace(x);
 }
@@ -119,6 +132,7 @@ void Cholesky::multiply_by_inverse_root_transposed(Eigen::Ref<Vector> x) const {
 void Cholesky::multiply_by_inverse_root(Eigen::Ref<Vector> x) const {
   factor_.triangularView<Eigen::Upper>().solveInPlace(x);
   x.array() *= scale_.array();
+  if (!order_.empty()) x(order_) = Vector(x);
 }
 
 void Cholesky::solve(Eigen::Ref<Vector> x) const {
@@ -126,35 +140,60 @@ void Cholesky::solve(Eigen::Ref<Vector> x) const {
   multiply_by_inverse_root(x);
 }
 
-void Cholesky::remove(Index unknown) {
-  // Rotations fold the unknown's row of U into the rows below it, a group of columns at a time.
+Indices Cholesky::held() const {
+  Indices unknowns;
+  for (Index at = 0; at < size(); ++at) {
+    if (factor_(at, at) == kInfinity) unknowns.push_back(unknown_at(at));
+  }
+  return unknowns;
+}
+
+void Cholesky::raise_pivots(double least) {
+  for (Index at = 0; at < size(); ++at) {
+    double& root = factor_(at, at);
+    if (scale_[at] > 0 && (root == kInfinity || root * root < least)) root = std::sqrt(least);
+  }
+}
+
+void Cholesky::hold(Index unknown) {
+  hold_position(order_.empty() ? unknown
+                               : std::find(order_.begin(), order_.end(), unknown) - order_.begin());
+}
+
+void Cholesky::hold_position(Index position) {
+  // Rotations fold that row of U into the rows below it, a group of columns at a time.
   constexpr Index kGroup = 8;
   Vector cosines(size()), sines(size());
-  for (Index first = unknown + 1; first < size(); first += kGroup) {
+  for (Index first = position + 1; first < size(); first += kGroup) {
     const Index count = std::min(kGroup, size() - first);
     double folded[kGroup];
-    for (Index j = 0; j < count; ++j) folded[j] = std::exchange(factor_(unknown, first + j), 0);
-    for (Index i = unknown + 1; i < first + count; ++i) {
+    for (Index j = 0; j < count; ++j) folded[j] = std::exchange(factor_(position, first + j), 0);
+    for (Index i = position + 1; i < first + count; ++i) {
       if (i >= first) {
         const double diagonal = factor_(i, i), extra = folded[i - first],
                      norm = std::sqrt(diagonal * diagonal + extra * extra);
-        cosines[i] = diagonal / norm;
+        cosines[i] = diagonal < kInfinity ? diagonal / norm : 1;
         sines[i] = extra / norm;
       }
       for (Index j = std::max<Index>(i - first, 0); j < count; ++j) {
+        if (sines[i] == 0) break;
         const double entry = factor_(i, first + j);
         factor_(i, first + j) = cosines[i] * entry + sines[i] * folded[j];
         folded[j] = cosines[i] * folded[j] - sines[i] * entry;
       }
     }
   }
-  factor_.col(unknown).head(unknown).setZero();
-  scale_[unknown] = 0;
+  factor_(position, position) = kInfinity;
+  amplification_ = 0;
 }
 
 Table Cholesky::root() const {
   Table root = factor_.triangularView<Eigen::Upper>();
-  for (Index j = 0; j < size(); ++j) root.col(j) *= scale_[j] > 0 ? 1 / scale_[j] : 0;
+  for (Index j = 0; j < size(); ++j) {
+    if (root(j, j) == kInfinity) root(j, j) = 0;
+    root.col(j) *= scale_[j] > 0 ? 1 / scale_[j] : 0;
+  }
+  if (!order_.empty()) root(Eigen::all, order_) = Table(root);
   return root;
 }
 

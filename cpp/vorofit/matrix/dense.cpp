@@ -51,8 +51,11 @@ class DenseMatrix::Reader final : public DenseBlock {
     }
     const MutableLines lines = own(rows.count);
     pack(view_, along, across, lines, &prefetcher);
-    apply_along(by_rows() ? matrix_.of_columns_ : matrix_.of_rows_, along, lines);
+    const bool is_along_first = matrix_.maps_rows_first_ != by_rows();
+    const Affine& of_along = by_rows() ? matrix_.of_columns_ : matrix_.of_rows_;
+    if (is_along_first) apply_along(of_along, along, lines);
     apply_across(by_rows() ? matrix_.of_rows_ : matrix_.of_columns_, along, across, lines);
+    if (!is_along_first) apply_along(of_along, along, lines);
   }
 
  private:
@@ -88,12 +91,14 @@ class DenseMatrix::Reader final : public DenseBlock {
   const bool may_borrow_;
 };
 
-DenseMatrix::DenseMatrix(const View& view, Indices selected, Affine of_columns, Affine of_rows)
+DenseMatrix::DenseMatrix(const View& view, Indices selected, Affine of_columns, Affine of_rows,
+                         bool maps_rows_first)
     : Matrix(dense_shape(view.rows, selected.empty() ? view.columns : size_of(selected))),
       view_(view),
       selected_(std::move(selected)),
       of_columns_(std::move(of_columns)),
-      of_rows_(std::move(of_rows)) {}
+      of_rows_(std::move(of_rows)),
+      maps_rows_first_(maps_rows_first) {}
 
 bool DenseMatrix::reads_by_rows(Index classes, Use use) const {
   return use == Use::products && selected_.empty() && keeps_rows(view_.columns, classes) &&
@@ -122,7 +127,7 @@ std::unique_ptr<Matrix> DenseMatrix::transformed(const Transform& transform) con
 }
 
 DenseMatrix DenseMatrix::transposed() const {
-  return DenseMatrix(view_.transposed(), {}, of_rows_, of_columns_);
+  return DenseMatrix(view_.transposed(), {}, of_rows_, of_columns_, !maps_rows_first_);
 }
 
 }  // namespace vorofit

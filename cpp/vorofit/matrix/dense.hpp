@@ -32,12 +32,14 @@ class DenseMatrix final : public Matrix {
     bool empty() const { return shift.size() == 0; }
   };
 
-  DenseMatrix(const View& view, Indices selected, Affine of_columns, Affine of_rows = {});
+  DenseMatrix(const View& view, Indices selected, Affine of_columns, Affine of_rows = {},
+              bool maps_rows_first = true);
   bool reads_by_rows(Index classes, Use use) const;
 
   View view_;
   Indices selected_;
   Affine of_columns_, of_rows_;
+  bool maps_rows_first_;
 };
 
 // Of a matrix that is known to be dense.

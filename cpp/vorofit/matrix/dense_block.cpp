@@ -82,6 +82,23 @@ void DenseBlock::copy_columns(const ColumnList& list, MutableLines out) const {
       lines_);
 }
 
+void DenseBlock::raise_maxima(double* maxima) const {
+  std::visit(
+      [&](const auto from) {
+        for (Index line = 0; line < from.count; ++line) {
+          Lanes largest{};
+          for (Index next = 0; next < length_; next += kLanes) {
+            const Index at = std::min(next, length_ - kLanes);
+            const Lanes sizes = abs(vorofit::load(from[line] + at));
+            by_rows_ ? store(maxima + at, max(sizes, vorofit::load(maxima + at)))
+                     : void(largest = max(sizes, largest));
+          }
+          if (!by_rows_) maxima[line] = std::max(maxima[line], -least_of(-largest));
+        }
+      },
+      lines_);
+}
+
 void DenseBlock::map_entries(EntryMap map) {
   std::visit(
       [&](const auto from) {

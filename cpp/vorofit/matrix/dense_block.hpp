@@ -19,6 +19,7 @@ class DenseBlock : public Block {
   }
   void add_gram(const double* weights, Range band, MutableLines gram) final;
   void copy_columns(const ColumnList& list, MutableLines out) const final;
+  void raise_maxima(double* maxima) const final;
   void map_entries(EntryMap map) final;
 
   static Index column_block_rows(Index columns, Index classes, Use use);

@@ -1,5 +1,8 @@
 #include "vorofit/matrix/kernels.hpp"
 
+#include "vorofit/threads/interrupt.hpp"
+#include "vorofit/threads/pool.hpp"
+
 namespace vorofit {
 namespace {
 
@@ -163,6 +166,41 @@ template void add_dots<float>(const Lines&, const RightLines<float>&, Index, con
                               Prefetcher*);
 template void add_combinations<float>(const Lines&, const RightLines<float>&, Index,
                                       const MutableLines&, Prefetcher*);
+
+namespace {
+
+// Calls add(some columns of right, the same of the result), a group that stays in cache at a time.
+template <class Add>
+Table by_groups(Index rows, double numbers_in_left, const Table& right, const Add& add) {
+  constexpr Index kGroup = 12;
+  Table result = Table::Zero(rows, right.cols());
+  const Index parts = count_stripes(numbers_in_left * static_cast<double>(right.cols()) / 12);
+  parallel_for(parts, [&](Index part) {
+    for (Range own = split(right.cols(), part, parts, 3); own.size() > 0; own.begin += kGroup) {
+      const Index count = std::min(kGroup, own.size());
+      add(columns_of(right).slice(own.begin, count), columns_of(result).slice(own.begin, count));
+      if (own.size() > kGroup) poll_interrupt();
+    }
+  });
+  return result;
+}
+
+}  // namespace
+
+Table inner_products(const Table& left, const Table& right) {
+  if (left.rows() < kLanes) return left.transpose().lazyProduct(right);
+  return by_groups(
+      left.cols(), static_cast<double>(left.size()), right,
+      [&](Lines group, MutableLines out) { add_dots(group, columns_of(left), left.rows(), out); });
+}
+
+Table multiply_tables(const Table& left, const Table& right) {
+  if (left.rows() < kLanes) return left.lazyProduct(right);
+  return by_groups(left.rows(), static_cast<double>(left.size()), right,
+                   [&](Lines group, MutableLines out) {
+                     add_combinations(group, columns_of(left), left.rows(), out);
+                   });
+}
 
 void mirror_upper(const MutableLines& square) {
   for (Index first = 0; first < square.count; first += kLanes) {

@@ -22,6 +22,10 @@ template <class Number = double>
 void add_combinations(const Lines& factors, const RightLines<Number>& right, Index length,
                       const MutableLines& out, Prefetcher* prefetcher = nullptr);
 
+// left' right and left right, for tables of any size, on all threads.
+Table inner_products(const Table& left, const Table& right);
+Table multiply_tables(const Table& left, const Table& right);
+
 // Makes square lines symmetric, from the start of each line up to the diagonal.
 void mirror_upper(const MutableLines& square);
 

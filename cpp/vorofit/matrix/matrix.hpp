@@ -51,6 +51,8 @@ class Block {
   virtual void add_gram(const double* weights, Range band, MutableLines gram) = 0;
   // A line for each of the columns, padded with zeros.
   virtual void copy_columns(const ColumnList& list, MutableLines out) const = 0;
+  // maxima[j] <- the larger of itself and of column j's entries in size.
+  virtual void raise_maxima(double* maxima) const = 0;
   // Replaces each entry until the next load.
   virtual void map_entries(EntryMap map) = 0;
 };
@@ -136,6 +138,25 @@ void for_each_block(Selection rows, Range part, Index block_rows, const Visit& v
     if (at + block_rows < part.end) block.next = rows[at + block_rows];
     visit(block);
   }
+}
+
+// A copy of all of a matrix.
+inline Table as_table(const Matrix& matrix) {
+  const Shape& shape = matrix.shape;
+  Indices all(shape.columns);
+  for (Index j = 0; j < shape.columns; ++j) all[j] = j;
+  const ColumnList list(std::move(all), shape.columns);
+  constexpr Index kRows = 16;
+  const std::unique_ptr<Block> block = matrix.make_block(kRows, 1, Use::gram);
+  const Panel lines(shape.columns, kRows);
+  Table table(shape.rows, shape.columns);
+  for_each_block({0, shape.rows}, {0, shape.rows}, kRows, [&](Selection rows) {
+    block->load(rows);
+    block->copy_columns(list, lines);
+    for (Index j = 0; j < shape.columns; ++j)
+      std::copy_n(lines[j], rows.count, &table(rows.first, j));
+  });
+  return table;
 }
 
 inline double map_entry(EntryMap map, double value) {

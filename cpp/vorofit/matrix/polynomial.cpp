@@ -61,6 +61,11 @@ PolynomialBasis::PolynomialBasis(Index variables, const Transform& transform) {
   }
 }
 
+Vector PolynomialBasis::sum_over_factors(const Vector& by_variable) const {
+  return Vector::NullaryExpr(size(),
+                             [&](Index t) { return by_variable(terms_[t].monomial).sum(); });
+}
+
 Index PolynomialBasis::find(const Indices& monomial) const {
   const auto precedes = [](const Term& term, const Indices& other) {
     return term.monomial.size() != other.size() ? term.monomial.size() < other.size()

@@ -20,6 +20,9 @@ class PolynomialBasis {
   template <class Number, class Terms>
   void evaluate(Lines variables, Index at, Terms&& terms) const;
 
+  // For each term, the sum over its factors of their variables' values.
+  Vector sum_over_factors(const Vector& by_variable) const;
+
   // One entry of the matrix that takes coefficients of terms to coefficients of monomials. In both,
   // the constant has the index size().
   struct Entry {

@@ -40,14 +40,37 @@ std::unique_ptr<Block> SparseMatrix::make_block(Index most_rows, Index, Use) con
 }
 
 std::unique_ptr<Matrix> SparseMatrix::transformed(const Transform& transform) const {
-  const bool selects = !transform.selected.empty();
-  Storage storage =
-      selects ? select(transform.selected) : shift_and_scale(transform.shift, transform.scale);
+  if (!transform.selected.empty())
+    return owning(select(transform.selected), size_of(transform.selected));
+  return owning(shift_and_scale(transform.shift, transform.scale), view_.columns);
+}
+
+std::unique_ptr<SparseMatrix> SparseMatrix::owning(Storage storage, Index columns) {
   auto result = std::make_unique<SparseMatrix>(
-      SparseView{storage.values.data(), storage.indices.data(), storage.offsets.data(), view_.rows,
-                 selects ? size_of(transform.selected) : view_.columns});
+      SparseView{storage.values.data(), storage.indices.data(), storage.offsets.data(),
+                 size_of(storage.offsets) - 1, columns});
   result->storage_ = std::move(storage);
   return result;
+}
+
+std::unique_ptr<SparseMatrix> SparseMatrix::transposed() const {
+  const Index total = view_.offsets[view_.rows];
+  Storage storage{std::vector<double>(total), std::vector<std::int32_t>(total),
+                  std::vector<std::int64_t>(view_.columns + 2)};
+  // ends[j] starts at the beginning of column j, and moves to its end.
+  std::int64_t* ends = storage.offsets.data() + 1;
+  for (Index at = 0; at < total; ++at) ++ends[view_.indices[at] + 1];
+  for (Index j = 0; j < view_.columns; ++j) ends[j + 1] += ends[j];
+  for (Index i = 0; i < view_.rows; ++i) {
+    for (Index at = view_.offsets[i]; at < view_.offsets[i + 1]; ++at) {
+      const Index place = ends[view_.indices[at]]++;
+      storage.values[place] = view_.values[at];
+      storage.indices[place] = static_cast<std::int32_t>(i);
+    }
+    if (i % 4096 == 0) poll_interrupt();
+  }
+  storage.offsets.pop_back();
+  return owning(std::move(storage), view_.rows);
 }
 
 SparseMatrix::Storage SparseMatrix::select(const Indices& selected) const {

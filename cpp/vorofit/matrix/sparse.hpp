@@ -27,6 +27,10 @@ class SparseMatrix final : public Matrix {
   // Copies the entries that remain. A shifted column becomes full, so shift only nearly full ones.
   // Either selects or shifts, not both at once.
   std::unique_ptr<Matrix> transformed(const Transform& transform) const override;
+  // A copy, whose rows are the columns.
+  std::unique_ptr<SparseMatrix> transposed() const;
+
+  const SparseView& view() const { return view_; }
 
  private:
   struct Storage {
@@ -34,6 +38,7 @@ class SparseMatrix final : public Matrix {
     std::vector<std::int32_t> indices;
     std::vector<std::int64_t> offsets{0};
   };
+  static std::unique_ptr<SparseMatrix> owning(Storage storage, Index columns);
   Storage select(const Indices& selected) const;
   Storage shift_and_scale(const Vector& shift, const Vector& scale) const;
 

@@ -144,6 +144,11 @@ void SparseBlock::copy_columns(const ColumnList& list, MutableLines out) const {
   }
 }
 
+void SparseBlock::raise_maxima(double* maxima) const {
+  for (Index at = 0; at < entries(); ++at)
+    maxima[indices_[at]] = std::max(maxima[indices_[at]], std::abs(values_[at]));
+}
+
 void SparseBlock::map_entries(EntryMap map) {
   double* mapped = with_room(own_values_, entries());
   map_line(map, values_, entries(), mapped);

@@ -15,6 +15,7 @@ class SparseBlock final : public Block {
   void add_gradient(Lines residuals, MutableLines gradient) override;
   void add_gram(const double* weights, Range band, MutableLines gram) override;
   void copy_columns(const ColumnList& list, MutableLines out) const override;
+  void raise_maxima(double* maxima) const override;
   void map_entries(EntryMap map) override;
 
  private:

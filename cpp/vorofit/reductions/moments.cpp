@@ -50,8 +50,13 @@ Moments::Result Moments::over(const Rows& rows) const {
 Census::Result Census::over(const Rows& rows) const {
   const Predictor plain = weights_alone(rows.matrix->shape.columns);
   Result result = sum_blocks(rows, plain, {2 * plain.theta.size()}, [&](BlockPass& pass) {
-    Result part{{plain.theta, plain.theta}, Vector::Zero(classes), {}, {}};
+    Result part{{plain.theta, plain.theta},
+                Vector::Zero(classes),
+                Vector::Zero(with_maxima ? plain.theta.rows() : 0),
+                {},
+                {}};
     pass.for_each([&](Selection own) {
+      if (with_maxima) pass.block->raise_maxima(part.maxima.data());
       add_moments(pass, {pass.lines.weights, 0, 1}, part.moments);
       for (Index i = 0; i < own.count && classes > 0; ++i)
         part.class_weights[static_cast<Index>(pass.lines.targets[0][i])] += pass.lines.weights[i];

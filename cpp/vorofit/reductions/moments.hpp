@@ -26,19 +26,22 @@ struct Moments {
 struct Census {
   static constexpr const char* kName = "census";
   Index classes = 0;
-  auto fields() { return std::tie(classes); }
+  bool with_maxima = false;
+  auto fields() { return std::tie(classes, with_maxima); }
 
   struct Result {
     Moments::Result moments;
     Vector class_weights;
+    Vector maxima;  // of |x| in each column, over rows of any weight
     // For each column, over a few rows: the sum of log2 |x| where x is not 0, and how often that
     // is.
     Vector exponents, nonzeros;
-    auto fields() { return std::tie(moments, class_weights, exponents, nonzeros); }
+    auto fields() { return std::tie(moments, class_weights, maxima, exponents, nonzeros); }
 
     void merge(const Result& other) {
       moments.merge(other.moments);
       class_weights += other.class_weights;
+      maxima = maxima.cwiseMax(other.maxima);
       exponents += other.exponents;
       nonzeros += other.nonzeros;
     }

@@ -12,23 +12,27 @@ Ranges::Result Ranges::over(const Rows& rows) const {
   const Index targets = rows.targets.columns, columns = view.columns + targets;
   Responses responses(rows, {}, targets, block.padded());
   responses.load(block);
-  const Panel variables(view.columns, block.count);
+  const Panel variables(view.columns, block.count), mapped(1, block.count);
   pack(view, block, variables);
-  Result result{Vector(columns), Vector(columns), Vector(columns), Vector(columns)};
+  Result result{Vector(columns), Vector(columns), Vector(columns), Vector(columns),
+                Vector(columns)};
   for (Index j = 0; j < columns; ++j) {
     const double* line = j < view.columns ? variables[j] : responses.targets()[j - view.columns];
-    Lanes least = broadcast(kInfinity), greatest = -least, total{}, count{};
+    Lanes least = broadcast(kInfinity), greatest = -least, total{}, count{}, exponents{};
+    map_line(EntryMap::exponent, line, block.padded(), mapped[0]);
     for (Index at = 0; at < block.count; at += kLanes) {
       const auto counts = load(responses.weights() + at) > 0;
       const Lanes values = load(line + at);
       least = counts ? min(values, least) : least;
       greatest = counts ? max(values, greatest) : greatest;
       total = counts ? total + values : total;
+      exponents = counts ? exponents + load(mapped[0] + at) : exponents;
       count = counts ? count + 1 : count;
     }
     result.least[j] = least_of(least);
     result.greatest[j] = -least_of(-greatest);
     result.sums[j] = sum(total);
+    result.exponents[j] = sum(exponents);
     result.counts[j] = sum(count);
   }
   return result;

@@ -5,25 +5,33 @@
 namespace vorofit {
 
 // Builds a dual point Q from a classifier's probabilities P: W (Q - P) = factor * D X step, where D
-// is the curvature at `anchor`, boosts included.
+// is the curvature at `anchor`, boosts included. A probability that this would change by more than
+// kLargestRatio of itself stays as it is.
 struct Tilt {
   static constexpr const char* kName = "tilt";
+  static constexpr double kLargestRatio = 0.25;
   Predictor anchor;
   Table theta;  // gives P
   Indices precise;
   Table step;
   double factor = 1;
-  auto fields() { return std::tie(anchor, theta, precise, step, factor); }
+  Vector
+      inverse_diagonal;  // for each row of theta, the largest inverse of a diagonal entry of X'DX
+  auto fields() { return std::tie(anchor, theta, precise, step, factor, inverse_diagonal); }
 
   struct Result {
     Table gradient_change;   // X'W (Q - P)
     double divergence = 0;   // at least the sum of w KL(Q || P), if Q is not negative
     double least_ratio = 0;  // of (Q - P) / P
-    auto fields() { return std::tie(gradient_change, divergence, least_ratio); }
+    // At least the trace of the part of X'DX that stayed, once all of it is scaled to a unit
+    // diagonal.
+    double unused_trace = 0;
+    auto fields() { return std::tie(gradient_change, divergence, least_ratio, unused_trace); }
 
     void merge(const Result& other) {
       gradient_change += other.gradient_change;
       divergence += other.divergence;
+      unused_trace += other.unused_trace;
       least_ratio = std::min(least_ratio, other.least_ratio);
     }
   };

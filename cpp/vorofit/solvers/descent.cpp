@@ -12,28 +12,27 @@ namespace vorofit {
 namespace {
 
 // The largest eigenvalue of R (bound on the Hessian) R, for R = diag(sqrt(rates)).
-double scaled_curvature_bound(const Objective& objective, const Vector& rates) {
-  const Source& source = objective.source;
+double scaled_curvature_bound(const Problem& problem, const Vector& rates) {
+  const Source& source = problem.source;
   const Vector roots = rates.cwiseSqrt();
-  const double factor = objective.factor * curvature_bound(objective.loss);
+  const double factor = problem.factor * curvature_bound(problem.loss);
   // Lanczos's method takes some fifty products.
-  const bool has_gram =
-      objective.gram_cycles(Sum::shared_gram, static_cast<double>(source.shape().rows)) <
-          50 * objective.pass_cycles() &&
-      objective.width() < 2000;
+  const bool has_gram = problem.gram_cycles(1, static_cast<double>(source.shape().rows)) <
+                            50 * problem.pass_cycles() &&
+                        problem.width() < 2000;
   const Table gram =
-      has_gram ? source.sum(Gram{weights_alone(objective.width() - 1)}).grams : Table();
-  return largest_eigenvalue(objective.width(), [&](const Vector& vector) -> Vector {
+      has_gram ? source.sum(Gram{weights_alone(problem.width() - 1)}).grams : Table();
+  return largest_eigenvalue(problem.width(), [&](const Vector& vector) -> Vector {
     const Vector theta = roots.cwiseProduct(vector);
     const Vector product = has_gram ? Vector(gram.selfadjointView<Eigen::Upper>() * theta)
                                     : Vector(source.sum(gram_product(theta)).products);
-    return roots.cwiseProduct(factor * product + objective.penalty.squared.cwiseProduct(theta));
+    return roots.cwiseProduct(factor * product + problem.penalty.ridge.cwiseProduct(theta));
   });
 }
 
 }  // namespace
 
-void DescentSummary::judge(const std::function<double()>& curvature_bound) {
+void DescentReport::judge(const std::function<double()>& curvature_bound) {
   bool has_risen = !costs.empty() && !(costs.back() <= (1 + 1e-9) * start_cost);
   for (Index at = std::max<Index>(size_of(costs) - 4 - size_of(costs) / 10, 1); at < size_of(costs);
        ++at) {
@@ -53,54 +52,49 @@ void Pace::tick(Index steps) {
   if (options_.report) options_.report(steps);
 }
 
-DescentSummary descend(const std::function<Point(Table, Sum)>& evaluate, double step_cycles,
-                       const Vector& rates, const Vector& corners, const DescentOptions& options,
-                       Table& theta) {
-  Point point = evaluate(std::move(theta), Sum::gradient);
+DescentReport descend(const std::function<Point(Table, Order)>& evaluate, double step_cycles,
+                      const Vector& rates, const Vector& lassos, const DescentOptions& options,
+                      Table& theta) {
+  Point point = evaluate(std::move(theta), Order::gradient);
   if (!std::isfinite(point.value)) throw NotFinite();
-  DescentSummary summary{options.step, point.value};
-  const Vector lengths = options.step * rates, reaches = lengths.cwiseProduct(corners);
+  DescentReport run{options.step, point.value};
+  const Vector lengths = options.step * rates, reaches = lengths.cwiseProduct(lassos);
   Pace pace(options, step_cycles);
   for (Index steps = 1; steps <= options.most_steps; ++steps) {
     point.theta -= lengths.asDiagonal() * point.gradient;
     for (Index k = 0; k < point.theta.cols(); ++k) {
       point.theta.col(k) -= point.theta.col(k).cwiseMax(-reaches).cwiseMin(reaches);
     }
-    point =
-        evaluate(std::move(point.theta), steps < options.most_steps ? Sum::gradient : Sum::loss);
-    summary.costs.push_back(point.value);
+    point = evaluate(std::move(point.theta),
+                     steps < options.most_steps ? Order::gradient : Order::value);
+    run.costs.push_back(point.value);
     if (!std::isfinite(point.value) || point.value <= options.target_cost) break;
     pace.after(steps);
   }
   theta = std::move(point.theta);
-  return summary;
+  return run;
 }
 
-DescentSummary descend(const Objective& objective, const Vector& rates, DescentOptions options,
-                       Table& theta) {
-  const auto bound = [&] { return scaled_curvature_bound(objective, rates); };
+DescentReport descend(const Problem& problem, const Vector& rates, DescentOptions options,
+                      Table& theta) {
+  const auto bound = [&] { return scaled_curvature_bound(problem, rates); };
   if (std::isnan(options.step)) options.step = safe_step(bound());
-  DescentSummary summary =
-      descend([&](Table at, Sum sum) { return objective.evaluate(std::move(at), sum); },
-              objective.pass_cycles(), rates, objective.penalty.absolute, options, theta);
-  summary.judge(bound);
-  return summary;
+  DescentReport run =
+      descend([&](Table at, Order order) { return problem.evaluate(std::move(at), order); },
+              problem.pass_cycles(), rates, problem.penalty.lasso, options, theta);
+  run.judge(bound);
+  return run;
 }
 
-Objective mean_loss(const Source& source, Loss loss, Index classes) {
-  return {source, loss, classes, Penalty::none(source.shape().columns, false),
-          1 / static_cast<double>(source.shape().rows)};
-}
-
-DescentSummary gradient_descent(const Source& source, Loss loss, const DescentOptions& options,
-                                Table& theta) {
-  const Objective objective = mean_loss(source, loss, theta.cols());
+DescentReport gradient_descent(const Source& source, Loss loss, const DescentOptions& options,
+                               Table& theta) {
+  const Problem problem = mean_loss(source, loss, theta.cols());
   if (loss == Loss::squared) {
-    if (auto summary = descend_on_gram(objective, options, theta)) return *std::move(summary);
+    if (auto run = descend_on_gram(problem, options, theta)) return *std::move(run);
   }
-  Vector rates = Vector::Ones(objective.width());
+  Vector rates = Vector::Ones(problem.width());
   rates.tail(1).setZero();
-  return descend(objective, rates, options, theta);
+  return descend(problem, rates, options, theta);
 }
 
 }  // namespace vorofit

@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "vorofit/objective/objective.hpp"
+#include "vorofit/problem/problem.hpp"
 
 namespace vorofit {
 
@@ -14,7 +14,7 @@ struct DescentOptions {
   std::function<void(Index)> report = {};  // called with the steps done, now and then
 };
 
-struct DescentSummary {
+struct DescentReport {
   double step = 0;
   double start_cost = 0;
   std::vector<double> costs = {};  // after each step; they end at the first that is not finite
@@ -44,21 +44,18 @@ class Pace {
   Index next_ = period_;
 };
 
-// theta_j <- theta_j - step * rates[j] * gradient_j for each row j, then shrunk by the absolute
-// penalty `corners`. evaluate(theta, sum) is Objective::evaluate or its like.
-DescentSummary descend(const std::function<Point(Table, Sum)>& evaluate, double step_cycles,
-                       const Vector& rates, const Vector& corners, const DescentOptions& options,
-                       Table& theta);
+// theta_j <- theta_j - step * rates[j] * gradient_j for each row j, then shrunk by the
+// lasso. evaluate(theta, order) is Problem::evaluate or its like.
+DescentReport descend(const std::function<Point(Table, Order)>& evaluate, double step_cycles,
+                      const Vector& rates, const Vector& lassos, const DescentOptions& options,
+                      Table& theta);
 
-// The same with the step chosen and judged against `curvature_bound`, for an objective.
-DescentSummary descend(const Objective& objective, const Vector& rates, DescentOptions options,
-                       Table& theta);
-
-// The mean loss of X theta, with no intercept and no penalty.
-Objective mean_loss(const Source& source, Loss loss, Index classes);
+// The same with the step chosen and judged against `curvature_bound`, for a problem.
+DescentReport descend(const Problem& problem, const Vector& rates, DescentOptions options,
+                      Table& theta);
 
 // On mean_loss, by the cheapest route that gives the same iterates.
-DescentSummary gradient_descent(const Source& source, Loss loss, const DescentOptions& options,
-                                Table& theta);
+DescentReport gradient_descent(const Source& source, Loss loss, const DescentOptions& options,
+                               Table& theta);
 
 }  // namespace vorofit

@@ -1,131 +1,243 @@
 #include "vorofit/solvers/lasso.hpp"
 
+#include <algorithm>
 #include <cmath>
+#include <map>
 
-#include "vorofit/matrix/cholesky.hpp"
-#include "vorofit/matrix/kernels.hpp"
-#include "vorofit/threads/interrupt.hpp"
+#include "vorofit/solvers/conjugate_gradients.hpp"
+#include "vorofit/solvers/tuning.hpp"
 
 namespace vorofit {
-namespace {
 
-// Coordinate descent finds which entries are 0, and a linear solve settles the others, however
-// ill-conditioned they are.
-class Lasso {
- public:
-  Lasso(Table hessian, Vector gradient, const Vector& start, const Vector& corners)
-      : hessian_(std::move(hessian)),
-        gradient_(std::move(gradient)),
-        x_(start),
-        corners_(corners) {}
+using namespace tuning;
 
-  Vector solve() {
-    double total = 0;
-    for (int round = 0; round < 50; ++round) {
-      // A few sweeps cost as much as one factorisation.
-      const Index most_sweeps = 8 + x_.size() / 32;
-      for (Index sweeps = 0; sweeps < most_sweeps; ++sweeps) {
-        const double decrease = sweep();
-        total += decrease;
-        if (decrease > 1e-6 * total) continue;
-        if (round > 0 && sweeps == 0) return x_;
-        break;
-      }
-      total += settle_support();
-      poll_interrupt();
-    }
-    return x_;
+Lasso::Lasso(const Problem& problem, const Point& point, const Indices& entries,
+             Quadratic& quadratic)
+    : penalty_(problem.penalty),
+      quadratic_(quadratic),
+      gradient_(point.gradient.reshaped()(entries)),
+      start_(point.theta.reshaped()(entries)),
+      step_(Vector::Zero(size_of(entries))) {
+  for (const Index entry : entries) {
+    all_.push_back(size_of(rows_));
+    rows_.push_back(entry % problem.width());
   }
+}
 
- private:
-  void move(Index entry, double to) {
-    gradient_ += (to - x_[entry]) * hessian_.col(entry);
-    x_[entry] = to;
+double Lasso::coordinate_step(Index at) {
+  return penalty_.proximal_step(rows_[at], x_at(at), slope_at(at), quadratic_.diagonal[at]);
+}
+
+void Lasso::move(Index at, double change) {
+  if (change == 0) return;
+  step_[at] = change == -x_at(at) ? -start_[at] : step_[at] + change;
+  quadratic_.move(at, change);
+}
+
+double Lasso::sweep(const Indices& positions) {
+  ++products_;
+  poll_interrupt();
+  if (!quadratic_.has_coordinates()) return sweep_at_once(positions);
+  double decrease = 0;
+  for (const Index at : positions) {
+    const double change = coordinate_step(at);
+    decrease += quadratic_.diagonal[at] * change * change / 2;
+    move(at, change);
   }
+  return decrease;
+}
 
-  double sweep() {
-    double decrease = 0;
-    for (Index entry = 0; entry < x_.size(); ++entry) {
-      const double curvature = hessian_(entry, entry), corner = corners_[entry];
-      const double pull = curvature * x_[entry] - gradient_[entry];
-      const double excess = pull - std::clamp(pull, -corner, corner);
-      if (excess != 0 && !(curvature > 1e-290)) continue;
-      const double to = excess == 0 ? 0 : excess / curvature, change = to - x_[entry];
-      if (change == 0) continue;
-      decrease += curvature * change * change / 2;
-      move(entry, to);
-    }
-    return decrease;
+// All coordinates move together, as far as the quadratic allows.
+double Lasso::sweep_at_once(const Indices& positions) {
+  Indices moving;
+  Vector changes(step_.size());
+  double slope = 0, decrease = 0;
+  for (const Index at : positions) {
+    const double change = coordinate_step(at);
+    if (change == 0) continue;
+    changes[size_of(moving)] = change;
+    moving.push_back(at);
+    slope += penalty_.linear_change(rows_[at], x_at(at), slope_at(at), change);
+    decrease += quadratic_.diagonal[at] * change * change / 2;
   }
+  changes.conservativeResize(size_of(moving));
+  if (!(slope < 0)) return 0;
+  const double length =
+      -slope / std::max(changes.dot(quadratic_.multiply(moving, changes)), -slope);
+  for (Index at = 0; at < changes.size(); ++at) move(moving[at], length * changes[at]);
+  return decrease;
+}
 
-  // Newton's steps on the entries that are not 0. One that reaches 0 is held there, and the rest go
-  // on, so this ends at the minimum for the signs that remain even if the Hessian is singular.
-  double settle_support() {
-    Indices support;
-    for (Index entry = 0; entry < x_.size(); ++entry) {
-      if (x_[entry] != 0) support.push_back(entry);
-    }
-    if (support.empty()) return 0;
-    Cholesky factor = Cholesky::of_semidefinite([&] { return Table(hessian_(support, support)); });
-    Vector x = x_(support),
-           slopes = gradient_(support) + corners_(support).cwiseProduct(x.cwiseSign());
-    double decrease = 0;
-    for (double length = 0; length < 1;) {
-      Vector step = -slopes;
-      factor.solve(step);
-      const Vector crossings =
-          (x.array() * step.array() < 0).select(-x.array() / step.array(), kInfinity);
-      length = std::min(crossings.minCoeff(), 1.0);
-      decrease -= length * (1 - length / 2) * slopes.dot(step);
-      x = (crossings.array() <= length).select(0, x + length * step);
-      slopes *= 1 - length;
-      for (Index at = 0; at < x.size() && length < 1; ++at) {
-        if (crossings[at] <= length) factor.remove(at);
-      }
-      poll_interrupt();
-    }
-    for (Index at = 0; at < x.size(); ++at) move(support[at], x[at]);
-    return decrease;
+Lasso::Face Lasso::face(const Indices& among, bool with_violators) {
+  Face face{{}, Vector(step_.size()), Vector(step_.size()), Vector(step_.size())};
+  for (const Index at : among) {
+    const double x = x_at(at), lasso = penalty_.lasso[rows_[at]];
+    const bool is_held = x == 0 && lasso > 0;
+    if (is_held && !with_violators) continue;
+    const double slope = penalty_.violation(rows_[at], x, slope_at(at));
+    if (is_held && std::abs(slope) <= kTiedShare * lasso) continue;
+    const Index place = size_of(face.positions);
+    face.positions.push_back(at);
+    face.entering += is_held;
+    face.x[place] = x;
+    face.signs[place] = lasso > 0 ? std::copysign(1.0, is_held ? -slope : x) : 0;
+    face.slopes[place] = slope;
   }
+  for (Vector* vector : {&face.x, &face.signs, &face.slopes})
+    vector->conservativeResize(size_of(face.positions));
+  return face;
+}
 
-  Table hessian_;
-  Vector gradient_, x_;
-  const Vector& corners_;
-};
+Vector Lasso::Face::crossings(const Vector& from, const Vector& step) const {
+  return (signs.array() * step.array() < 0).select((from.array() / step.array()).abs(), kInfinity);
+}
 
-}  // namespace
+void Lasso::solve_directly(const Factorise& factorise) {
+  // A few sweeps cost as much as one factorisation.
+  const Index most_sweeps = kLeastDirectSweeps + step_.size() / kEntriesPerDirectSweep;
+  double total = 0;
+  for (int round = 0; round < kMostDirectRounds; ++round) {
+    for (Index sweeps = 0; sweeps < most_sweeps; ++sweeps) {
+      const double decrease = sweep(all_);
+      total += decrease;
+      if (decrease > kDirectForcing * total) continue;
+      if (round > 0 && sweeps == 0) return;
+      break;
+    }
+    const Face support = face(all_, false);
+    if (support.positions.empty()) return;
+    settle_directly(support, factorise(support.positions));
+  }
+}
 
-Vector solve_lasso(Table hessian, Vector gradient, const Vector& start, const Vector& corners) {
-  mirror_upper(columns_of(hessian));
-  // Entries without a corner (intercepts) are eliminated first. That centres the columns, without
-  // which coordinate descent crawls.
-  struct Eliminated {
-    Index entry;
-    Vector multipliers;
-    double offset;
+double Lasso::solve_block(const Indices& block, const Factorise& factorise) {
+  double total = 0;
+  for (int round = 0; round < kMostActiveSetRounds; ++round) {
+    const Face wider = face(block, true);
+    if (wider.positions.empty() || (round > 0 && wider.entering == 0)) break;
+    const double decrease = settle_directly(wider, factorise(wider.positions));
+    total += decrease;
+    if (round > 0 && decrease <= kEpsilon * total) break;
+  }
+  return total;
+}
+
+// Newton's steps on the face. An entry that reaches 0 is held there, and the rest go on, so this
+// ends at the minimum for the signs that remain, even if H is singular.
+double Lasso::settle_directly(const Face& face, Cholesky factor) {
+  Vector changes = Vector::Zero(face.x.size()), slopes = face.slopes;
+  double decrease = 0;
+  for (double length = 0; length < 1;) {
+    Vector step = -slopes;
+    factor.solve(step);
+    if (!step.allFinite()) break;
+    const Vector ends = face.crossings(face.x + changes, step);
+    length = std::min(ends.minCoeff(), 1.0);
+    changes = (ends.array() <= length).select(-face.x, changes + length * step);
+    decrease -= length * (1 - length / 2) * slopes.dot(step);
+    slopes *= 1 - length;
+    for (Index at = 0; at < ends.size() && length < 1; ++at) {
+      if (ends[at] > length) continue;
+      factor.hold(at);
+      slopes[at] = 0;
+    }
+    poll_interrupt();
+  }
+  for (Index at = 0; at < changes.size(); ++at) move(face.positions[at], changes[at]);
+  quadratic_.tidy();
+  return decrease;
+}
+
+void Lasso::solve_iteratively(double forcing, const Indices& block, const Factorise& factorise) {
+  Indices others;
+  std::set_difference(all_.begin(), all_.end(), block.begin(), block.end(),
+                      std::back_inserter(others));
+  std::map<Indices, Cholesky> factors;
+  const Factorise remembered = [&](const Indices& positions) {
+    if (size_of(factors) > kMostRememberedFactors) factors.clear();
+    const auto found = factors.find(positions);
+    return (found != factors.end() ? found : factors.emplace(positions, factorise(positions)).first)
+        ->second;
   };
-  std::vector<Eliminated> eliminated;
-  hessian.diagonal() *= 1 + 5e-14;  // or rounding could leave what remains indefinite
-  Vector inner_start = start;
-  for (Index entry = 0; entry < start.size(); ++entry) {
-    if (corners[entry] > 0) continue;
-    const double pivot = hessian(entry, entry);
-    const double inverse = pivot > 1e-290 ? 1 / pivot : 0;
-    const Vector column = hessian.col(entry);
-    eliminated.push_back({entry, column * inverse, gradient[entry] * inverse});
-    gradient -= eliminated.back().offset * column;
-    hessian.noalias() -= column * eliminated.back().multipliers.transpose();
-    hessian.row(entry).setZero();
-    hessian.col(entry).setZero();
-    gradient[entry] = inner_start[entry] = 0;
+  const auto sweep_all = [&] {
+    const double of_others = sweep(others);
+    return of_others + (block.empty() ? 0 : solve_block(block, remembered));
+  };
+
+  double decrease = sweep_all();
+  for (const double goal = forcing * decrease; decrease > goal && products_ < kMostProducts;) {
+    for (Index sweeps = 1; quadratic_.has_coordinates(); ++sweeps) {
+      const double before = std::exchange(decrease, sweep_all());
+      if (decrease <= goal) return;
+      if (sweeps >= kLeastSweeps && !(decrease < kSlowSweep * before)) break;
+    }
+    settle_iteratively(face(all_, false), goal, block, remembered);
+    decrease = sweep_all();
   }
-  Vector result = Lasso(std::move(hessian), std::move(gradient), inner_start, corners).solve();
-  Vector change = result - inner_start;
-  for (auto last = eliminated.rbegin(); last != eliminated.rend(); ++last) {
-    change[last->entry] = -last->offset - last->multipliers.dot(change);
-    result[last->entry] = start[last->entry] + change[last->entry];
+}
+
+// As in More and Toraldo's method (1991): conjugate gradients on the face, then a projected search.
+void Lasso::settle_iteratively(const Face& face, double goal, const Indices& block,
+                               const Factorise& factorise) {
+  const Indices& support = face.positions;
+  if (support.empty()) return;
+  Indices in_block, places;
+  std::set_intersection(block.begin(), block.end(), support.begin(), support.end(),
+                        std::back_inserter(in_block));
+  for (const Index at : in_block)
+    places.push_back(std::lower_bound(support.begin(), support.end(), at) - support.begin());
+  const std::optional<Cholesky> block_factor =
+      in_block.empty() ? std::nullopt : std::optional(factorise(in_block));
+  const Vector diagonal = quadratic_.diagonal(support);
+  const Vector inverses = (diagonal.array() > 1e-290).select(diagonal.cwiseInverse(), 0);
+  const auto precondition = [&](const Vector& residual) {
+    Vector result = residual.cwiseProduct(inverses), on_block = residual(places);
+    if (block_factor) block_factor->solve(on_block);
+    result(places) = on_block;
+    return result;
+  };
+  const auto multiply = [&](const Vector& vector) {
+    ++products_;
+    return quadratic_.multiply(support, vector);
+  };
+  const double first_norm = face.slopes.dot(precondition(face.slopes));
+  const Vector sizes = face.x.cwiseAbs();
+  Index inside = 0, outside = 0;
+  const Vector step = conjugate_gradients(
+      -face.slopes, multiply, precondition, [&](const Vector& so_far, double left) {
+        ++(outside > 0 || (sizes + face.signs.cwiseProduct(so_far)).minCoeff() < 0 ? outside
+                                                                                   : inside);
+        return left * first_norm <= goal || outside > kProductsOutside + inside ||
+               products_ >= kMostProducts;
+      });
+  if (step.allFinite()) search_projected(face, step);
+}
+
+// Tries the whole step, and then lengths at which fewer and fewer entries have been stopped at 0.
+void Lasso::search_projected(const Face& face, const Vector& step) {
+  const Vector ends = face.crossings(face.x, step);
+  std::vector<double> lengths{1};
+  std::copy_if(ends.begin(), ends.end(), std::back_inserter(lengths),
+               [](double end) { return end < 1; });
+  std::sort(lengths.begin(), lengths.end());
+  Vector best = Vector::Zero(step.size());
+  double least = 0;
+  for (Index count = size_of(lengths); count > 0;
+       count = count > 1 ? std::max<Index>(count / kProjectedCut, 1) : 0) {
+    const double length = lengths[count - 1];
+    Vector changes = (ends.array() <= length).select(-face.x, length * step);
+    ++products_;
+    const double value =
+        changes.dot(face.slopes + quadratic_.multiply(face.positions, changes) / 2);
+    if (value < least) {
+      best = std::move(changes);
+      least = value;
+    } else if (least < 0) {
+      break;
+    }
   }
-  return result;
+  for (Index at = 0; at < best.size(); ++at) move(face.positions[at], best[at]);
+  quadratic_.tidy();
 }
 
 }  // namespace vorofit

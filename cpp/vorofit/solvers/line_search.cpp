@@ -3,41 +3,85 @@
 #include <algorithm>
 #include <cmath>
 
+#include "vorofit/solvers/tuning.hpp"
+
 namespace vorofit {
 
-std::optional<Step> search_line(const Objective& objective, const Point& start,
-                                const Table& direction, double slope, bool may_extend,
-                                const std::function<Table(double)>& move) {
-  const Sum sum = may_extend ? objective.usual_sum() : Sum::gradient;
-  const auto try_length = [&](double length, int cuts) {
-    Point point = objective.evaluate(move(length), sum);
+using namespace tuning;
+
+namespace {
+
+// A length, with the change of the value there and the slope.
+struct Trial {
+  double length = 0, change = 0, slope = 0;
+};
+
+// Between a length that is too short and one that is too long.
+double interpolate(const Trial& low, const Trial& high, int trials) {
+  const double span = high.length - low.length, rise = high.change - low.change;
+  if (low.length == 0) {
+    // The minimum of the parabola through both values and the first slope.
+    const double share = -span * low.slope / (2 * (rise - span * low.slope));
+    const double least = std::pow(0.1, (trials + 1) / 2);
+    return span * (share > least ? std::min(share, 0.5) : least);
+  }
+  // The slope has hardly changed so far, and then a saturated row turns wrong. That is a kink,
+  // where the two tangents meet.
+  const double share = (high.slope - rise / span) / (high.slope - low.slope);
+  return low.length + span * (share > 0 && share < 1 && trials % 3 > 0 ? share : 0.5);
+}
+
+}  // namespace
+
+std::optional<Step> search_line(const Problem& problem, const Point& start, const Table& direction,
+                                double slope) {
+  if (!(slope < 0)) return std::nullopt;
+  const bool is_smooth = problem.penalty.is_smooth();
+  const Order order = is_smooth ? problem.usual_order() : Order::gradient;
+  int trials = 0;
+  const auto try_length = [&](double length) {
+    Point point = problem.evaluate(start.theta + length * direction, order);
     const double turn = (point.gradient - start.gradient).cwiseProduct(direction).sum();
-    return Step{std::move(point), length, cuts, 1 + turn / slope};
+    return Step{std::move(point), length, ++trials, 1 + turn / slope};
   };
-  const double noise = 1e-13 * start.value;
-  double length = 1;
-  for (int trial = 0; trial < 24; ++trial) {
-    Step step = try_length(length, trial);
+  // Where terms cancel, rounding theta itself moves the value.
+  const double moved =
+      start.precise.empty() ? 0 : 2 * kEpsilon * problem.columns->in_scores(start.theta);
+  const double grain = moved * moved * start.loss, noise = kValueNoise * start.value + grain;
+  // Armijo's test; where the values are too close to tell, a slope that has shrunk (Hager and
+  // Zhang, 2005).
+  const auto is_lower = [&](const Step& step) {
     const double change = step.point.value - start.value;
-    // Armijo's test; where the values are too close to tell, a slope that has shrunk.
-    const bool is_lower = -length * slope > 10 * noise ? change <= 1e-4 * length * slope
-                                                       : change <= noise && step.slope_ratio > -0.9;
-    if (!is_lower) {
-      // The minimum of the parabola through both values and the first slope.
-      const double shrink = -length * slope / (2 * (change - length * slope));
-      const double least = std::pow(0.1, 1 + trial / 2);
-      length *= shrink > least ? std::min(shrink, 0.5) : least;
-      continue;
-    }
+    if (-step.length * slope > 10 * noise) return change <= kArmijoShare * step.length * slope;
+    return change <= noise && (step.slope_ratio > -kOvershoot || -slope < grain);
+  };
+
+  Step step = try_length(1);
+  if (is_lower(step)) {
     // Far from the minimum the curvature fades along the line, and a model's step falls short.
-    const bool is_far = -slope > 0.05 * start.value && sum == Sum::gradient;
-    const bool falls_short = step.slope_ratio > (is_far ? 0.25 : 0.9);
-    if (!may_extend || trial > 0 || !falls_short) return step;
-    const double secant = 1 / std::max(1 - step.slope_ratio, 1e-4);
-    Step longer = try_length(is_far ? std::clamp(secant, 2.2, 4.0) : secant, 0);
+    const bool is_far = -slope > kFarShare * start.value && order == Order::gradient;
+    if (!is_smooth || step.slope_ratio <= (is_far ? kShortWhenFar : kShortWhenNear) ||
+        -slope < grain)
+      return step;
+    const double secant = 1 / std::max(1 - step.slope_ratio, 1 / kMostExtension);
+    Step longer =
+        try_length(is_far ? std::clamp(secant, kLeastFarExtension, kMostFarExtension) : secant);
     return longer.point.value < step.point.value ? std::move(longer) : std::move(step);
   }
-  return std::nullopt;
+
+  std::optional<Step> best;
+  for (Trial low{0, 0, slope}, high; trials < (best ? kMostWolfeTrials : kMostTrials);) {
+    const Trial trial{step.length, step.point.value - start.value, step.slope_ratio * slope};
+    if (is_lower(step)) {
+      best = std::move(step);
+      if (best->slope_ratio <= kShortWhenNear || -slope < noise) break;
+      low = trial;
+    } else {
+      high = trial;
+    }
+    step = try_length(interpolate(low, high, trials));
+  }
+  return best;
 }
 
 }  // namespace vorofit

@@ -2,21 +2,21 @@
 
 #include <optional>
 
-#include "vorofit/objective/objective.hpp"
+#include "vorofit/problem/problem.hpp"
 
 namespace vorofit {
 
 struct Step {
   Point point;
   double length;
-  int cuts;            // trials before this one
+  int trials;
   double slope_ratio;  // the slope at the new point over that at the old: 0 at the line's minimum
 };
 
-// A lower point along `direction`, where the objective starts with `slope` < 0; none if rounding
-// hides any. `move(length)` gives theta. It may bend the line, and then `may_extend` is false.
-std::optional<Step> search_line(const Objective& objective, const Point& start,
-                                const Table& direction, double slope, bool may_extend,
-                                const std::function<Table(double)>& move);
+// A point that meets the weak Wolfe conditions, or at least a lower one, along `direction`, where
+// the objective starts with `slope` < 0; none if rounding hides any. A full step to -theta lands
+// exactly on 0.
+std::optional<Step> search_line(const Problem& problem, const Point& start, const Table& direction,
+                                double slope);
 
 }  // namespace vorofit

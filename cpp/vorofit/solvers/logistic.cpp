@@ -1,216 +1,250 @@
 #include "vorofit/solvers/logistic.hpp"
 
 #include <cmath>
-#include <numeric>
 
-#include "vorofit/objective/curvature.hpp"
-#include "vorofit/objective/separation.hpp"
-#include "vorofit/objective/survey.hpp"
-#include "vorofit/solvers/proximal_newton.hpp"
+#include "vorofit/problem/units.hpp"
+#include "vorofit/routes.hpp"
 #include "vorofit/solvers/quasi_newton.hpp"
-#include "vorofit/solvers/row_span.hpp"
 
 namespace vorofit {
+
 namespace {
 
-// The problem on well-behaved columns, and the way between its theta and the user's.
-struct Prepared {
-  Survey survey;
-  Objective objective;
+constexpr double kVanishingScore = -750;  // its exponential is 0 in float64
+constexpr double kNegligibleScore = -40;
+constexpr double kReferenceShare = 1e-3;  // of descent's tolerance, for the minimum that it aims at
+constexpr double kDescentShare = 0.99;
+constexpr double kLeastTolerance = 1e-13;
 
-  Prepared(const Source& source, const LogisticProblem& problem, bool is_for_descent)
-      : objective{source} {
-    const Index columns = source.shape().columns,
-                lines = problem.is_one_vs_rest ? 1 : problem.lines();
-    Penalty penalty{Vector::Constant(columns + 1, problem.ridge),
-                    Vector::Constant(columns + 1, problem.lasso), problem.has_intercept};
-    const double per_intercept = problem.intercept_scaling > 0 ? 1 / problem.intercept_scaling : 0;
-    penalty.squared[columns] *= per_intercept * per_intercept;
-    penalty.absolute[columns] *= per_intercept;
-    objective = {source, lines == 1 ? Loss::logistic : Loss::softmax, lines, std::move(penalty)};
+Vector class_shares(const Problem& problem) {
+  const Vector& all = problem.columns->class_shares;
+  if (const Index k = problem.labels.positive; k >= 0)
+    return Vector{{all.head(k).sum() + all.tail(all.size() - k - 1).sum(), all[k]}};
+  return all;
+}
 
-    // Only a free intercept can absorb a shift.
-    const Centring centring = !objective.penalty.has_free_intercept() ? Centring::none
-                              : is_for_descent && !source.shape().is_sparse
-                                  ? Centring::all
-                                  : Centring::where_needed;
-    const Index step = is_for_descent ? 1 : sample_step(objective);
-    const bool is_penalised = problem.ridge > 0 || problem.lasso > 0;
-    if (step > 1)
-      survey = survey_columns(source.sampled(step), problem.classes, centring, is_penalised);
-    // The solver has to know the size of every column, and a sample can miss a rare one.
-    if (step == 1 || survey.mean_weight == 0 || (survey.mean_squares.array() == 0).any())
-      survey = survey_columns(source, problem.classes, centring, is_penalised);
-    if (survey.mean_weight == 0) throw std::invalid_argument("every row has zero weight");
-    objective.mean_squares = survey.mean_squares;
-    objective.usual_sizes = survey.usual_sizes;
-    objective.mean_weight = survey.mean_weight;
-    if (!is_transformed()) return;
-    const Vector& scale = survey.transform.scale;
-    objective.source = source.transformed(survey.transform);
-    for (Vector* factors :
-         {&objective.penalty.squared, &objective.penalty.squared, &objective.penalty.absolute}) {
-      factors->head(columns).array() *= scale.array();
-    }
+// The best fit of the intercepts alone, with its value.
+Point null_model(const Problem& problem, const Vector& shares) {
+  Point point{Table::Zero(problem.width(), problem.lines),
+              problem.total_weight() * std::log(static_cast<double>(shares.size()))};
+  if (!problem.penalty.has_free_intercept()) return point;
+  const Vector logarithms = shares.array().log();
+  point.value = -problem.total_weight() * shares.dot(logarithms);
+  if (problem.lines == 1) {
+    point.theta(problem.width() - 1) = logarithms[1] - logarithms[0];
+  } else {
+    point.theta.bottomRows(1) = (logarithms.array() - logarithms.mean()).transpose();
   }
-
-  bool is_transformed() const { return survey.transform.shift.size() > 0; }
-  double total_weight() const {
-    return survey.mean_weight * static_cast<double>(objective.source.shape().rows);
-  }
-
-  Table from_user(Table theta) const {
-    if (!is_transformed()) return theta;
-    auto coefficients = theta.topRows(theta.rows() - 1);
-    theta.bottomRows(1) += survey.transform.shift.transpose().lazyProduct(coefficients);
-    coefficients.array().colwise() /= survey.transform.scale.array();
-    return theta;
-  }
-
-  Table to_user(Table theta) const {
-    if (is_transformed()) {
-      auto coefficients = theta.topRows(theta.rows() - 1);
-      coefficients.array().colwise() *= survey.transform.scale.array();
-      theta.bottomRows(1) -= survey.transform.shift.transpose().lazyProduct(coefficients);
-    }
-    if (theta.cols() > 1 && objective.penalty.has_free_intercept())
-      theta.bottomRows(1).array() -= theta.bottomRows(1).mean();
-    return theta;
-  }
-
-  // The best fit of the intercepts alone, with its value.
-  Point null_model(Index positive_class) const {
-    Vector shares = survey.class_shares;
-    if (positive_class >= 0) shares = Vector{{1 - shares[positive_class], shares[positive_class]}};
-    // A sample may have missed a class.
-    const Vector logarithms =
-        shares.array().max(0.1 / static_cast<double>(objective.source.shape().rows)).log();
-    Point point{Table::Zero(objective.width(), objective.classes),
-                total_weight() * std::log(static_cast<double>(shares.size()))};
-    if (!objective.penalty.has_free_intercept()) return point;
-    point.value = -total_weight() * shares.dot(logarithms);
-    if (objective.classes == 1) {
-      point.theta(objective.width() - 1) = logarithms[1] - logarithms[0];
-    } else {
-      point.theta.bottomRows(1) = (logarithms.array() - logarithms.mean()).transpose();
-    }
-    return point;
-  }
-};
+  return point;
+}
 
 // Replaces `point` by the user's start if that is better: one from other data can be far worse.
-void try_warm_start(const Objective& objective, Table theta, Point& point) {
-  for (Index j = 0; j + 1 < objective.width(); ++j) {
-    if (objective.mean_squares[j] == 0) theta.row(j).setZero();
+void try_warm_start(const Problem& problem, Table theta, Point& point) {
+  for (Index j = 0; j + 1 < problem.width(); ++j) {
+    if (problem.columns->mean_squares[j] == 0) theta.row(j).setZero();
   }
-  if (!objective.penalty.has_intercept) theta.bottomRows(1).setZero();
-  if (!objective.penalty.absolute.any()) remove_common_shift(theta);
-  Point warm = objective.evaluate(std::move(theta), objective.usual_sum());
+  if (!problem.penalty.has_intercept) theta.bottomRows(1).setZero();
+  if (problem.penalty.is_smooth()) remove_common_shift(theta);
+  Point warm = problem.evaluate(
+      std::move(theta), problem.penalty.is_smooth() ? problem.usual_order() : Order::gradient);
   if (warm.value < point.value) point = std::move(warm);
 }
 
-Summary minimise(const Objective& objective, const Options& options, Point& point) {
-  if (objective.penalty.absolute.any()) return minimise_proximal_newton(objective, options, point);
-  const double span_passes = row_span_passes(objective);
-  if (!std::isfinite(span_passes)) return minimise_quasi_newton(objective, options, point);
-  // Most problems take some sixty passes as they are, or four iterations.
-  if (span_passes > 60) {
-    Options brief = options;
-    brief.most_iterations = std::min(options.most_iterations, static_cast<Index>(span_passes / 15));
-    const Summary summary = minimise_quasi_newton(objective, brief, point);
-    if (summary.stop != Stop::iteration_limit) return summary;
+// Those that add most to a score in the user's units, if that is far more than a score.
+Indices most_cancelling(const Problem& problem, const Table& theta) {
+  constexpr double kLeastTerm = 1e6, kLeastShare = 1e-2;
+  const Columns& columns = *problem.columns;
+  Vector sizes = columns.mean_squares.head(problem.shape().columns).cwiseSqrt();
+  if (columns.is_transformed())
+    sizes += columns.transform.shift.cwiseProduct(columns.transform.scale).cwiseAbs();
+  const Vector terms =
+      sizes.cwiseProduct(theta.topRows(sizes.size()).cwiseAbs().rowwise().maxCoeff());
+  const double least = std::max(kLeastTerm, kLeastShare * terms.maxCoeff());
+  Indices found;
+  for (Index j = 0; j < terms.size(); ++j) {
+    if (terms[j] >= least) found.push_back(j);
   }
-  const Summary in_span = minimise_in_row_span(objective, options, point.theta);
-  point = {std::move(point.theta)};
-  Summary summary = minimise_quasi_newton(objective, options, point);
-  summary.iterations = std::max(summary.iterations, in_span.iterations);
-  summary.method = in_span.method;
-  return summary;
+  return found;
 }
 
-// Runs to within options.gap of `minimum`, the known least value.
-DescentSummary descend_to(Objective objective, double weight, double minimum, double gap,
-                          DescentOptions descent, Table& theta) {
-  objective.factor = 1 / weight;
-  objective.penalty.squared /= weight;
-  objective.penalty.absolute /= weight;
-  Vector squares = objective.penalty.squared;
-  squares.head(objective.width() - 1) += objective.mean_squares;
-  squares.tail(1) = (squares.tail(1).array() + 1) * objective.penalty.has_intercept;
-  descent.target_cost = (1 + std::max(gap, kMachineGap)) * minimum / weight;
-  return descend(objective, (squares.array() > 0).select(squares.cwiseInverse(), 0), descent,
-                 theta);
+// Descent cannot tell how far it still has to go, so it is measured against the minimum.
+DescentReport descend_to(Problem problem, double target, DescentOptions descent, Table& theta) {
+  const double weight = problem.total_weight();
+  problem.factor = 1 / weight;
+  problem.penalty.ridge /= weight;
+  problem.penalty.lasso /= weight;
+  Vector squares = problem.penalty.ridge + problem.columns->mean_squares;
+  squares.tail(1) *= problem.penalty.has_intercept;
+  descent.target_cost = target / weight;
+  return descend(problem, (squares.array() > 0).select(squares.cwiseInverse(), 0), descent, theta);
 }
+
+// From `point` to the answer, both in the problem's units.
+Report solve(const Problem& problem, Options options, const std::optional<DescentOptions>& descent,
+             Point& point) {
+  options.tolerance = std::max(options.tolerance, kLeastTolerance);
+  Table theta = descent ? point.theta : Table();
+  const Options of_reference{
+      std::clamp(kReferenceShare * options.tolerance, kLeastTolerance / 2, 1e-8)};
+  const Outcome outcome = minimise(problem, descent ? of_reference : options, point);
+  Report report{outcome.stop, outcome.certificate.gap,
+                std::min(std::max<Index>(static_cast<Index>(std::ceil(outcome.iterations)), 1),
+                         options.most_iterations),
+                outcome.method};
+  if (outcome.stop == Stop::rounding) report.cancelling = most_cancelling(problem, point.theta);
+  if (!descent) return report;
+
+  const double room = outcome.certificate.gap < options.tolerance
+                          ? options.tolerance - outcome.certificate.gap
+                          : options.tolerance;
+  report.descent = descend_to(
+      problem, (1 + kDescentShare * room - kLeastTolerance / 4) * point.value, *descent, theta);
+  const Certificate certificate =
+      certify_against(problem, theta, point, outcome.certificate, options.tolerance);
+  report.iterations = size_of(report.descent->costs);
+  if (report.stop != Stop::separated) {
+    report.stop = certificate.is_met                        ? Stop::converged
+                  : report.iterations < descent->most_steps ? Stop::rounding
+                                                            : Stop::iteration_limit;
+  }
+  report.gap = certificate.gap;
+  report.method = "gd";
+  point.theta = std::move(theta);
+  return report;
+}
+
+// A free intercept would send a class of no weight to minus infinity, so such classes are left out
+// of the fit. They get no coefficients, and an intercept too low to change the objective.
+class PresentClasses {
+ public:
+  explicit PresentClasses(const Problem& whole) : problem(whole), whole_(whole) {
+    const Vector all = class_shares(whole);
+    for (Index k = all.size(); k-- > 0;) {
+      const bool is_absent = all[k] == 0 && whole.penalty.has_free_intercept();
+      is_absent ? problem.labels.absent.push_back(k) : void(kept_.insert(kept_.begin(), k));
+    }
+    shares = all(kept_);
+    if (whole.lines == 1 || problem.labels.absent.empty()) return;
+    problem.lines = size_of(kept_);
+    const auto columns = std::make_shared<Columns>(*whole.columns);
+    columns->class_shares = shares;
+    problem.columns = columns;
+  }
+
+  // With one class there is nothing to fit.
+  Table constant_answer() const {
+    Table theta = Table::Zero(whole_.width(), whole_.lines);
+    theta.bottomRows(1).setConstant(kVanishingScore);
+    theta(whole_.width() - 1, whole_.lines > 1 ? kept_[0] : 0) = whole_.lines > 1 ? 0
+                                                                 : kept_[0] == 1  ? -kVanishingScore
+                                                                                  : kVanishingScore;
+    return theta;
+  }
+
+  Table own_lines(const Table& theta) const {
+    return problem.lines < whole_.lines ? theta(Eigen::all, kept_) : theta;
+  }
+
+  Table to_user(const Table& theta) const {
+    Table user = vorofit::to_user(problem, theta).theta;
+    if (problem.lines == whole_.lines) return user;
+    Table all = Table::Zero(whole_.width(), whole_.lines);
+    all(Eigen::all, kept_) = user;
+    const auto value_with = [&](double score) {
+      all(all.rows() - 1, problem.labels.absent).setConstant(score);
+      return whole_.evaluate(from_user(whole_, all), Order::value).value;
+    };
+    const double least = value_with(kVanishingScore * (1 + whole_.columns->in_scores(theta)));
+    for (double score = kNegligibleScore; value_with(score) > (1 + 4 * kEpsilon) * least;)
+      score *= 2;
+    return all;
+  }
+
+  Problem problem;
+  Vector shares;
+
+ private:
+  const Problem whole_;
+  Indices kept_;
+};
 
 }  // namespace
 
-LogisticFit fit_logistic(const Source& source, const LogisticProblem& problem,
-                         const Options& options, const Table& start,
-                         const std::optional<DescentOptions>& descent) {
-  const Prepared prepared(source, problem, descent.has_value());
-  const Index lines = prepared.objective.classes, fits = problem.lines() / lines;
-  const bool is_unpenalised = problem.ridge == 0 && problem.lasso == 0;
-  LogisticFit fit{Table::Zero(source.shape().columns + 1, problem.lines()),
-                  std::vector<Summary>(fits), std::vector<DescentSummary>(descent ? fits : 0)};
+LogisticFitter::LogisticFitter(const Source& source, const LogisticObjective& objective,
+                               bool is_for_descent)
+    : source_(source) {
+  const bool is_penalised = objective.ridge > 0 || objective.lasso > 0;
+  // Only a free intercept can absorb a shift.
+  const Centring centring =
+      !objective.has_intercept || (is_penalised && objective.intercept_scaling > 0) ? Centring::none
+      : is_for_descent && !source.shape().is_sparse ? Centring::all
+                                                    : Centring::where_needed;
+  SurveyPlan plan{objective.classes, centring, is_penalised};
+  const Index step =
+      is_for_descent ? 1 : sample_step(source, objective.is_one_vs_rest ? 1 : objective.lines());
+  Columns columns;
+  if (step > 1) columns = Columns::survey(source.sampled(step), plan);
+  // The size of every column and class has to be known, and a sample can miss a rare one.
+  if (step == 1 || columns.mean_weight == 0 || !columns.mean_squares.all() ||
+      !columns.class_shares.all()) {
+    // Maxima can save the certificate a pass, but only with a Hessian.
+    plan.with_maxima = source.shape().columns < thresholds.exact_entries;
+    columns = Columns::survey(source, plan);
+  }
+  if (columns.mean_weight == 0) throw std::invalid_argument("every row has zero weight");
+  if (columns.is_transformed()) source_ = source.transformed(columns.transform);
+  columns_ = std::make_shared<Columns>(std::move(columns));
+}
 
+Problem LogisticFitter::problem(const LogisticObjective& objective, Index positive_class) const {
+  const Index columns = source_.shape().columns,
+              lines = positive_class >= 0 ? 1 : objective.lines();
+  Vector units = Vector::Ones(columns + 1);
+  if (columns_->is_transformed()) units.head(columns) = columns_->transform.scale;
+  units[columns] = objective.intercept_scaling > 0 ? 1 / objective.intercept_scaling : 0;
+  const Vector ridges = (objective.ridge * units).cwiseProduct(units);
+  return {source_,  lines == 1 ? Loss::logistic : Loss::softmax,
+          lines,    {ridges, objective.lasso * units, objective.has_intercept},
+          columns_, {positive_class}};
+}
+
+LogisticFit LogisticFitter::fit(const LogisticObjective& objective, const Options& options,
+                                const Table& start,
+                                const std::optional<DescentOptions>& descent) const {
+  const Index fits = objective.is_one_vs_rest ? objective.lines() : 1,
+              lines = objective.lines() / fits;
+  LogisticFit fit{Table::Zero(source_.shape().columns + 1, objective.lines()),
+                  std::vector<Report>(fits)};
   const auto fit_one = [&](Index number) {
-    Objective objective = prepared.objective;
-    objective.positive_class = fits > 1 ? number : -1;
+    const PresentClasses present(problem(objective, fits > 1 ? number : -1));
     auto result = fit.theta.middleCols(number, lines);
-    Options own{options.gap,
-                descent ? 100 : options.most_iterations,
-                is_unpenalised || prepared.survey.has_outliers,
-                {}};
-    if (options.observe && !descent) {
+    if (present.shares.size() == 1) return void(result = present.constant_answer());
+    Options own{options.tolerance, options.polishes, options.most_iterations};
+    if (options.observe) {
       own.observe = [&](Index iteration, double gap, const Table& theta) {
-        result = prepared.to_user(theta);
+        result = present.to_user(theta);
         return options.observe(iteration, gap, fit.theta);
       };
     }
-    Point point = prepared.null_model(objective.positive_class);
+    Point point = null_model(present.problem, present.shares);
     if (start.size() > 0)
-      try_warm_start(objective, prepared.from_user(start.middleCols(number, lines)), point);
-    Table theta = descent ? point.theta : Table();
-    Summary& summary = fit.summaries[number] = minimise(objective, own, point);
-    if (is_unpenalised && summary.stop == Stop::converged && !prepared.survey.has_outliers &&
-        has_saturated_direction(objective, point, summary.was_near_singular)) {
-      summary.stop = Stop::separated;
-    }
-    if (descent) {
-      // Descent cannot tell how far it still has to go, so it is measured against the minimum.
-      const DescentSummary& run = fit.descents[number] =
-          descend_to(objective, prepared.total_weight(), point.value, options.gap, *descent, theta);
-      const double gap = (run.costs.empty() ? run.start_cost : run.costs.back()) *
-                             prepared.total_weight() / point.value -
-                         1;
-      const bool fell_short =
-          summary.stop != Stop::separated && !(gap <= 2 * std::max(options.gap, kMachineGap));
-      summary = {fell_short ? Stop::iteration_limit : summary.stop, gap,
-                 static_cast<double>(run.costs.size()), "gd"};
-    }
-    result = prepared.to_user(descent ? theta : point.theta);
+      try_warm_start(present.problem,
+                     from_user(present.problem, present.own_lines(start.middleCols(number, lines))),
+                     point);
+    fit.reports[number] = solve(present.problem, std::move(own), descent, point);
+    result = present.to_user(point.theta);
   };
   // Classes side by side while the data stays in cache; a larger pass uses all threads itself.
-  if (prepared.objective.pass_cycles() < 1e6 && !options.observe && !(descent && descent->report)) {
+  const Shape& shape = source_.shape();
+  const bool is_in_cache =
+      static_cast<double>(shape.rows) * shape.product_cycles_per_row(1) + source_.latency_cycles() <
+      tuning::kSideBySideCycles;
+  if (is_in_cache && !options.observe && !(descent && descent->report)) {
     parallel_for(fits, fit_one);
   } else {
     for (Index number = 0; number < fits; ++number) fit_one(number);
   }
   return fit;
-}
-
-LogisticInformation logistic_information(const Source& source, const LogisticProblem& problem,
-                                         Index positive_class, const Table& theta) {
-  const Prepared prepared(source, problem, true);
-  Objective objective = prepared.objective;
-  objective.positive_class = positive_class;
-  const Table own = positive_class < 0 ? theta : theta.middleCols(positive_class, 1);
-  Point point = objective.evaluate(prepared.from_user(own), objective.full_gram());
-  if (!std::isfinite(point.value)) throw NotFinite();
-  Indices entries(own.size());
-  std::iota(entries.begin(), entries.end(), 0);
-  return {prepared.survey.transform, point.value, point.gradient,
-          Hessian(objective, std::move(point.grams[0])).restricted(entries)};
 }
 
 }  // namespace vorofit

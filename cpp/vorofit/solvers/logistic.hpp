@@ -1,15 +1,15 @@
-// A whole logistic fit, in the user's units: survey, start, the right solver, and back.
+// A whole logistic fit, in the user's units: survey, start, minimum, and back.
 #pragma once
 
 #include <optional>
 
 #include "vorofit/solvers/descent.hpp"
-#include "vorofit/solvers/options.hpp"
+#include "vorofit/solvers/minimise.hpp"
 
 namespace vorofit {
 
-// Minimises the sum of weighted losses + ridge |w|^2 / 2 + lasso |w|_1. Labels are 0..classes-1.
-struct LogisticProblem {
+// The sum of weighted losses + ridge |w|^2 / 2 + lasso |w|_1. Labels are 0..classes-1.
+struct LogisticObjective {
   Index classes = 2;
   bool is_one_vs_rest = false;
   double ridge = 0, lasso = 0;
@@ -19,27 +19,36 @@ struct LogisticProblem {
   Index lines() const { return classes == 2 ? 1 : classes; }
 };
 
+struct Report {
+  Stop stop = Stop::converged;
+  double gap = 0;
+  Index iterations = 1;
+  const char* method = "newton";
+  Indices cancelling = {};  // if rounding stopped it: the columns whose terms cancel most
+  std::optional<DescentReport> descent = {};
+};
+
 struct LogisticFit {
-  Table theta;                           // (columns + 1, lines)
-  std::vector<Summary> summaries;        // one, or one a class
-  std::vector<DescentSummary> descents;  // likewise, if descent was asked for
+  Table theta;                  // (columns + 1, lines)
+  std::vector<Report> reports;  // one, or one a class
 };
 
-// `start` may be empty. With `descent`, the answer is that of plain descent on standardised
-// columns, and its costs are the objective over the total weight.
-LogisticFit fit_logistic(const Source& source, const LogisticProblem& problem,
-                         const Options& options, const Table& start,
-                         const std::optional<DescentOptions>& descent);
+// One set of rows, surveyed once for any number of fits that differ in the size of the penalty.
+class LogisticFitter {
+ public:
+  LogisticFitter(const Source& source, const LogisticObjective& objective, bool is_for_descent);
 
-// What inference needs of an unpenalised fit, on columns (x - shift) * scale. For one-vs-rest,
-// of the fit of `positive_class`.
-struct LogisticInformation {
-  Transform transform;
-  double loss;
-  Table gradient;
-  Table hessian;  // upper triangle, over the entries of theta in order
+  // `start` may be empty. With `descent`, the answer is that of plain descent on standardised
+  // columns, and its costs are the objective over the total weight.
+  LogisticFit fit(const LogisticObjective& objective, const Options& options, const Table& start,
+                  const std::optional<DescentOptions>& descent) const;
+
+  // For one-vs-rest, that of `positive_class`; otherwise that is negative.
+  Problem problem(const LogisticObjective& objective, Index positive_class) const;
+
+ private:
+  Source source_;
+  std::shared_ptr<const Columns> columns_;
 };
-LogisticInformation logistic_information(const Source& source, const LogisticProblem& problem,
-                                         Index positive_class, const Table& theta);
 
 }  // namespace vorofit

@@ -3,195 +3,244 @@
 #include <algorithm>
 #include <cmath>
 
-#include "vorofit/matrix/cholesky.hpp"
-#include "vorofit/objective/curvature.hpp"
-#include "vorofit/solvers/lasso.hpp"
+#include "vorofit/matrix/kernels.hpp"
+#include "vorofit/routes.hpp"
 #include "vorofit/solvers/line_search.hpp"
-#include "vorofit/solvers/quasi_newton.hpp"
-#include "vorofit/solvers/working_set.hpp"
 
 namespace vorofit {
-namespace {
 
-// `steps_without` is the most that an iteration without a Hessian has taken.
-bool affords_hessian(const Objective& part, Index entries, Index steps_without) {
-  const Shape& shape = part.source.shape();
-  const double cycles = part.gram_cycles(part.full_gram(), static_cast<double>(shape.rows)) +
-                        2 * Cholesky::cycles(entries) + static_cast<double>(15 * entries * entries);
-  const auto numbers = static_cast<double>(part.width() * part.classes) *
-                       static_cast<double>(part.width() * part.classes);
-  const double data = static_cast<double>(shape.rows) * shape.entries_per_row;
-  return cycles < 5e5 + (6 + static_cast<double>(steps_without)) * part.pass_cycles() &&
-         numbers < (steps_without > 200 ? 2e7 : 2e6) + data / 50;
+using namespace tuning;
+
+ProximalNewton::ProximalNewton(const Problem& problem, Point& point, bool is_thorough)
+    : Solver(problem, point), is_thorough_(is_thorough) {
+  if (point.gradient.size() == 0) point = problem.evaluate(std::move(point.theta));
+  if (!std::isfinite(point.value)) throw NotFinite();
 }
 
-// Keeps steps where the quadratic model holds, as in Levenberg and Marquardt's method.
-class Damping {
- public:
-  // Whether that changed the model.
-  bool apply(const Objective& part, const Point& point, const Indices& entries,
-             Table& model) const {
-    const Table floors = strength_ * part.least_curvatures(point);
-    const bool is_raised = raise_diagonal(model, floors.reshaped()(entries));
-    if (strength_ < 10) return is_raised;
-    // Steps keep failing, so it is a combination of entries that lacks curvature.
-    Vector squares = Vector::Ones(part.width());
-    squares.head(part.width() - 1) = part.usual_sizes.cwiseAbs2().array() + 1e-300;
-    const double per_square = (floors.array().colwise() / squares.array()).maxCoeff() / 1000;
-    for (Index at = 0; at < size_of(entries); ++at)
-      model(at, at) += per_square * squares[entries[at] % part.width()];
-    return true;
-  }
-
-  // `share` is the decrease over what the slope alone promised: a half for a perfect model.
-  void learn(double length, double share) {
-    if (length < 1) strength_ = std::min(strength_ * (length < 0.01 ? 16 : 2), 1e9);
-    if (length == 1)
-      strength_ = strength_ > 1 || share > 0.75 ? std::max(strength_ / 4, 1e-9) : strength_;
-  }
-
- private:
-  double strength_ = 1;
-};
-
-// The minimum of the quadratic model.
-Table newton_target(const Objective& part, const Point& point, const Indices& entries,
-                    Table model) {
-  Table target = point.theta;
-  const Table corners = part.penalty.absolute.replicate(1, part.classes);
-  target.reshaped()(entries) =
-      solve_lasso(std::move(model), point.gradient.reshaped()(entries),
-                  point.theta.reshaped()(entries), corners.reshaped()(entries));
-  return target;
+bool ProximalNewton::polishes() const {
+  return problem_.is_small() && (point_.theta.array() != 0).count() < kMostPolishedEntries;
 }
 
-// A step that gains on heavy rows can throw light ones so deep into saturation that no quadratic
-// model finds the way back. So scores grow at most fivefold a step.
-double trusted_length(const Objective& objective, const Table& theta, const Table& target) {
-  return std::min(1.0, (30 + 4 * objective.in_scores(theta)) / objective.in_scores(target - theta));
+bool ProximalNewton::may_be_nearly_dependent() const {
+  return is_thorough_ || !point_.precise.empty() || !problem_.columns->stiff.empty();
 }
 
-// Enough rows for each step to shrink the gap a hundredfold, if that is far fewer than all.
-double rows_for_hessian(const Objective& part, Index entries) {
-  const double rows = 100 * static_cast<double>(entries + 20);
-  const auto all_rows = static_cast<double>(part.source.shape().rows);
-  const bool pays = part.gram_cycles(part.full_gram(), all_rows - rows) > 2 * part.pass_cycles();
-  return pays && part.source.latency_cycles() == 0 ? rows : 0;
+Gaps ProximalNewton::plan(const Gaps&) {
+  const double forecast = forecast_(point_) + (problem_.columns->stiff.empty() ? 0 : distance_);
+  const double by_hint = hessian_ ? bound_by(*hessian_, distance_) : kInfinity;
+  prefers_hint_ = by_hint < forecast;
+  return {std::min(distance_, forecast), std::min(by_hint, forecast)};
 }
 
-class ProximalNewton {
- public:
-  ProximalNewton(const Objective& objective, const Options& options, Point& point)
-      : objective_(objective), options_(options), point_(point) {}
-
-  Summary run() {
-    while (summary_.iterations < static_cast<double>(options_.most_iterations)) {
-      summary_.iterations += 0.25;
-      const WorkingSet set = choose_working_set(objective_, point_);
-      const Objective part = objective_.on_columns(set.columns);
-      Point on_part{point_.theta(set.rows, Eigen::all), point_.value,
-                    point_.gradient(set.rows, Eigen::all)};
-      const Indices entries = active_entries(part, on_part);
-      const bool is_settled = affords_hessian(part, size_of(entries), steps_without_)
-                                  ? step_with_hessian(set, part, on_part, entries)
-                                  : step_without_hessian(set, part, on_part, size_of(entries));
-      if (!set.is_complete) summary_.gap = std::max(summary_.gap, 1e-3);
-      if (is_settled && set.is_complete) return finish(Stop::converged);
-      if (failures_ > 8) return finish(Stop::stalled);
-      if (options_.observe &&
-          options_.observe(static_cast<Index>(summary_.iterations), summary_.gap, point_.theta)) {
-        return finish(Stop::observer);
+Indices ProximalNewton::choose_entries() const {
+  const Penalty& penalty = problem_.penalty;
+  Indices entries;
+  std::vector<std::pair<double, Index>> candidates;
+  for (Index k = 0; k < problem_.lines; ++k) {
+    for (Index j = 0; j < penalty.rows(); ++j) {
+      const Index entry = j + k * problem_.width();
+      if (point_.theta(entry) != 0 || penalty.lasso[j] == 0) {
+        entries.push_back(entry);
+      } else if (const double excess = std::abs(point_.gradient(entry)) - penalty.lasso[j];
+                 excess > 0) {
+        // Minus the decrease that the entry promises on its own.
+        candidates.emplace_back(-excess * excess / (problem_.columns->mean_squares[j] + 1e-300),
+                                entry);
       }
     }
-    return finish(Stop::iteration_limit);
+  }
+  const Index entering = std::min(size_of(candidates), std::max(kLeastEntering, size_of(entries)));
+  std::nth_element(candidates.begin(), candidates.begin() + entering, candidates.end());
+  for (Index at = 0; at < entering; ++at) entries.push_back(candidates[at].second);
+  std::sort(entries.end() - entering, entries.end());
+  std::inplace_merge(entries.begin(), entries.end() - entering, entries.end());
+  return entries;
+}
+
+bool ProximalNewton::can_copy_columns(const Indices& entries) const {
+  const Shape& shape = problem_.shape();
+  const auto rows = static_cast<double>(shape.rows);
+  const double copied =
+      shape.is_sparse ? 0 : static_cast<double>(std::min(size_of(entries), shape.columns));
+  const double bytes = 8 * rows * (copied + 5 * static_cast<double>(problem_.lines));
+  return problem_.source.is_local() && shape.rows <= std::numeric_limits<std::int32_t>::max() &&
+         bytes <= thresholds.column_copy_bytes;
+}
+
+double ProximalNewton::sweep_cycles(const Indices& entries) const {
+  if (!can_copy_columns(entries)) return problem_.pass_cycles();
+  const Shape& shape = problem_.shape();
+  const auto rows = static_cast<double>(shape.rows), count = static_cast<double>(size_of(entries));
+  if (!shape.is_sparse) return kCyclesPerSweptDenseNumber * rows * count;
+  // Columns in use are fuller than the others.
+  const double share = std::sqrt(count / static_cast<double>(shape.columns * problem_.lines));
+  return kCyclesPerSweptNumber * rows * static_cast<double>(problem_.lines) *
+         (1 + share * shape.entries_per_row);
+}
+
+void ProximalNewton::choose_hessian(const Indices& entries) {
+  if (is_reusable_) {
+    // Apart from the intercept that softmax leaves out.
+    const Indices& known = hessian_->entries();
+    const auto is_known = [&](Index entry) {
+      return problem_.penalty.lasso[entry % problem_.width()] == 0 ||
+             std::binary_search(known.begin(), known.end(), entry);
+    };
+    if (std::all_of(entries.begin(), entries.end(), is_known)) return;
+  }
+  hessian_.reset();
+  const Index size = size_of(entries);
+  if (size > thresholds.exact_entries) return;
+  const auto all_rows = static_cast<double>(problem_.shape().rows);
+  const double few_rows = thresholds.sample_scale *
+                          (kProximalRowsPerEntry * static_cast<double>(size) + kLeastSampleRows);
+  const double of_all = Hessian::cycles(problem_, point_, entries, all_rows);
+  const bool may_draw =
+      !is_thorough_ && problem_.source.is_local() && few_rows < kUsefulDrawShare * all_rows &&
+      of_all > thresholds.sample_scale * kLeastPassesToDraw * problem_.pass_cycles();
+  const double cycles =
+      (may_draw ? of_all * few_rows / all_rows : of_all) + kFactorsPerStep * Cholesky::cycles(size);
+  const double without =
+      std::max(kUsualSweeps, last_sweeps_) * sweep_cycles(entries) + problem_.pass_cycles();
+  if (!is_thorough_ && thresholds.hessian_price * cycles > kFreeHessianCycles + without) return;
+  hessian_.emplace(
+      problem_,
+      may_draw ? HessianRows::drawn(problem_, point_, few_rows)[0] : HessianRows::of(problem_),
+      point_, entries, softening_.value());
+  matrix_ = hessian_->matrix();
+  mirror_upper(columns_of(matrix_));
+}
+
+// A dependent entry gets a little curvature, so that the lasso pulls it until some entry is 0, and
+// rounding does not throw it much further.
+Cholesky ProximalNewton::resolved_factor(const Hessian& hessian) const {
+  Cholesky factor = hessian.resolved_factor();
+  factor.raise_pivots(kLeastLassoPivot);
+  return factor;
+}
+
+Vector ProximalNewton::solve_on_hessian() const {
+  note(Route::lasso_on_hessian);
+  const Indices& entries = hessian_->entries();
+  const bool is_plain = !may_be_nearly_dependent();
+
+  // A matrix hides small directions from its products too.
+  const std::unique_ptr<Quadratic> quadratic =
+      is_plain ? quadratic_of_matrix(matrix_) : quadratic_of_hessian(*hessian_);
+  Lasso lasso(problem_, point_, entries, *quadratic);
+  if (is_plain) {
+    lasso.solve_directly([&](const Indices& positions) {
+      return Cholesky::with_jitter(matrix_(positions, positions));
+    });
+  } else {
+    lasso.solve_by_active_set(
+        [&](const Indices& positions) { return resolved_factor(hessian_->restricted(positions)); });
+  }
+  return lasso.step();
+}
+
+// The Hessian of those entries whose columns may be nearly dependent.
+std::optional<Hessian> ProximalNewton::block_hessian(const Indices& entries) const {
+  Indices columns =
+      is_thorough_ ? problem_.columns->largest(kMostBlockColumns) : problem_.columns->stiff;
+  for (const Index j : problem_.cancelling_columns(point_.theta)) {
+    if (size_of(columns) < kMostBlockColumns &&
+        std::find(columns.begin(), columns.end(), j) == columns.end())
+      columns.push_back(j);
+  }
+  if (columns.empty()) return std::nullopt;
+  note(Route::stiff_block);
+  const Indices on_columns = entries_on(problem_, columns);
+  Indices in_block;
+  std::set_intersection(on_columns.begin(), on_columns.end(), entries.begin(), entries.end(),
+                        std::back_inserter(in_block));
+  return Hessian(problem_, HessianRows::of(problem_), point_, in_block, softening_.value());
+}
+
+Vector ProximalNewton::solve_without_hessian(Indices& entries) {
+  const std::optional<Hessian> of_block = block_hessian(entries);
+  // The free intercepts of softmax could drift together without end, so one stays.
+  for (Index k = problem_.lines;
+       k-- > 0 && problem_.lines > 1 && problem_.penalty.has_free_intercept();) {
+    const Index entry = (k + 1) * problem_.width() - 1;
+    const Vector& shares = problem_.columns->class_shares;
+    if (of_block ? std::binary_search(of_block->entries().begin(), of_block->entries().end(), entry)
+                 : shares[k] < shares.maxCoeff())
+      continue;
+    entries.erase(std::lower_bound(entries.begin(), entries.end(), entry));
+    break;
+  }
+  Indices block;
+  for (Index at = 0; of_block && at < size_of(of_block->entries()); ++at)
+    block.push_back(std::lower_bound(entries.begin(), entries.end(), of_block->entries()[at]) -
+                    entries.begin());
+
+  Predictor predictor = problem_.predictor(point_);
+  predictor.softening = softening_.value();
+  const bool copies = can_copy_columns(entries);
+  note(copies ? Route::lasso_on_columns : Route::lasso_on_products);
+  if (copies && problem_.shape().is_sparse && !by_column_)
+    by_column_ = dynamic_cast<const SparseMatrix&>(*problem_.source.rows().matrix).transposed();
+  const std::unique_ptr<Quadratic> quadratic =
+      copies ? quadratic_of_columns(problem_, predictor, entries, by_column_.get())
+             : quadratic_of_products(problem_, predictor, entries);
+  Lasso lasso(problem_, point_, entries, *quadratic);
+  lasso.solve_iteratively(forcing_term(promise_ / point_.value), block, [&](Indices positions) {
+    for (Index& at : positions)
+      at = std::lower_bound(block.begin(), block.end(), at) - block.begin();
+    return resolved_factor(of_block->restricted(positions));
+  });
+  last_sweeps_ = static_cast<double>(lasso.products());
+  return lasso.step();
+}
+
+void ProximalNewton::update_matrix(const Point& next) {
+  const Vector step = (next.theta - point_.theta).reshaped()(hessian_->entries());
+  const Vector change = (next.gradient - point_.gradient).reshaped()(hessian_->entries());
+  const Vector product = matrix_.lazyProduct(step);
+  is_reusable_ = change.dot(step) > 0 && product.dot(step) > 0;
+  if (!is_reusable_) return;
+  const Vector added = change / std::sqrt(change.dot(step)),
+               taken = product / std::sqrt(product.dot(step));
+  for (Index at = 0; at < step.size(); ++at)
+    matrix_.col(at) += added[at] * added - taken[at] * taken;
+}
+
+bool ProximalNewton::step() {
+  iterations_ += kIterationsPerProximalStep;
+  Indices entries = choose_entries();
+  if (entries.empty()) return false;
+  choose_hessian(entries);
+  if (hessian_) entries = hessian_->entries();
+  const Vector changes = hessian_ ? solve_on_hessian() : solve_without_hessian(entries);
+  direction_.setZero(problem_.width(), problem_.lines);
+  double promise = 0;
+  for (Index at = 0; at < changes.size(); ++at) {
+    const Index entry = entries[at];
+    direction_(entry) = changes[at];
+    promise -= problem_.penalty.linear_change(entry % problem_.width(), point_.theta(entry),
+                                              point_.gradient(entry), changes[at]);
   }
 
- private:
-  Table on_all_columns(const WorkingSet& set, const Table& part) const {
-    Table theta = Table::Zero(objective_.width(), objective_.classes);
-    theta(set.rows, Eigen::all) = part;
-    return theta;
-  }
+  std::optional<Step> step = search_line(problem_, point_, direction_, -promise);
+  const bool could_soften =
+      softening_.can_rise() && (is_thorough_ || promise > kValueNoise * point_.value);
+  softening_.learn(problem_, point_, step ? step->length : 0,
+                   step ? point_.value - step->point.value : 0);
+  is_reusable_ = false;
+  if (!step) return could_soften;
 
-  // Both steps return whether the working set is solved to the end.
-  bool step_with_hessian(const WorkingSet& set, const Objective& part, const Point& on_part,
-                         const Indices& entries) {
-    std::vector<Table> grams = part.curvature(
-        on_part, part.full_gram(), is_careful_ ? 0 : rows_for_hessian(part, size_of(entries)));
-    is_careful_ |= part.shows_outliers(grams);
-    Table model = Hessian(part, std::move(grams[0])).restricted(entries);
-    const bool is_damped = damping_.apply(part, on_part, entries, model);
-    Table target = on_all_columns(set, newton_target(part, on_part, entries, std::move(model)));
-    const double reach = trusted_length(objective_, point_.theta, target);
-    if (reach < 1) target = point_.theta + reach * (target - point_.theta);
-
-    const Table direction = target - point_.theta,
-                growth = target.cwiseAbs() - point_.theta.cwiseAbs();
-    const double promise = std::abs((point_.gradient.cwiseProduct(direction) +
-                                     objective_.penalty.absolute.asDiagonal() * growth)
-                                        .sum());
-    // A step that was held back promises far less than there may be to gain.
-    summary_.gap = std::min(promise / point_.value * (is_damped || reach < 1 ? 1e6 : 1), 1.0);
-    // A full step lands on the exact zeros.
-    std::optional<Step> step = search_line(
-        objective_, point_, direction, -promise - 1e-300, false,
-        [&](double length) { return length == 1 ? target : point_.theta + length * direction; });
-    if (!step) {
-      ++failures_;
-      damping_.learn(0, 0);
-      return is_close();
-    }
-    damping_.learn(reach * step->length, (point_.value - step->point.value) / promise);
-    point_ = std::move(step->point);
-    const bool polishes = is_careful_ || (is_small(objective_) && size_of(entries) < 100);
-    return summary_.gap <= (polishes ? kMachineGap : asked_);
-  }
-
-  bool step_without_hessian(const WorkingSet& set, const Objective& part, Point& on_part,
-                            Index entries) {
-    const double gap = std::max(asked_ / 10, set.is_complete ? summary_.gap / 10 : 1.0);
-    const Summary inner =
-        minimise_quasi_newton(part, {gap, steps_without_ < 100 ? 2 : 10, false, {}}, on_part);
-    const double value_before =
-        std::exchange(point_, objective_.evaluate(on_all_columns(set, on_part.theta))).value;
-    summary_.gap = std::max(inner.gap, value_before / point_.value - 1);
-    summary_.iterations += inner.iterations;
-    const bool has_stalled = inner.stop == Stop::stalled;
-    failures_ = has_stalled ? failures_ + 3 : 0;
-    steps_without_ = std::max<Index>(steps_without_, has_stalled ? 1000 : inner.steps);
-    // A diagonal model is blind to nearly dependent columns, so a Hessian has the last word if it
-    // can.
-    constexpr Index kStepsForLastWord = 100;
-    if (summary_.gap <= 1e4 * asked_ && affords_hessian(part, entries, kStepsForLastWord)) {
-      steps_without_ = std::max(steps_without_, kStepsForLastWord);
-      return false;
-    }
-    return inner.stop == Stop::converged && summary_.gap <= asked_;
-  }
-
-  bool is_close() const { return summary_.gap <= 10 * asked_; }
-
-  Summary finish(Stop stop) {
-    summary_.stop = stop != Stop::observer && is_close() ? Stop::converged : stop;
-    return summary_;
-  }
-
-  const Objective& objective_;
-  const Options& options_;
-  Point& point_;
-  const double asked_ = std::max(options_.gap, kMachineGap);
-  bool is_careful_ = options_.is_careful;
-  Summary summary_{Stop::converged, 1, 0, "proximal-newton"};
-  Damping damping_;
-  Index steps_without_ = 0, failures_ = 0;
-};
-
-}  // namespace
-
-Summary minimise_proximal_newton(const Objective& objective, const Options& options, Point& point) {
-  if (point.gradient.size() == 0) point = objective.evaluate(std::move(point.theta));
-  if (!std::isfinite(point.value)) throw NotFinite();
-  return ProximalNewton(objective, options, point).run();
+  // The next step will promise less than this one by as much again.
+  const double shrinkage = std::min(promise / std::exchange(promise_, promise), 1.0);
+  const bool is_full = step->length == 1;
+  distance_ = promise / point_.value * (is_full && shrinkage > 0 ? shrinkage : 1);
+  if (hessian_ && is_full && shrinkage < kReuseShrinkage && !may_be_nearly_dependent() &&
+      hessian_->anchor().softening == 0 &&
+      Hessian::cycles(problem_, point_, entries, static_cast<double>(problem_.shape().rows)) >
+          kLeastPassesToReuse * problem_.pass_cycles())
+    update_matrix(step->point);
+  const Index idle_steps = move_to(std::move(step->point), promise);
+  return idle_steps < kIdleNewtonSteps && (is_thorough_ || iterations_ < kMostQuickIterations);
 }
 
 }  // namespace vorofit

@@ -4,7 +4,7 @@
 
 #include "vorofit/matrix/kernels.hpp"
 #include "vorofit/prediction/batch.hpp"
-#include "vorofit/reductions/gram.hpp"
+#include "vorofit/problem/row_space.hpp"
 #include "vorofit/solvers/eigenvalue.hpp"
 
 namespace vorofit {
@@ -95,15 +95,15 @@ class Recurrence {
 
 // The expanded quadratic would cancel away a small cost. But one step lowers the cost by exactly
 // (step / 2) g . (g + g'), so the true cost at the lowest point plus those drops gives all others.
-DescentSummary descend_on_gradient(const Objective& objective, const DescentOptions& options,
-                                   Table& theta) {
-  const Index columns = objective.width() - 1;
-  const Point start = objective.evaluate(theta, Sum::shared_gram);
+DescentReport descend_on_gradient(const Problem& problem, const DescentOptions& options,
+                                  Table& theta) {
+  const Index columns = problem.width() - 1;
+  const Point start = problem.evaluate(theta, Order::hessian);
   if (!std::isfinite(start.value)) throw NotFinite();
-  Recurrence gradient(start.grams[0], columns, objective.factor, start.gradient.topRows(columns),
+  Recurrence gradient(start.grams, columns, problem.factor, start.gradient.topRows(columns),
                       options.step);
-  DescentSummary summary{gradient.step(), start.value, std::vector<double>(options.most_steps)};
-  std::vector<double>& costs = summary.costs;
+  DescentReport run{gradient.step(), start.value, std::vector<double>(options.most_steps)};
+  std::vector<double>& costs = run.costs;
 
   Pace pace(options, gradient.step_cycles());
   Index lowest = options.most_steps, steps = 0;  // the cost falls, then perhaps rises
@@ -122,45 +122,45 @@ DescentSummary descend_on_gradient(const Objective& objective, const DescentOpti
   if (lowest == options.most_steps) at_lowest = theta;
 
   const double lowest_cost =
-      lowest > 0 ? objective.evaluate(std::move(at_lowest), Sum::loss).value : start.value;
+      lowest > 0 ? problem.evaluate(std::move(at_lowest), Order::value).value : start.value;
   double cost = lowest_cost;
   for (Index at = lowest; at-- > 0;) cost += std::exchange(costs[at], cost);
   cost = lowest_cost;
   for (Index at = lowest; at < steps; ++at) costs[at] = cost = std::abs(cost - costs[at]);
-  summary.judge([&] { return gradient.largest_eigenvalue(); });
-  return summary;
+  run.judge([&] { return gradient.largest_eigenvalue(); });
+  return run;
 }
 
-DescentSummary descend_on_residuals(const Source& source, const DescentOptions& options,
-                                    Table& theta) {
+DescentReport descend_on_residuals(const Source& source, const DescentOptions& options,
+                                   Table& theta) {
   const Rows& data = source.rows();
   const Index rows = data.count();
   const double factor = 1 / static_cast<double>(rows);
   const Panel targets(1, rows);
   pack(data.targets, data.selection(), targets);
   const Vector errors = multiply(*data.matrix, theta) - Eigen::Map<const Vector>(targets[0], rows);
-  const DenseMatrix transposed = source.dense_matrix()->transposed();
-  Recurrence residuals(gram_matrix(transposed), rows, factor, errors, options.step);
-  DescentSummary summary{residuals.step(), factor / 2 * errors.squaredNorm()};
+  const RowSpace space = RowSpace::of(*source.dense_matrix());
+  Recurrence residuals(space.kernel(), rows, factor, errors, options.step);
+  DescentReport run{residuals.step(), factor / 2 * errors.squaredNorm()};
   Pace pace(options, residuals.step_cycles());
   for (Index steps = 1; steps <= options.most_steps; ++steps) {
-    summary.costs.push_back(factor / 2 * residuals.advance().second);
-    if (!std::isfinite(summary.costs.back())) break;
+    run.costs.push_back(factor / 2 * residuals.advance().second);
+    if (!std::isfinite(run.costs.back())) break;
     pace.after(steps);
   }
-  summary.judge([&] { return residuals.largest_eigenvalue(); });
-  if (std::isfinite(summary.costs.back())) {
-    theta.topRows(transposed.shape.rows) += multiply(transposed, factor * residuals.moved());
+  run.judge([&] { return residuals.largest_eigenvalue(); });
+  if (std::isfinite(run.costs.back())) {
+    theta.topRows(source.shape().columns) += space.to_columns(factor * residuals.moved());
   }
-  return summary;
+  return run;
 }
 
 }  // namespace
 
-std::optional<DescentSummary> descend_on_gram(const Objective& objective,
-                                              const DescentOptions& options, Table& theta) {
-  const Shape& shape = objective.source.shape();
-  const bool is_wide = objective.source.dense_matrix() && shape.rows < shape.columns;
+std::optional<DescentReport> descend_on_gram(const Problem& problem, const DescentOptions& options,
+                                             Table& theta) {
+  const Shape& shape = problem.source.shape();
+  const bool is_wide = problem.source.dense_matrix() && shape.rows < shape.columns;
   const Shape tall =
       is_wide ? Shape{shape.columns, shape.rows, static_cast<double>(shape.rows), false} : shape;
   const auto size = static_cast<double>(tall.columns), rows = static_cast<double>(tall.rows);
@@ -169,12 +169,12 @@ std::optional<DescentSummary> descend_on_gram(const Objective& objective,
       static_cast<double>(options.most_steps + (std::isnan(options.step) ? 30 : 0));
   const double gram_cycles = rows * tall.gram_cycles_per_row() + size * size * (3 + products / 3);
   const bool fits = size * size <= std::max(rows * tall.entries_per_row, 1e6);
-  const bool is_remote = objective.source.latency_cycles() > 0;
+  const bool is_remote = problem.source.latency_cycles() > 0;
   if (options.most_steps == 0 || !fits ||
-      (!is_remote && gram_cycles > (products - 1.5) * objective.pass_cycles()))
+      (!is_remote && gram_cycles > (products - 1.5) * problem.pass_cycles()))
     return std::nullopt;
-  return is_wide ? descend_on_residuals(objective.source, options, theta)
-                 : descend_on_gradient(objective, options, theta);
+  return is_wide ? descend_on_residuals(problem.source, options, theta)
+                 : descend_on_gradient(problem, options, theta);
 }
 
 }  // namespace vorofit

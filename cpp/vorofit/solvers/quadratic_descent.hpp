@@ -8,7 +8,7 @@ namespace vorofit {
 
 // Descent on the mean squared loss through X'X or X X', reading X a few times in all rather than
 // once a step. Nothing, with theta unchanged, if that would be slower.
-std::optional<DescentSummary> descend_on_gram(const Objective& objective,
-                                              const DescentOptions& options, Table& theta);
+std::optional<DescentReport> descend_on_gram(const Problem& problem, const DescentOptions& options,
+                                             Table& theta);
 
 }  // namespace vorofit

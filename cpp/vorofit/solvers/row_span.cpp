@@ -1,51 +1,64 @@
 #include "vorofit/solvers/row_span.hpp"
 
-#include "vorofit/matrix/cholesky.hpp"
-#include "vorofit/prediction/batch.hpp"
-#include "vorofit/reductions/gram.hpp"
+#include "vorofit/problem/row_space.hpp"
+#include "vorofit/routes.hpp"
 #include "vorofit/solvers/quasi_newton.hpp"
 
 namespace vorofit {
 
-double row_span_passes(const Objective& objective) {
-  const Shape& shape = objective.source.shape();
-  const auto ridges = objective.penalty.squared.head(shape.columns).array();
-  const bool applies = objective.source.dense_matrix() && 3 * shape.rows <= 2 * shape.columns &&
-                       ridges[0] > 0 && (ridges == ridges[0]).all();
-  const Shape transposed{shape.columns, shape.rows, static_cast<double>(shape.rows), false};
-  return applies ? static_cast<double>(shape.columns) * transposed.gram_cycles_per_row() /
-                       objective.pass_cycles()
-                 : kInfinity;
-}
+using namespace tuning;
 
-Summary minimise_in_row_span(const Objective& objective, const Options& options, Table& theta) {
-  Rows data = objective.source.rows();
-  const Index rows = data.count(), columns = objective.width() - 1;
-  const DenseMatrix transposed = objective.source.dense_matrix()->transposed();
-  const Table kernel = gram_matrix(transposed);
-  const Cholesky factor = Cholesky::of_semidefinite([&] { return kernel; });
+double start_in_row_span(const Problem& problem, const Gaps& goal, double most_iterations,
+                         Point& point) {
+  const Index rows = problem.shape().rows, columns = problem.shape().columns;
+  const auto ridges = problem.penalty.ridge.head(columns).array();
+  // A stiff column would swamp X X'.
+  if (!problem.source.dense_matrix() ||
+      static_cast<double>(columns) < kWideRatio * static_cast<double>(rows) || ridges[0] == 0 ||
+      (ridges != ridges[0]).any() || !problem.columns->stiff.empty())
+    return 0;
+  const double passes = RowSpace::kernel_cycles(problem.shape()) / problem.pass_cycles();
+  if (passes > kUsualPasses) {
+    QuasiNewton direct(problem, point);
+    if (direct.approach(goal, std::min(most_iterations, passes / kPassesPerIteration)))
+      return direct.iterations();
+  }
+
+  note(Route::row_span);
+  const RowSpace space = RowSpace::of(*problem.source.dense_matrix());
+  const Cholesky factor = Cholesky::with_jitter(space.kernel());
   const Table root = factor.root();
-  data.matrix = std::make_shared<DenseMatrix>(view_of(root).transposed());
+  Rows reduced_rows = problem.source.rows();
+  reduced_rows.matrix = std::make_shared<DenseMatrix>(view_of(root).transposed());
+  reduced_rows.tally = nullptr;
+  Problem reduced{
+      Source(reduced_rows),
+      problem.loss,
+      problem.lines,
+      {problem.penalty.ridge.tail(rows + 1), Vector::Zero(rows + 1), problem.penalty.has_intercept},
+      {},
+      problem.labels};
+  const auto surveyed =
+      std::make_shared<Columns>(Columns::survey(reduced.source, {0, Centring::none, true}));
+  if (surveyed->is_transformed()) return 0;
+  surveyed->class_shares = problem.columns->class_shares;
+  surveyed->stiff.clear();
+  reduced.columns = surveyed;
 
-  Objective reduced = objective;
-  data.tally = nullptr;
-  reduced.source = Source(data);
-  reduced.penalty.squared = objective.penalty.squared.tail(rows + 1);
-  reduced.penalty.absolute = Vector::Zero(rows + 1);
-  reduced.mean_squares = root.rowwise().squaredNorm() / static_cast<double>(rows);
-  reduced.usual_sizes = reduced.mean_squares.cwiseSqrt();
-  Point point{Table::Zero(rows + 1, theta.cols())};
-  point.theta.bottomRows(1) = theta.bottomRows(1);
-  // Past the goal, so that the whole problem can confirm it from its gradient alone.
-  const Summary summary = minimise_quasi_newton(
-      reduced, {options.gap / 100, options.most_iterations, options.is_careful, {}}, point);
+  Point in_span{Table::Zero(rows + 1, problem.lines)};
+  in_span.theta.bottomRows(1) = point.theta.bottomRows(1);
+  QuasiNewton solver(reduced, in_span);
+  // Past the goal, so that the whole problem can prove it from its gradient alone.
+  solver.approach({kSpanGoalShare * goal.bound, goal.bound}, most_iterations);
 
   // theta = X' R^-1 z
-  for (Index k = 0; k < theta.cols(); ++k)
-    factor.multiply_by_inverse_root(point.theta.col(k).head(rows));
-  theta.topRows(columns) = multiply(transposed, point.theta);
-  theta.bottomRows(1) = point.theta.bottomRows(1);
-  return summary;
+  for (Index k = 0; k < problem.lines; ++k)
+    factor.multiply_by_inverse_root(in_span.theta.col(k).head(rows));
+  Table theta(columns + 1, problem.lines);
+  theta << space.to_columns(in_span.theta), in_span.theta.bottomRows(1);
+  if (Point start = problem.evaluate(std::move(theta)); start.value < point.value)
+    point = std::move(start);
+  return solver.iterations();
 }
 
 }  // namespace vorofit

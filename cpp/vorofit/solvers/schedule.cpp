@@ -2,140 +2,108 @@
 
 #include <cmath>
 
-#include "vorofit/objective/diagonal_models.hpp"
+#include "vorofit/routes.hpp"
+#include "vorofit/solvers/tuning.hpp"
 
 namespace vorofit {
+
+using namespace tuning;
+
 namespace {
 
-// After this many steps a model may outgrow the data: the right answer matters more than memory.
-constexpr Index kStepsBeforeAnyMemory = 400;
-
+// After many steps a model may outgrow the data: time then matters more than memory.
 double memory_limit(const Shape& shape, Index steps) {
-  const double data = 8 * static_cast<double>(shape.rows) * shape.entries_per_row;
-  if (steps > kStepsBeforeAnyMemory) return 2 * data + 256e6;
-  const bool is_tall = shape.rows >= 20 * shape.columns;
-  return (is_tall ? data / 25 : 2 * data) + 20e6;
+  const auto rows = static_cast<double>(shape.rows);
+  const double data = 8 * rows * shape.entries_per_row;
+  if (steps > kStepsBeforeAnyMemory) return 2 * data + kLateModelBytes;
+  const bool is_tall = rows >= kTallRatio * static_cast<double>(shape.columns);
+  return (is_tall ? kTallMemoryShare : 2) * data + kModelBytes;
 }
 
 }  // namespace
 
-CurvatureSchedule::CurvatureSchedule(const Objective& objective, bool only_diagonal)
-    : objective_(objective), only_diagonal_(only_diagonal) {}
-
-double CurvatureSchedule::sample_rows(const Objective& objective, Level level) const {
-  if (level <= Level::low_rank || objective.source.latency_cycles() > 0) return 0;
+double Schedule::sample_rows(const Problem& from, Level level) const {
+  if (level <= Level::low_rank || !from.source.is_local()) return 0;
+  const double pass = thresholds.sample_scale * problem_.pass_cycles();
+  if (model_cost(from, level, 0).build_cycles < kLeastPassesToDraw * pass) return 0;
   // Drawing costs a pass, so a sample may as well cost as much again.
   const double cycles_per_row =
-      (model_cost(objective, level, 2).build_cycles - model_cost(objective, level, 1).build_cycles);
-  const auto unknowns =
-      static_cast<double>(objective.width() * (level == Level::full ? objective.classes : 1));
-  const double rows =
-      sample_growth_ * std::max(8 * unknowns + 200, objective_.pass_cycles() / cycles_per_row);
-  const double exact_cycles = model_cost(objective, level, 0).build_cycles;
-  if (exact_cycles < 7 * objective_.pass_cycles()) return 0;
+      model_cost(from, level, 2).build_cycles - model_cost(from, level, 1).build_cycles;
+  const auto entries = static_cast<double>(from.width() * (level == Level::full ? from.lines : 1));
+  const double rows = sample_growth_ * std::max(thresholds.sample_scale *
+                                                    (kDrawnRowsPerEntry * entries + kDrawnRows),
+                                                pass / cycles_per_row);
   // Asked for all the rows, a draw still leaves out the saturated ones: for one class of many,
   // most.
-  const double enough =
-      static_cast<double>(objective.source.shape().rows) * (level == Level::per_class ? 3 : 0.7);
-  return rows < enough ? rows : 0;
+  const double useful = level == Level::per_class ? kUsefulClassDrawShare : kUsefulDrawShare;
+  return rows < useful * static_cast<double>(from.shape().rows) ? rows : 0;
 }
 
-Level CurvatureSchedule::richest_within(double cycles) const {
+double Schedule::build_cycles(Level level) const {
+  return model_cost(
+             problem_, level,
+             std::min(sample_rows(problem_, level), static_cast<double>(problem_.shape().rows)))
+      .build_cycles;
+}
+
+Level Schedule::richest_within(double cycles) const {
   for (const Level level : {Level::full, Level::per_class, Level::shared, Level::low_rank}) {
-    const bool applies = level == Level::low_rank ? objective_.width() > 4 * kLowRank &&
-                                                        !objective_.source.shape().is_sparse
-                                                  : level == Level::full || objective_.classes > 1;
-    if (only_diagonal_ || !applies) continue;
-    const double rows = std::min(sample_rows(objective_, level),
-                                 static_cast<double>(objective_.source.shape().rows));
-    const ModelCost cost = model_cost(objective_, level, rows);
-    if (cost.build_cycles <= cycles &&
-        cost.bytes <= memory_limit(objective_.source.shape(), steps_))
+    if (applies(problem_, level) && build_cycles(level) <= cycles &&
+        model_cost(problem_, level, 0).bytes <= memory_limit(problem_.shape(), steps_))
       return level;
   }
   return Level::diagonal;
 }
 
-void CurvatureSchedule::build(const Objective& from, const Point& point, Level level,
-                              double sample_rows) {
+void Schedule::build(const Problem& from, const Point& point, Level level) {
+  const Indices& stiff = problem_.columns->stiff;
   model_.reset();
-  model_ = build_model(from, point, level, sample_rows);
+  model_ = build_model(problem_, from, point, level, sample_rows(from, level),
+                       stiff.empty() ? stiff : entries_on(problem_, stiff));
   level_ = level;
-  is_from_all_rows_ = &from == &objective_ && sample_rows == 0;
-  step_cycles_ = objective_.pass_cycles() + model_cost(objective_, level, 0).solve_cycles;
+  step_cycles_ = problem_.pass_cycles() + model_cost(problem_, level, 0).solve_cycles;
   steps_since_build_ = 0;
-  built_at_ = point.theta;
-  drift_ = 0;
   decreases_.clear();
 }
 
-void CurvatureSchedule::build_first(const Objective& from, const Point& point) {
-  const Level level = richest_within(12 * objective_.pass_cycles());
-  build(from, point, level, sample_rows(from, level));
+void Schedule::build_first(const Problem& from, const Point& point) {
+  build(from, point, richest_within(kFirstModelPasses * problem_.pass_cycles()));
 }
 
-void CurvatureSchedule::rebuild_exactly(const Point& point) {
-  build(objective_, point, richest_within(kInfinity), 0);
-}
-
-bool CurvatureSchedule::rebuild_if_worthwhile(const Point& point, double predicted_decrease,
-                                              double still_to_shrink) {
+bool Schedule::rebuild_if_worthwhile(const Point& point, double predicted_decrease,
+                                     double still_to_shrink) {
   decreases_.push_back(predicted_decrease);
   if (steps_since_build_ == 0) return false;
-  const Index window = std::min<Index>(size_of(decreases_) - 1, 4);
-  const double shrinking =
-      std::log(decreases_[size_of(decreases_) - 1 - window] / predicted_decrease) /
-      static_cast<double>(window);
-  const double steps_to_come = shrinking > 0 ? std::log(still_to_shrink) / shrinking : kInfinity;
+  const Index window = std::min(size_of(decreases_) - 1, kRateWindow);
+  const double rate = std::log(decreases_[size_of(decreases_) - 1 - window] / predicted_decrease) /
+                      static_cast<double>(window);
+  const double steps_to_come = rate > 0 ? std::log(still_to_shrink) / rate : kInfinity;
 
-  const double pass = objective_.pass_cycles();
-  const Level level = std::max(level_, richest_within(12 * pass + 1.2 * cycles_spent_));
-  const double rows = sample_rows(objective_, level);
-  const double cost =
-      model_cost(objective_, level,
-                 std::min(rows, static_cast<double>(objective_.source.shape().rows)))
-          .build_cycles;
-  const double spent = static_cast<double>(steps_since_build_) * step_cycles_;
+  const double pass = problem_.pass_cycles();
+  const Level level = std::max(
+      level_, richest_within(kFirstModelPasses * pass + kBudgetPerCycleSpent * cycles_spent_));
+  const double cost = build_cycles(level),
+               spent = static_cast<double>(steps_since_build_) * step_cycles_;
   const bool is_full = level == Level::full;
   const double steps_saved =
-      is_full ? steps_to_come - 3 : steps_to_come * (level > level_ ? 0.6 : 0.3);
-  const bool is_free = cost < pass / 10;  // the sums came with the gradient
-  if (!is_free && (steps_saved * step_cycles_ < cost || spent + pass < 0.9 * cost)) return false;
-  if (!is_full && level == level_ && spent < 0.65 * cycles_spent_) return false;
-  build(objective_, point, level, rows);
-  decreases_.push_back(predicted_decrease);
-  // Close to the minimum, slow progress comes from the sample's noise.
-  sample_growth_ =
-      std::min(sample_growth_ * (predicted_decrease < 1e-2 * point.value ? 2 : 1.2), 1e9);
+      is_full ? steps_to_come - kNewtonStepsToCome
+              : steps_to_come * (level > level_ ? kSavedByRicher : kSavedByRenewal);
+  const bool is_free = is_full && point.grams.size() > 0;
+  if (!is_free && (steps_saved * step_cycles_ < cost || spent + pass < kLeastSpentShare * cost))
+    return false;
+  if (!is_full && level == level_ && spent < kRenewalShare * cycles_spent_) return false;
+  build(problem_, point, level);
+  sample_growth_ *=
+      predicted_decrease < kNearShare * point.value ? kGrowthWhenNear : kGrowthWhenFar;
   return true;
 }
 
-void CurvatureSchedule::refresh(const Point& point) {
-  build(objective_, point, level_, sample_rows(objective_, level_));
-}
-
-void CurvatureSchedule::note_step(const Point& point, double length) {
-  // A new model whose first step has to be cut short has missed rows that matter.
-  if (steps_since_build_ == 0 && length < 0.5) sample_growth_ = std::min(2 * sample_growth_, 1e9);
-  if (level_ > Level::low_rank) drift_ = std::max(drift_, drift_to(point));
+void Schedule::note_step(double length) {
+  // A new model whose first step has to be halved has missed rows that matter.
+  if (steps_since_build_ == 0 && length < 0.5) sample_growth_ *= kGrowthWhenNear;
   ++steps_;
   ++steps_since_build_;
   cycles_spent_ += step_cycles_;
-}
-
-bool CurvatureSchedule::is_full_within(double cycles) const {
-  return level_ == Level::full || richest_within(cycles) == Level::full;
-}
-
-bool CurvatureSchedule::is_best_possible() const {
-  return steps_since_build_ == 0 && is_from_all_rows_ && level_ == richest_within(kInfinity);
-}
-
-double CurvatureSchedule::distrust() const {
-  constexpr double kByLevel[] = {1e6, 1e6, 1e3, 1e2, 4};
-  if (model_->is_damped) return kByLevel[0];
-  const bool is_exact = level_ == Level::full && is_from_all_rows_ && steps_since_build_ == 0;
-  return is_exact ? 1 : kByLevel[static_cast<int>(level_)];
 }
 
 }  // namespace vorofit

@@ -2,9 +2,11 @@
 
 #include <deque>
 
-#include "vorofit/objective/curvature.hpp"
+#include "vorofit/curvature/model.hpp"
 
 namespace vorofit {
+
+inline double dot(const Table& left, const Table& right) { return left.cwiseProduct(right).sum(); }
 
 // The memory of L-BFGS: recent steps s and the changes y of the gradient along them.
 class Secants {
@@ -26,35 +28,23 @@ class Secants {
   }
 
   // -H^-1 gradient by the two-loop recursion, with H^-1 starting from the model. A rough model is
-  // first scaled to fit the last secant. With `free`, H is restricted to the entries that are 1.
-  Table direction(const Table& gradient, const CurvatureModel& model, bool is_rough,
-                  const Table& free) {
+  // first scaled to fit the last secant.
+  Table direction(const Table& gradient, const CurvatureModel& model) {
     Table result = -gradient;
-    const auto hold = [&](Table& table) {
-      if (free.size() > 0) table.array() *= free.array();
-    };
     for (auto pair = pairs_.rbegin(); pair != pairs_.rend(); ++pair) {
       pair->weight = dot(pair->step, result) / pair->curvature;
       result -= pair->weight * pair->change;
-      hold(result);
     }
-    model.solve(result, free);
-    if (is_rough && !pairs_.empty()) {
+    model.solve(result);
+    if (!model.exact() && !pairs_.empty()) {
       Table solved = pairs_.back().change;
-      hold(solved);
-      model.solve(solved, free);
+      model.solve(solved);
       const double modelled = dot(solved, pairs_.back().change);
       if (modelled > 0) result *= pairs_.back().curvature / modelled;
     }
-    for (const Secant& pair : pairs_) {
+    for (const Secant& pair : pairs_)
       result += (pair.weight - dot(pair.change, result) / pair.curvature) * pair.step;
-      hold(result);
-    }
     return result;
-  }
-
-  static double dot(const Table& left, const Table& right) {
-    return left.cwiseProduct(right).sum();
   }
 
  private:

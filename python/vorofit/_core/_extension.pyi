@@ -1,26 +1,84 @@
 """The interface of the extension modules _vorofit_baseline, _vorofit_avx2 and _vorofit_avx512."""
 
-from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 from .._data.arrays import Array, Compressed
 from .._data.data import Data, LocalData
+from .records import (
+    Descent,
+    LeastSquaresObjective,
+    LeastSquaresOptions,
+    LogisticObjective,
+    LogisticOptions,
+)
 
 _Matrix: TypeAlias = Array | Compressed
-# (step or None, most steps, report)
-_Descent: TypeAlias = tuple[float | None, int, Callable[[int], object] | None]
-# (costs, step, stable step or 0)
-_DescentSummary: TypeAlias = tuple[Array, float, float]
-# (classes, one-vs-rest, ridge, lasso, has intercept, intercept scaling or 0)
-_LogisticProblem: TypeAlias = tuple[int, bool, float, float, bool, float]
-# (why it stopped, gap, iterations, method)
-_SolverSummary: TypeAlias = tuple[str, float, int, str]
 
 version: str
 MOST_CLASSES: int
 
 class NotFinite(ValueError): ...
 
+class DescentReport:
+    costs: Array
+    step: float
+    stable_step: float  # 0 unless it diverged
+
+class Report:
+    stop: str
+    gap: float
+    iterations: int
+    method: str
+    cancelling: list[int]
+    descent: DescentReport | None
+
+class LogisticSolution:
+    coef: Array
+    intercept: Array
+    reports: list[Report]
+
+class LogisticErrors:
+    loss: float
+    decrement: float
+    errors: Array
+
+class LogisticFitter:
+    passes: float
+    def __init__(self, data: Data, /) -> None: ...
+    def fit(
+        self, objective: LogisticObjective, options: LogisticOptions, start: Array | None, /
+    ) -> LogisticSolution: ...
+    def errors(
+        self, objective: LogisticObjective, positive_class: int, theta: Array, /
+    ) -> LogisticErrors: ...
+
+class LeastSquaresSolution:
+    coef: Array
+    intercept: Array
+    basis_coef: Array
+    basis_intercept: Array
+    basis_shift: Array
+    basis_scale: Array
+    unit_errors: Array
+    residual_squares: Array
+    rank: int
+    gap: float
+    has_converged: bool
+    descent: DescentReport | None
+    passes: float
+
+class Thresholds:
+    small_pass_cycles: float
+    sample_scale: float
+    richest_model: int
+    low_rank_columns: int
+    exact_entries: int
+    hessian_price: float
+    column_copy_bytes: float
+    wide_columns: int
+
+def set_thresholds(thresholds: Thresholds, /) -> None: ...
+def take_routes() -> dict[str, bool]: ...
 def thread_limit() -> int: ...
 def set_thread_limit(threads: int, /) -> None: ...
 def set_works_alone(alone: bool, /) -> bool: ...
@@ -32,32 +90,11 @@ def merge_sums(name: str, left: Array, right: Array, /) -> Array: ...
 def cost(rows: Data, theta: Array, loss: int, /) -> float: ...
 def gradient(rows: Data, theta: Array, loss: int, /) -> Array: ...
 def gradient_descent(
-    rows: Data, theta: Array, loss: int, descent: _Descent, /
-) -> tuple[Array, _DescentSummary]: ...
-def fit_logistic(
-    rows: Data,
-    problem: _LogisticProblem,
-    gap: float,
-    most_iterations: int,
-    start: Array | None,
-    observe: Callable[[int, float, Array], bool] | None,
-    descent: _Descent | None,
-    /,
-) -> tuple[Array, Array, list[_SolverSummary], list[_DescentSummary], float]: ...
-def logistic_information(
-    rows: Data, problem: _LogisticProblem, positive_class: int, theta: Array, /
-) -> tuple[float, Array, Array, Array, Array]: ...
+    rows: Data, theta: Array, loss: int, descent: Descent, /
+) -> tuple[Array, DescentReport]: ...
 def fit_least_squares(
-    rows: Data,
-    targets: int,
-    degree: int,
-    has_intercept: bool,
-    ridge: float,
-    descent: _Descent | None,
-    gap: float,
-    with_variances: bool,
-    /,
-) -> tuple[tuple[Array, Array], int, float, tuple[Array, Array, Array, Array] | None, Any]: ...
+    rows: Data, objective: LeastSquaresObjective, options: LeastSquaresOptions, /
+) -> LeastSquaresSolution: ...
 def model(X: object, theta: object, /) -> Array | None: ...
 def numbers(
     X: _Matrix,

@@ -4,10 +4,10 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy import linalg, stats
+from scipy import stats
 
 from .._core import core
-from .._core.records import Problem
+from .._core.records import LogisticObjective
 from .._data.arrays import Array
 from .._data.data import Data, LocalData, explain_not_finite
 from .._data.limits import require_within_limit
@@ -130,50 +130,34 @@ def summarise_least_squares(
 
 
 def _logistic_errors(
-    rows: Data, problem: Problem, positive_class: int, theta: Array
+    rows: Data, objective: LogisticObjective, positive_class: int, theta: Array
 ) -> tuple[float, Array]:
     """The loss, and standard errors shaped (lines, columns + 1), without softmax's first class."""
     try:
-        loss, gradient, hessian, shift, scale = core.logistic_information(
-            rows, problem, positive_class, theta
-        )
+        found = core.LogisticFitter(rows).errors(objective, positive_class, theta)
     except core.NotFinite:
         raise explain_not_finite(rows) from None
-    is_free = np.ones(gradient.shape, dtype=bool)
-    is_free[:, -1] = problem.has_intercept
-    is_free[0] &= len(gradient) == 1
-    hessian = hessian[np.ix_(is_free.ravel(), is_free.ravel())]
-    units = np.sqrt(hessian.diagonal())
-    if not units.all():
+    if not found.errors.size:
         raise ValueError(_DEPENDENT)
-    eigenvalues, vectors = linalg.eigh(hessian / units / units[:, None])
-    if eigenvalues[0] < 1e-14 * eigenvalues[-1]:
-        raise ValueError(_DEPENDENT)
-    # The covariance is root @ root.T.
-    root = np.zeros((*gradient.shape, len(units)))
-    root[is_free] = vectors / np.sqrt(eigenvalues) / units[:, None]
-    if np.sum(np.tensordot(gradient, root) ** 2) > 1e-7 * loss:
+    if found.decrement > 1e-7 * found.loss:
         raise ValueError(_NOT_THE_OPTIMUM)
-    if shift.size:
-        root[:, :-1] *= scale[:, None]
-        root[:, -1] -= shift @ root[:, :-1]
-    return loss, np.linalg.norm(root[is_free.any(axis=1)], axis=2)
+    return found.loss, found.errors
 
 
 def summarise_logistic(
-    rows: Data, problem: Problem, theta: Array, terms: list[str], classes: Array
+    rows: Data, objective: LogisticObjective, theta: Array, terms: list[str], classes: Array
 ) -> Summary:
     """theta has a row a column and then the intercepts, and a column a score."""
     is_one_vs_rest, has_intercept = (
-        problem.is_one_vs_rest and len(classes) > 2,
-        problem.has_intercept,
+        objective.is_one_vs_rest and len(classes) > 2,
+        objective.has_intercept,
     )
     require_within_limit(
         "coefficients to summarise", len(theta) if is_one_vs_rest else theta.size, "X"
     )
     positives = range(len(classes)) if is_one_vs_rest else [-1]
     losses, errors = zip(
-        *(_logistic_errors(rows, problem, positive, theta) for positive in positives), strict=True
+        *(_logistic_errors(rows, objective, positive, theta) for positive in positives), strict=True
     )
     if is_one_vs_rest:
         title, groups, estimates = "each class against the rest", classes, theta.T

@@ -22,7 +22,7 @@ class Estimator(Storable):
         fitted["n_features_in_"] = columns
         if (names := column_names(X)) is not None:
             fitted["feature_names_in_"] = names
-        for optional in ("feature_names_in_", "cost_history_", "learning_rate_", "_basis"):
+        for optional in ("feature_names_in_", "cost_history_", "learning_rate_", "gap_", "_basis"):
             self.__dict__.pop(optional, None)
         self.__dict__.update(fitted)
 

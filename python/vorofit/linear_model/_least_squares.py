@@ -9,6 +9,7 @@ from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
 
 from .._core import core
+from .._core.records import Descent, LeastSquaresObjective, LeastSquaresOptions
 from .._data.arrays import Array, as_numbers, as_table_densified
 from .._data.data import Data, as_data, explain_not_finite
 from .._data.limits import require_within_limit
@@ -26,6 +27,7 @@ _RULES = {
     "solver": one_of("auto", "direct", "gd"),
     **DESCENT_RULES,
 }
+_DIRECT = LeastSquaresOptions()
 
 
 def _as_targets(y: Any, name: str) -> Array:
@@ -62,8 +64,7 @@ class LeastSquares(MultiOutputMixin, RegressorMixin, Estimator):
     def _term_names(self) -> list[str]:
         return self._column_labels()
 
-    def _rows(self, X: Any, y: Any, sample_weight: Any) -> tuple[Data, tuple[int, ...]]:
-        """The rows, and the shape of one row of y."""
+    def _rows(self, X: Any, y: Any, sample_weight: Any) -> Data:
         rows = as_data(X, y, sample_weight, as_table_densified, _as_targets)
         columns, degree = rows.shape[1], self._degree()
         if degree > 1:
@@ -74,22 +75,13 @@ class LeastSquares(MultiOutputMixin, RegressorMixin, Estimator):
             )
         if not rows.is_local:
             require_within_limit("columns of distributed least squares", columns, "X")
-        return rows, rows.target_shape
+        return rows
 
-    def _solve(
-        self, rows: Data, targets: int, descent: Any = None, with_variances: bool = False
-    ) -> Any:
+    def _solve(self, rows: Data, options: LeastSquaresOptions) -> core.LeastSquaresSolution:
+        targets = math.prod(rows.target_shape)
+        objective = LeastSquaresObjective(targets, self._degree(), self.fit_intercept, self.ridge)
         try:
-            return core.fit_least_squares(
-                rows,
-                targets,
-                self._degree(),
-                self.fit_intercept,
-                self.ridge,
-                descent,
-                min(self.tol, 1) ** 2,
-                with_variances,
-            )
+            return core.fit_least_squares(rows, objective, options)
         except core.NotFinite:
             raise explain_not_finite(rows) from None
 
@@ -97,41 +89,52 @@ class LeastSquares(MultiOutputMixin, RegressorMixin, Estimator):
         """Fit to an array, a frame or a Dask array; y has shape (m,) or (m, targets)."""
         check_parameters(self, _RULES)
         self._require_target(y)
-        rows, target_shape = self._rows(X, y, sample_weight)
-        descent = None
+        rows = self._rows(X, y, sample_weight)
+        options = _DIRECT
         if self.solver == "gd":
             require_within_limit("descent steps", self.max_iter, "max_iter")
-            descent = (self.learning_rate, self.max_iter, None)
-        (coef, intercept), rank, passes, in_basis, of_descent = self._solve(
-            rows, math.prod(target_shape), descent
-        )
+            descent = Descent(self.learning_rate, self.max_iter)
+            options = LeastSquaresOptions(descent=descent, tolerance=min(self.tol, 1) ** 2)
+        solution = self._solve(rows, options)
+        coef, intercept, target_shape = solution.coef, solution.intercept, rows.target_shape
         fitted = {
             "coef_": coef if target_shape else coef[0],
             "intercept_": intercept if target_shape and self.fit_intercept else intercept[0],
-            "rank_": rank,
+            "rank_": solution.rank,
             "n_iter_": 1,
-            "n_passes_": passes,
+            "n_passes_": solution.passes,
             "_fit_facts": {
                 "is_weighted": sample_weight is not None,
                 "is_penalised": bool(self.ridge),
             },
         }
-        if in_basis is not None:
-            fitted["_basis"] = dict(
-                zip(("coef", "intercept", "shift", "scale"), in_basis, strict=True)
-            )
-            fitted["_basis"] |= {"degree": self._degree(), "has_intercept": self.fit_intercept}
-        if of_descent is not None:
-            summary, has_converged = of_descent
-            report_divergence(summary, "learning_rate")
-            if not has_converged:
-                message = f"Descent did not converge in max_iter={self.max_iter} steps; raise it."
-                warnings.warn(message, ConvergenceWarning, stacklevel=2)
-            fitted |= {
-                "cost_history_": summary[0],
-                "learning_rate_": summary[1],
-                "n_iter_": len(summary[0]),
+        if (degree := self._degree()) > 1:
+            fitted["_basis"] = {
+                "coef": solution.basis_coef,
+                "intercept": solution.basis_intercept,
+                "shift": solution.basis_shift,
+                "scale": solution.basis_scale,
+                "degree": degree,
+                "has_intercept": self.fit_intercept,
             }
+        if options.descent and (run := solution.descent):
+            report_divergence(run, "learning_rate")
+            costs = run.costs
+            fitted |= {
+                "cost_history_": costs,
+                "learning_rate_": run.step,
+                "n_iter_": len(costs),
+                "gap_": solution.gap,
+            }
+        if not solution.has_converged:
+            message = (
+                f"Descent did not converge in max_iter={self.max_iter} steps; raise it."
+                if fitted["n_iter_"] == self.max_iter and options.descent
+                else "The least-squares coefficients cancel more digits than float64 holds, which "
+                f"leaves a relative gap of {solution.gap:.1e}. Centre the columns, drop nearly "
+                "dependent ones, or raise ridge."
+            )
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
         self._adopt(X, rows.shape[1], fitted)
         return self
 
@@ -151,23 +154,22 @@ class LeastSquares(MultiOutputMixin, RegressorMixin, Estimator):
 
         X = self._check_columns(X)
         check_summarisable(self._fit_facts, sample_weight)
-        rows, target_shape = self._rows(X, y, sample_weight)
+        rows = self._rows(X, y, sample_weight)
+        target_shape = rows.target_shape
         if target_shape != self.coef_.shape[:-1] and math.prod(target_shape) != len(
             np.atleast_2d(self.coef_)
         ):
             raise ValueError(f"y has {math.prod(target_shape)} targets, unlike the y of the fit")
-        exact, _, _, _, (unit_errors, residual_squares) = self._solve(
-            rows, math.prod(target_shape), None, True
-        )
+        exact = self._solve(rows, LeastSquaresOptions(with_errors=True))
         own = np.column_stack(
             [np.atleast_2d(self.coef_), as_intercepts(self.intercept_, self.coef_)]
         )
         return summarise_least_squares(
             rows,
             own,
-            np.column_stack(exact),
-            unit_errors,
-            residual_squares,
+            np.column_stack([exact.coef, exact.intercept]),
+            exact.unit_errors,
+            exact.residual_squares,
             self._term_names(),
             self.fit_intercept,
         )

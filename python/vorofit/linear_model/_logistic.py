@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from .._core import core
 from .._data.arrays import Array
 from .._data.classification import labelled_data
 from .._progress import progress_bar
@@ -116,7 +117,7 @@ class LogisticRegression(LogisticBase):
             warnings.warn("penalty=None overrides C and l1_ratio", stacklevel=2)
         rows, classes = labelled_data(X, y, sample_weight, self.class_weight)
         columns = rows.shape[1]
-        problem = self._problem(len(classes), self.C, self._l1_ratio_in_force(self.l1_ratio))
+        objective = self._objective(len(classes), self.C, self._l1_ratio_in_force(self.l1_ratio))
         start = self._start(len(classes), columns)
         total = self.max_iter if self.solver == "gd" else None
         with (
@@ -124,17 +125,20 @@ class LogisticRegression(LogisticBase):
             FitCallbacks(self, X, y, sample_weight) as callbacks,
         ):
 
-            def observe(iteration: int, gap: float, theta: Array) -> bool:
+            def observe(iteration: int, gap: float, coef: Array, intercept: Array) -> bool:
                 if report:
                     report(None, f"gap {gap:.0e}")
-                theta = theta / self._logit_per_score(len(classes))
+                logit = self._logit_per_score(len(classes))
                 return callbacks.after_step(
-                    iteration, coef_=theta[:, :-1], intercept_=theta[:, -1], classes_=classes
+                    iteration, coef_=coef / logit, intercept_=intercept / logit, classes_=classes
                 )
 
+            fitter, is_observed = core.LogisticFitter(rows), report or callbacks.are_set
             solution = self._solve(
-                rows, problem, start, observe if report or callbacks.are_set else None, report
+                fitter, rows, objective, start, observe if is_observed else None, report
             )
-            self._warn_if_unfinished(solution.summaries)
-            self._adopt(X, columns, self._attributes(solution, classes, problem, sample_weight))
+            self._warn_if_unfinished(X, solution.reports)
+            fitted = self._attributes(solution, classes, objective, sample_weight)
+            fitted["n_passes_"] = fitter.passes
+            self._adopt(X, columns, fitted)
         return self

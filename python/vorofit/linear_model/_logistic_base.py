@@ -12,8 +12,8 @@ from sklearn.callback import CallbackSupportMixin
 from sklearn.exceptions import ConvergenceWarning
 
 from .._core import core
-from .._core.records import Problem
-from .._data.arrays import Array
+from .._core.records import Descent, LogisticObjective, LogisticOptions
+from .._data.arrays import Array, column_names
 from .._data.classification import labelled_data
 from .._data.data import Data, LocalData, explain_not_finite
 from .._data.limits import require_within_limit
@@ -42,29 +42,32 @@ RULES = {
 }
 
 
+_DEFAULT_TOL = 1e-4
+_PILOT = LogisticOptions(tolerance=1e-6, most_iterations=5)
+
+
 class Solution(NamedTuple):
     coef: Array
     intercept: Array
-    summaries: list[tuple[str, float, int, str]]  # stop, gap, iterations, method
-    descents: list[tuple[Array, float, float]]
-    passes: float
+    reports: list[core.Report]  # one, or one a class
 
     def theta(self) -> Array:
         return np.vstack([self.coef.T, self.intercept])
 
 
-def _pilot_fit(rows: LocalData, first_row: int, problem: Problem, all_rows: int) -> Array | None:
+def _pilot_fit(
+    rows: LocalData, first_row: int, objective: LogisticObjective, all_rows: int
+) -> Array | None:
     """A rough fit of one chunk: as a start, it saves about half the rounds over all of them."""
     share = math.sqrt(len(rows.y) / all_rows)
-    eased = problem._replace(ridge=problem.ridge * share, lasso=problem.lasso * share)
+    eased = objective._replace(ridge=objective.ridge * share, lasso=objective.lasso * share)
     try:
-        solution = Solution(*core.fit_logistic(rows, eased, 1e-6, 5, None, None, None))
+        found = core.LogisticFitter(rows).fit(eased, _PILOT, None)
     except ValueError:  # this chunk has no weight, or a NaN that the fit itself will locate
         return None
+    solution = Solution(found.coef, found.intercept, found.reports)
     return (
-        None
-        if any(summary[0] == "separated" for summary in solution.summaries)
-        else solution.theta()
+        None if any(report.stop == "separated" for report in solution.reports) else solution.theta()
     )
 
 
@@ -86,9 +89,9 @@ class LogisticBase(CallbackSupportMixin, LinearClassifier):
             warnings.warn(f"penalty={self.penalty!r} overrides l1_ratio={l1_ratio}", stacklevel=4)
         return in_force
 
-    def _problem(self, classes: int, C: float, l1_ratio: float) -> Problem:
+    def _objective(self, classes: int, C: float, l1_ratio: float) -> LogisticObjective:
         strength = 0.0 if self.penalty in (None, "none") else 1 / float(C)
-        return Problem(
+        return LogisticObjective(
             classes,
             self._is_one_vs_rest(),
             strength * (1 - l1_ratio) / self._logit_per_score(classes),
@@ -99,79 +102,99 @@ class LogisticBase(CallbackSupportMixin, LinearClassifier):
 
     def _solve(
         self,
+        fitter: core.LogisticFitter,
         rows: Data,
-        problem: Problem,
+        objective: LogisticObjective,
         start: Array | None,
-        observe: Callable[[int, float, Array], bool] | None = None,
+        observe: Callable[[int, float, Array, Array], bool] | None = None,
         report: Callable[[int], None] | None = None,
     ) -> Solution:
-        descent, gap = None, max(min(self.tol, 1e-4) ** 2, 1e-20)
+        descent = None
         if self.solver == "gd":
             require_within_limit("descent steps", self.max_iter, "max_iter")
-            descent, gap = (self.learning_rate, self.max_iter, report), min(self.tol, 1) ** 2
-        logit = self._logit_per_score(problem.classes)
+            descent = Descent(self.learning_rate, self.max_iter, report)
+        options = LogisticOptions(
+            min(self.tol, 1) ** 2,
+            min(self.max_iter, 2**31 - 1),
+            self.tol <= _DEFAULT_TOL,
+            observe,
+            descent,
+        )
+        logit = self._logit_per_score(objective.classes)
         start = start if start is None else logit * start
         if start is None and descent is None and not rows.is_local:
-            start = cast("Chunks", rows).on_largest(
-                partial(_pilot_fit, problem=problem, all_rows=rows.shape[0])
-            )
+            pilot = partial(_pilot_fit, objective=objective, all_rows=rows.shape[0])
+            start = cast("Chunks", rows).on_largest(pilot)
         try:
-            solution = Solution(
-                *core.fit_logistic(
-                    rows, problem, gap, min(self.max_iter, 2**31 - 1), start, observe, descent
-                )
-            )
+            found = fitter.fit(objective, options, start)
         except core.NotFinite:
             raise explain_not_finite(rows) from None
-        for summary in solution.descents:
-            report_divergence(summary, "learning_rate", stacklevel=5)
+        solution = Solution(found.coef, found.intercept, found.reports)
+        for each in solution.reports if descent else ():
+            if each.descent:
+                report_divergence(each.descent, "learning_rate", stacklevel=5)
+        if logit == 1:
+            return solution
+        return solution._replace(coef=solution.coef / logit, intercept=solution.intercept / logit)
+
+    def _warn_if_unfinished(self, X: Any, reports: list[core.Report]) -> None:
+        for report in reports:
+            if report.stop not in ("converged", "observer"):
+                warnings.warn(self._explain(X, report), ConvergenceWarning, stacklevel=4)
+                return
+
+    def _explain(self, X: Any, report: core.Report) -> str:
+        if report.stop == "separated":
+            return (
+                "The classes show complete or quasi-complete separation, so no finite coefficients "
+                "maximise the likelihood and some of these are arbitrary. Use a finite C."
+            )
+        proved = (
+            f"a relative gap of {report.gap:.1e}"
+            if math.isfinite(report.gap)
+            else "no bound on the gap"
+        )
+        if report.stop == "iteration_limit":
+            return f"The solver did not converge in max_iter={self.max_iter} iterations: it proved {proved}. Increase max_iter."
+        if not report.cancelling:
+            return f"The solver did not converge: float64 let it prove {proved}. Use a smaller C or a larger tol."
+        names = column_names(X)
+        shown = [column if names is None else names[column] for column in report.cancelling[:10]]
+        more = " and others" if len(report.cancelling) > len(shown) else ""
         return (
-            solution
-            if logit == 1
-            else solution._replace(coef=solution.coef / 2, intercept=solution.intercept / 2)
+            f"float64 cannot hold the optimum: the terms of columns {shown}{more} cancel too many "
+            f"digits, and the solver proved {proved}. Centre these columns before forming powers or "
+            "products of them, and replace near-copies by their differences."
         )
 
-    def _warn_if_unfinished(self, summaries: list[tuple[str, float, int, str]]) -> None:
-        for stop, gap, _, _ in summaries:
-            if stop in ("converged", "observer"):
-                continue
-            distance = f"an estimated relative gap of {gap:.1e}" if math.isfinite(gap) else "a gap"
-            message = {
-                "separated": "The classes show complete or quasi-complete separation, so no finite "
-                "coefficients maximise the likelihood and some of these are arbitrary. Use a "
-                "finite C.",
-                "iteration_limit": f"The solver did not converge in max_iter={self.max_iter} "
-                f"iterations: it left {distance}. Increase max_iter.",
-                "stalled": f"The solver did not converge: rounding stopped it at {distance}.",
-            }[stop]
-            warnings.warn(message, ConvergenceWarning, stacklevel=4)
-            return
-
     def _attributes(
-        self, solution: Solution, classes: Array, problem: Problem, sample_weight: Any
+        self, solution: Solution, classes: Array, objective: LogisticObjective, sample_weight: Any
     ) -> dict[str, Any]:
-        summaries = solution.summaries
+        reports = solution.reports
         fitted = {
             "coef_": solution.coef,
             "intercept_": solution.intercept,
             "classes_": classes,
-            "n_iter_": np.array([summary[2] for summary in summaries], np.int32),
-            "n_passes_": solution.passes,
-            "solver_": summaries[0][3],
+            "gap_": max([report.gap for report in reports]),
+            "n_iter_": np.array([report.iterations for report in reports], np.int32),
+            "solver_": reports[0].method,
             "_fit_facts": {
                 "is_weighted": sample_weight is not None,
-                "is_penalised": bool(problem.ridge or problem.lasso),
-                "is_separated": any(summary[0] == "separated" for summary in summaries),
+                "is_penalised": (is_penalised := bool(objective.ridge or objective.lasso)),
+                "is_separated": not is_penalised
+                and any(report.stop == "separated" for report in reports),
             },
         }
-        if solution.descents:
+        if self.solver == "gd" and (
+            runs := [report.descent for report in reports if report.descent]
+        ):
             # One-vs-rest descents end at different steps, and each then keeps its cost.
-            histories = [descent[0] for descent in solution.descents]
+            histories = [run.costs for run in runs]
             steps = max(map(len, histories))
             fitted["cost_history_"] = sum(
                 np.pad(costs, (0, steps - len(costs)), "edge") for costs in histories
             )
-            fitted["learning_rate_"] = solution.descents[0][1]
+            fitted["learning_rate_"] = runs[0].step
         return fitted
 
     def summary(self, X: Any, y: Any, sample_weight: Any = None) -> "Summary":
@@ -191,5 +214,5 @@ class LogisticBase(CallbackSupportMixin, LinearClassifier):
         theta = self._logit_per_score(len(classes)) * np.vstack([coef.T, intercept])
         names = self._column_labels()
         return summarise_logistic(
-            rows, self._problem(len(classes), math.inf, 0), theta, names, classes
+            rows, self._objective(len(classes), math.inf, 0), theta, names, classes
         )

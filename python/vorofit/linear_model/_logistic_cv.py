@@ -1,5 +1,6 @@
 """LogisticRegressionCV."""
 
+import math
 from numbers import Integral
 from typing import Any, NamedTuple, Self
 
@@ -10,6 +11,7 @@ from sklearn.model_selection import check_cv
 from sklearn.utils.metadata_routing import UNUSED, MetadataRouter, MethodMapping, process_routing
 from sklearn.utils.validation import _check_method_params
 
+from .._core import core
 from .._data.arrays import Array, as_vector, is_distributed, is_sparse
 from .._data.classification import labelled_data
 from .._data.data import LocalData
@@ -38,6 +40,7 @@ class _Paths(NamedTuple):
     scores: Array
     iterations: Array
     solutions: list[Solution]
+    passes: list[float]
 
 
 class LogisticRegressionCV(LogisticBase):
@@ -139,7 +142,7 @@ class LogisticRegressionCV(LogisticBase):
         design, codes, weights = rows.X, rows.y, rows.weights
         grid = (len(folds), len(ratios), len(Cs))
         thetas = np.empty((*grid, design.shape[1] + 1, len(classes) if len(classes) > 2 else 1))
-        paths = _Paths(thetas, np.empty(grid), np.empty(grid, np.int32), [])
+        paths = _Paths(thetas, np.empty(grid), np.empty(grid, np.int32), [], [])
         model = LogisticRegression(solver=self.solver, multi_class=self.multi_class)
         model.classes_, model.n_features_in_ = classes, design.shape[1]
         every_row = np.arange(len(codes))
@@ -151,6 +154,7 @@ class LogisticRegressionCV(LogisticBase):
                 counts if weights is None else counts * weights,
                 rows.class_weights,
             )
+            fitter = core.LogisticFitter(fold_rows)
             subset = RowSubset(design, np.ascontiguousarray(every_row[test]))
             parameters = _check_method_params(codes, for_scorer, subset.rows)
             score = fold_scorer(self._scoring(), X, subset, codes[test], classes, parameters)
@@ -158,7 +162,10 @@ class LogisticRegressionCV(LogisticBase):
                 start = None
                 for position in np.argsort(Cs):
                     solution = self._solve(
-                        fold_rows, self._problem(len(classes), Cs[position], l1_ratio), start
+                        fitter,
+                        fold_rows,
+                        self._objective(len(classes), Cs[position], l1_ratio),
+                        start,
                     )
                     model.C, model.coef_, model.intercept_ = (
                         Cs[position],
@@ -168,10 +175,11 @@ class LogisticRegressionCV(LogisticBase):
                     cell = fold, ratio, position
                     thetas[cell] = start = solution.theta()
                     paths.scores[cell] = score(model)
-                    paths.iterations[cell] = max(summary[2] for summary in solution.summaries)
+                    paths.iterations[cell] = max(each.iterations for each in solution.reports)
                     paths.solutions.append(solution)
                     if report:
                         report()
+            paths.passes.append(fitter.passes)
         return paths
 
     def _path_attributes(
@@ -244,24 +252,29 @@ class LogisticRegressionCV(LogisticBase):
                 float(Cs[positions[:count]].mean()),
                 float(np.take(ratios, chosen_ratios[:count]).mean()),
             )
-            problem = self._problem(len(classes), C, l1_ratio)
+            objective, fitter = (
+                self._objective(len(classes), C, l1_ratio),
+                core.LogisticFitter(rows),
+            )
             if self.refit:
-                solution = self._solve(rows, problem, theta)
+                solution = self._solve(fitter, rows, objective, theta)
             else:
                 solution = paths.solutions[-1]._replace(
-                    coef=theta[:-1].T.copy(), intercept=theta[-1], passes=0
+                    coef=theta[:-1].T.copy(), intercept=theta[-1]
                 )
             on_folds = [
-                summary
-                for each in paths.solutions
-                for summary in each.summaries
-                if summary[0] != "separated"
+                each
+                for found in paths.solutions
+                for each in found.reports
+                if each.stop != "separated"
             ]
-            self._warn_if_unfinished(solution.summaries + on_folds)
-            fitted = self._attributes(solution, classes, problem, sample_weight)
+            self._warn_if_unfinished(X, solution.reports + on_folds)
+            fitted = self._attributes(solution, classes, objective, sample_weight)
+            if not self.refit:
+                fitted["gap_"] = math.inf  # a mean of fits is the optimum of nothing
             fitted |= self._path_attributes(paths, classes, C, l1_ratio, given_ratios)
             fitted |= {"Cs_": Cs, "l1_ratios_": np.array(given_ratios)}
-            fitted["n_passes_"] += sum(each.passes for each in paths.solutions)
+            fitted["n_passes_"] = fitter.passes + sum(paths.passes)
             self._adopt(X, design.shape[1], fitted)
         return self
 

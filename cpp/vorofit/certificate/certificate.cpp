@@ -1,0 +1,170 @@
+#include "vorofit/certificate/certificate.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "vorofit/certificate/dual_bound.hpp"
+#include "vorofit/problem/units.hpp"
+#include "vorofit/routes.hpp"
+
+namespace vorofit {
+
+namespace {
+
+constexpr double kRoundingOfValue = 1e-14;  // added to every gap
+constexpr Index kSampleStep = 8;
+constexpr double kSampleRowsPerEntry = 200;
+constexpr double kThoroughPasses = 100, kThoroughCycles = 1e9;
+
+// How much f can rise when the intercepts are rounded in the user's units. Along a move of d in the
+// scores, the second derivative starts under d^2 times the loss, and grows at most by exp(d).
+double rise_by_rounding(const Problem& problem, const Point& point) {
+  const Vector errors = to_user(problem, point.theta).intercept_errors;
+  const double move =
+      problem.lines > 1 ? errors.maxCoeff() - errors.minCoeff() : std::abs(errors[0]);
+  return point.gradient.bottomRows(1).cwiseAbs().sum() * move +
+         point.loss * move * move * std::exp(move) / 2;
+}
+
+Certificate from_excess(double excess, double value, double tolerance) {
+  const double gap = excess < value ? excess / (value - excess) + kRoundingOfValue : kInfinity;
+  return {gap, gap <= tolerance};
+}
+
+Certificate certify_with(const Problem& problem, const Point& point, const Hessian& hessian,
+                         const Cholesky& factor, double tolerance, const Table* step = nullptr) {
+  const double rise = rise_by_rounding(problem, point);
+  DualBound bound(problem, point, hessian, factor, step);
+  Certificate result = from_excess(bound.without_pass() + rise, point.value, tolerance);
+  if (result.is_met) {
+    note(Route::certified_without_pass);
+  } else {
+    result =
+        from_excess(bound.with_pass(tolerance * point.value / 2) + rise, point.value, tolerance);
+  }
+  if (!problem.penalty.is_none()) return result;
+  const Table null = factor.null_space();
+  result.flat_directions.resize(problem.width(), 0);
+  for (Index at = 0; at < null.cols(); ++at) {
+    const Table direction = hessian.as_step(null.col(at));
+    if (problem.columns->in_scores(direction) == 0) continue;  // a column of zeros
+    result.flat_directions.conservativeResize(Eigen::NoChange,
+                                              result.flat_directions.cols() + problem.lines);
+    result.flat_directions.rightCols(problem.lines) = direction;
+  }
+  // Separated rows whose losses are under the gradient's rounding would not show in the step.
+  constexpr double kLargestNoise = 1e-4 * kEpsilon;
+  result.covers_all_columns =
+      result.is_met && std::pow(bound.gradient_noise(), 2) <= kLargestNoise * point.loss &&
+      factor.size() == problem.penalty.rows() * std::max<Index>(problem.lines - 1, 1);
+  return result;
+}
+
+Certificate certify_by_hint(const Problem& problem, const Point& point, Hint hint,
+                            double tolerance) {
+  note(Route::certified_by_hint);
+  if (hint.factor && hint.factor->is_faithful())
+    return certify_with(problem, point, *hint.hessian, *hint.factor, tolerance);
+  Indices in_use;
+  for (Index at = 0; at < size_of(hint.hessian->entries()); ++at) {
+    const Index entry = hint.hessian->entries()[at];
+    if (point.theta(entry) != 0 || problem.penalty.lasso[entry % problem.width()] == 0)
+      in_use.push_back(at);
+  }
+  const Hessian hessian = hint.hessian->restricted(in_use);
+  // A lasso lets a dependent entry pay its own way, unless its column is stiff.
+  const bool needs_all =
+      problem.penalty.is_smooth() || !problem.columns->stiff.empty() || !point.precise.empty();
+  return certify_with(
+      problem, point, hessian,
+      needs_all ? hessian.resolved_factor() : Cholesky::of_independent(hessian.matrix()),
+      tolerance);
+}
+
+}  // namespace
+
+Indices most_entries(const Problem& problem, const Point& point, double cycles) {
+  Indices entries = entries_on(problem, problem.columns->largest(problem.width()), &point);
+  if (size_of(entries) <= thresholds.exact_entries)
+    return problem.penalty.is_smooth() ? all_entries(problem) : entries;
+  const auto rows = static_cast<double>(problem.shape().rows);
+  for (Index count = problem.width() / 2; count > size_of(problem.columns->stiff); count /= 2) {
+    entries = entries_on(problem, problem.columns->largest(count), &point);
+    if (size_of(entries) <= thresholds.exact_entries &&
+        Hessian::cycles(problem, point, entries, rows) + Cholesky::cycles(size_of(entries)) <=
+            cycles)
+      return entries;
+  }
+  return entries_on(problem, problem.columns->stiff, &point);
+}
+
+Certificate certify(const Problem& problem, const Point& point, Hint hint, Effort effort,
+                    double tolerance) {
+  if (const Hessian* given = hint.hessian;
+      given && !given->is_raised() && given->anchor().softening == 0) {
+    if (effort == Effort::quick ||
+        (!given->rows().source.is_sample() && given->anchor().theta == point.theta && hint.factor))
+      return certify_by_hint(problem, point, hint, tolerance);
+  }
+  note(Route::certified_by_own_hessian);
+  const bool needs_most = effort == Effort::thorough || !(Forecast(problem)(point) <= tolerance);
+  const Indices entries =
+      needs_most ? most_entries(problem, point,
+                                std::max(kThoroughPasses * problem.pass_cycles(), kThoroughCycles))
+                 : entries_on(problem, problem.columns->stiff, &point);
+  const double least_rows =
+      thresholds.sample_scale * kSampleRowsPerEntry * static_cast<double>(size_of(entries));
+  const Index step =
+      std::min(kSampleStep,
+               static_cast<Index>(static_cast<double>(problem.shape().rows) / (least_rows + 1)));
+  const bool may_sample = effort == Effort::quick && problem.source.is_local() && step > 1;
+  const Hessian hessian(problem, HessianRows::of(may_sample ? problem.on_sample(step) : problem),
+                        point, entries);
+  return certify_with(problem, point, hessian, hessian.resolved_factor(), tolerance,
+                      may_sample ? nullptr : hint.step);
+}
+
+Certificate certify_against(const Problem& problem, const Table& theta, const Point& best,
+                            const Certificate& of_best, double tolerance) {
+  const Point point = problem.evaluate(theta);
+  // Two values are compared here, so the rounding of each score counts in full.
+  const double rounding = 4 * kEpsilon * problem.columns->in_scores(theta) * point.loss;
+  const double excess = std::max(point.value - best.value / (1 + of_best.gap), 0.0);
+  return from_excess(excess + rounding + rise_by_rounding(problem, point), point.value, tolerance);
+}
+
+Forecast::Forecast(const Problem& problem) : problem_(problem) {
+  constexpr double kUsualCurvature = 0.02;
+  const Columns& columns = *problem.columns;
+  const double at_noise_level =
+      kScalerNoise * kScalerNoise * kUsualCurvature * problem.total_weight();
+  weights_ =
+      (2 * problem.penalty.ridge.cwiseMax(at_noise_level * columns.mean_squares).array() + 1e-300)
+          .inverse();
+  weights_(columns.stiff).setZero();
+  weights_.tail(1).setZero();
+}
+
+double Forecast::operator()(const Point& point) const {
+  const Penalty& penalty = problem_.penalty;
+  double total = 0, shrinkage = 0;
+  for (Index k = 0; k < problem_.lines; ++k) {
+    // Correcting the intercept centres the columns.
+    const auto slopes =
+        point.gradient.col(k) - point.gradient(problem_.width() - 1, k) * problem_.columns->means;
+    if (penalty.lasso[0] == 0) {
+      total += slopes.cwiseAbs2().dot(weights_);
+      continue;
+    }
+    for (Index j = 0; j < problem_.width(); ++j) {
+      if (weights_[j] == 0 || (point.theta(j, k) == 0 && std::abs(slopes[j]) <= penalty.lasso[j]))
+        continue;
+      total += penalty.fenchel_gap(j, point.theta(j, k), slopes[j]);
+      shrinkage =
+          std::max(shrinkage, penalty.infeasibility(j, slopes[j]) / (std::abs(slopes[j]) + 1e-300));
+    }
+  }
+  return total / point.value + shrinkage;
+}
+
+}  // namespace vorofit

@@ -1,0 +1,53 @@
+// The only code that can say that a logistic fit has converged. It knows no solver.
+#pragma once
+
+#include "vorofit/curvature/model.hpp"
+
+namespace vorofit {
+
+// What a solver happens to have. It can save the certificate work, but cannot make it wrong.
+struct Hint {
+  const Hessian* hessian = nullptr;  // of any rows, and from any earlier point
+  const Cholesky* factor = nullptr;
+  const Table* step = nullptr;  // without a Hessian: about Newton's, from this point
+};
+
+enum class Effort {
+  quick,     // with the hint, or else from a sample of the rows
+  fresh,     // from all rows, at this point
+  thorough,  // and on as many entries as can be factored
+};
+
+struct Certificate {
+  double gap = kInfinity;  // at least (f - f*) / f*, for the coefficients that the user gets
+  bool is_met = false;
+  // For an unpenalised fit: whether it found positive probabilities that fit the labels' sums on
+  // every column. Then only the directions without curvature can separate the classes.
+  bool covers_all_columns = false;
+  // Those, with a column a class each.
+  Table flat_directions = {};
+};
+
+Certificate certify(const Problem& problem, const Point& point, Hint hint, Effort effort,
+                    double tolerance);
+
+// For a point that no solver brought near the minimum, from one that has its certificate.
+Certificate certify_against(const Problem& problem, const Table& theta, const Point& best,
+                            const Certificate& of_best, double tolerance);
+
+// About the gap that a certificate without a hint would prove, at the cost of no pass.
+class Forecast {
+ public:
+  explicit Forecast(const Problem& problem);
+  double operator()(const Point& point) const;
+
+ private:
+  const Problem& problem_;
+  Vector weights_;  // of the squared slopes; 0 for the entries that are corrected exactly
+};
+
+// The entries of as many of the largest columns as can be factored: all of them, or in about
+// `cycles`.
+Indices most_entries(const Problem& problem, const Point& point, double cycles);
+
+}  // namespace vorofit

@@ -1,0 +1,203 @@
+#include "vorofit/certificate/dual_bound.hpp"
+
+#include <cmath>
+
+#include "vorofit/reductions/moments.hpp"
+#include "vorofit/routes.hpp"
+
+namespace vorofit {
+
+namespace {
+
+// No probability may lose more than this share of itself. The rest is room for the correction that
+// rounding leaves undone.
+constexpr double kLargestLoss = 0.5;
+constexpr double kLargestLeftoverShare = 0.1, kLargestUnusedShare = 0.1;
+
+double square(double value) { return value * value; }
+
+}  // namespace
+
+DualBound::DualBound(const Problem& problem, const Point& point, const Hessian& hessian,
+                     const Cholesky& factor, const Table* step)
+    : problem_(problem), point_(point), hessian_(hessian), factor_(factor) {
+  assign_roles();
+  // A row's curvature and its squared residual are at most its loss, and at most its weight.
+  const Columns& columns = *problem.columns;
+  const Vector norms = columns.mean_squares.cwiseSqrt();
+  const Vector sizes =
+      columns.maxima.size() > 0 ? columns.maxima : Vector(4 * norms.cwiseMax(columns.usual_sizes));
+  reaches_ = (std::sqrt(problem.total_weight()) * norms).cwiseMin(std::sqrt(point.loss) * sizes);
+  noises_ = 2 * kEpsilon * std::sqrt(point.loss) * reaches_;
+  if (!point.precise.empty()) {
+    noises_(point.precise) *= kEpsilon;
+    noises_.tail(1) *= kEpsilon;
+  }
+  noises_ += 4 * kEpsilon *
+             (problem.penalty.lasso +
+              problem.penalty.ridge.cwiseProduct(point.theta.cwiseAbs().rowwise().maxCoeff()));
+
+  step_ = Table::Zero(problem.width(), problem.lines);
+  Vector pull = (wanted_slopes(step_) - point.gradient).reshaped()(hessian.entries());
+  factor.multiply_by_inverse_root_transposed(pull);
+  step_norm_ = pull.norm();
+  factor.multiply_by_inverse_root(pull);
+  step_ = step ? *step : hessian.as_step(pull);
+  if (step) step_norm_ = std::sqrt(std::abs(point.gradient.cwiseProduct(*step).sum()));
+}
+
+void DualBound::assign_roles() {
+  const Index width = problem_.width(), lines = problem_.lines;
+  const Indices& entries = hessian_.entries();
+  roles_.assign(width * lines, outside);
+  for (const Index entry : entries) roles_[entry] = corrected;
+  // Only all rows, as they are now, can show that columns are dependent.
+  const bool is_proof = factor_.is_resolved() && !hessian_.rows().source.is_sample() &&
+                        hessian_.anchor().theta == point_.theta;
+  for (const Index at : factor_.held()) roles_[entries[at]] = is_proof ? dependent : outside;
+  // A row of v adds up to 0, so the class that the Hessian leaves out follows the others.
+  for (Index j = 0; j < width && lines > 1; ++j) {
+    Index counts[3] = {};
+    for (Index k = 0; k < lines; ++k) ++counts[roles_[j + k * width]];
+    for (Index k = 0; k < lines && counts[outside] == 1 && problem_.penalty.lasso[j] == 0; ++k) {
+      Role& role = roles_[j + k * width];
+      if (role == outside) role = counts[dependent] > 0 ? dependent : corrected;
+    }
+  }
+}
+
+Table DualBound::wanted_slopes(const Table& step) const {
+  Table change = step;
+  if (hessian_.removes_common_shift()) change.colwise() -= point_.theta.rowwise().mean();
+  return -(problem_.penalty.ridge.asDiagonal() * change +
+           problem_.penalty.lasso.asDiagonal() * point_.theta.cwiseSign());
+}
+
+// The root of slopes' H^-1 slopes.
+double DualBound::newton_norm(const Table& slopes) const {
+  Vector on_entries = slopes.reshaped()(hessian_.entries());
+  factor_.multiply_by_inverse_root_transposed(on_entries);
+  return on_entries.norm();
+}
+
+// The signs of the errors are unknown, and their sizes are far above the usual, so any signs do.
+double DualBound::gradient_noise() const {
+  const Indices& entries = hessian_.entries();
+  Vector errors = 4 * hashed_vector(size_of(entries));
+  for (Index at = 0; at < errors.size(); ++at)
+    errors[at] *= noises_[entries[at] % problem_.width()];
+  factor_.multiply_by_inverse_root_transposed(errors);
+  return errors.norm();
+}
+
+// At least the most by which `change` moves one score of a row against another.
+double DualBound::largest_move(const Table& change) const {
+  const Vector& maxima = problem_.columns->maxima;
+  if (problem_.lines == 1) return maxima.dot(change.col(0).cwiseAbs());
+  return maxima.dot(change.rowwise().maxCoeff() - change.rowwise().minCoeff());
+}
+
+// The divergence and the corrected entries' terms. A further step of norm `leftover` would complete
+// the tilt; its divergence is at most `looseness` times its quadratic estimate.
+double DualBound::inside(double divergence, const Table& step, double leftover,
+                         double looseness) const {
+  const Table slopes = wanted_slopes(step);
+  for (Index k = 0; k < problem_.lines; ++k) {
+    for (Index j = 0; j < problem_.width(); ++j) {
+      if (roles_[j + k * problem_.width()] == corrected)
+        divergence += problem_.penalty.fenchel_gap(j, point_.theta(j, k), slopes(j, k));
+    }
+  }
+  // P itself comes from rounded scores.
+  Vector terms = problem_.columns->mean_squares.cwiseSqrt().cwiseProduct(
+      point_.theta.cwiseAbs().rowwise().maxCoeff());
+  terms(point_.precise) *= kEpsilon;
+  if (!point_.precise.empty()) terms.tail(1) *= kEpsilon;
+  const double of_scores = 2 * kEpsilon * terms.sum() * std::sqrt(point_.loss);
+  return square(std::sqrt(divergence) + std::sqrt(looseness / 2) * leftover + of_scores);
+}
+
+// Each entry pays the least that it can: its Fenchel-Young gap, with Q drawn towards Y as far as
+// its domain demands; or, given `curvatures`, what it could gain along a direction at the noise
+// level.
+double DualBound::outside_sum(const Table& slopes, double leftover, const Table& curvatures) const {
+  const Penalty& penalty = problem_.penalty;
+  const Columns& columns = *problem_.columns;
+  const double largest_term = penalty.is_smooth() ? 0 : columns.in_scores(point_.theta);
+  double total = 0, shrinkage = 0;
+  for (Index k = 0; k < problem_.lines; ++k) {
+    for (Index j = 0; j < penalty.rows(); ++j) {
+      const Role role = roles_[j + k * problem_.width()];
+      if (role == corrected) continue;
+      const double x = point_.theta(j, k), slope = slopes(j, k),
+                   doubt = noises_[j] + reaches_[j] * leftover;
+      const double gap = std::max(penalty.fenchel_gap(j, x, slope - doubt),
+                                  penalty.fenchel_gap(j, x, slope + doubt));
+      const double excess = penalty.infeasibility(j, std::abs(slope) + doubt);
+      const double share = excess > 0 ? excess / (excess + penalty.lasso[j]) : 0;
+      double other = kInfinity;
+      const double violation = std::abs(penalty.violation(j, x, slope));
+      if (role == dependent) {
+        // The loss is flat this way, and a lasso gains only until some coefficient reaches 0.
+        other = (violation + noises_[j]) * (1 + largest_term) / columns.usual_sizes[j];
+      } else if (curvatures.size() > 0) {
+        other = square(violation / kScalerNoise) / curvatures(j, k);
+      }
+      if (other < gap + share * point_.value) {
+        total += other;
+      } else {
+        total += gap;
+        shrinkage = std::max(shrinkage, share);
+      }
+    }
+  }
+  // The bound is convex in Q, and f at Q = Y.
+  return total + shrinkage * point_.value;
+}
+
+double DualBound::without_pass() {
+  if (problem_.columns->maxima.size() == 0 || hessian_.rows().source.is_sample()) return kInfinity;
+  // No probability is this many times smaller than it was at the anchor.
+  const double drift = std::exp(largest_move(point_.theta - hessian_.anchor().theta));
+  if (!(drift * largest_move(step_) <= kLargestLoss)) return kInfinity;
+  const double leftover = step_norm_ + gradient_noise();
+  const Table none = Table::Zero(step_.rows(), step_.cols());
+  return inside(0, none, leftover, drift * (1 + kLargestLoss)) +
+         outside_sum(point_.gradient, std::sqrt(drift) * leftover, {});
+}
+
+double DualBound::with_pass(double wanted) {
+  Tilt::Result tilt{Table::Zero(step_.rows(), step_.cols())};
+  const HessianRows& rows = hessian_.rows();
+  if (step_norm_ != 0) {
+    Vector inverse_diagonal = Vector::Zero(problem_.width());
+    for (Index at = 0; at < factor_.size(); ++at) {
+      double& inverse = inverse_diagonal[hessian_.entries()[at] % problem_.width()];
+      if (roles_[hessian_.entries()[at]] == corrected)
+        inverse = std::max(inverse, 1 / hessian_.matrix()(at, at));
+    }
+    tilt = rows.source.sum(Tilt{hessian_.anchor(), point_.theta, point_.precise, step_, rows.factor,
+                                inverse_diagonal});
+  }
+  // What is left to correct must lie within the curvature of the probabilities that did move.
+  const double unused_share =
+      tilt.unused_trace > 0 ? tilt.unused_trace * factor_.amplification() : 0;
+  const Table slopes = point_.gradient + tilt.gradient_change;
+  const double missed = newton_norm(slopes - wanted_slopes(step_)), noise = gradient_noise();
+  if (!(tilt.least_ratio >= -kLargestLoss && unused_share <= kLargestUnusedShare &&
+        missed <= kLargestLeftoverShare * step_norm_ + noise))
+    return kInfinity;
+
+  const double looseness = 4 * std::max(1.0, 2 * tilt.divergence / (square(step_norm_) + 1e-300));
+  const double leftover = missed + noise,
+               of_inside = inside(tilt.divergence, step_, leftover, looseness);
+  const double plain = of_inside + outside_sum(slopes, leftover, {});
+  if (plain <= wanted ||
+      of_inside + outside_sum(slopes, leftover, reaches_.cwiseAbs2().replicate(1, problem_.lines)) >
+          wanted)
+    return plain;
+  const Table curvatures = problem_.source.sum(Moments{problem_.predictor(point_)}).squares;
+  return std::min(plain, 2 * of_inside + outside_sum(slopes, leftover, curvatures));
+}
+
+}  // namespace vorofit

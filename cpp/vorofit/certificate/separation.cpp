@@ -1,0 +1,67 @@
+#include "vorofit/certificate/separation.hpp"
+
+#include <cmath>
+
+#include "vorofit/reductions/hessian_product.hpp"
+#include "vorofit/reductions/margins.hpp"
+#include "vorofit/reductions/moments.hpp"
+
+namespace vorofit {
+
+namespace {
+
+// A step that is computed rather than exact lowers other margins by a little.
+constexpr double kLargestSlip = 1e-6;
+constexpr int kEntriesTried = 3;
+
+// Either way. An outlier makes a very short step look as if it separated, so the slip also counts
+// against the step's size on usual rows.
+bool separates(const Problem& problem, const Table& direction) {
+  const Margins::Result margins = problem.source.sum(
+      Margins{{problem.loss, direction, problem.labels, problem.cancelling_columns(direction)}});
+  const double gain = std::max(margins.greatest, -margins.least),
+               slip = std::min(margins.greatest, -margins.least);
+  return gain > 0 &&
+         slip <= kLargestSlip * std::min({1.0, gain, problem.columns->in_scores(direction)});
+}
+
+}  // namespace
+
+bool finds_separation(const Problem& problem, const Point& point, const Table& step) {
+  if (separates(problem, point.theta) || (step.size() > 0 && separates(problem, step))) return true;
+  const auto squares = problem.columns->mean_squares.array();
+  Table shares = problem.source.sum(Moments{problem.predictor(point)}).squares;
+  shares = (squares > 0)
+               .replicate(1, problem.lines)
+               .select(shares.array().colwise() / squares, kInfinity);
+  for (int tried = 0; tried < kEntriesTried; ++tried) {
+    Index j, k;
+    if (!(shares.topRows(problem.penalty.rows()).minCoeff(&j, &k) <
+          kLargestSlip * problem.total_weight()))
+      break;
+    shares(j, k) = kInfinity;
+    Table direction = Table::Zero(problem.width(), problem.lines);
+    direction(j, k) = 1 / problem.columns->usual_sizes[j];
+    if (separates(problem, direction)) return true;
+  }
+  return false;
+}
+
+bool moves_rows(const Problem& problem, const Table& flat_directions) {
+  if (flat_directions.size() == 0) return false;
+  const Columns& columns = *problem.columns;
+  const Index lines = problem.lines, count = flat_directions.cols() / lines;
+  // Any combination of them moves rows if one does.
+  Table mixed = Table::Zero(problem.width(), lines);
+  for (Index at = 0; at < count; ++at) {
+    const Table direction = flat_directions.middleCols(at * lines, lines);
+    mixed += (1 + uniform_hash(at)) / columns.in_scores(direction) * direction;
+  }
+  // An outlier would magnify the rounding in an entry that should be 0.
+  constexpr double kLeastEntry = 1e-8, kLeastMove = 1e-5;
+  mixed = ((columns.usual_sizes.asDiagonal() * mixed).array().abs() > kLeastEntry).select(mixed, 0);
+  const double squares = problem.source.sum(gram_product(mixed, true)).inner.trace();
+  return squares > kLeastMove * kLeastMove * problem.total_weight();
+}
+
+}  // namespace vorofit

@@ -1,0 +1,33 @@
+#include "vorofit/curvature/diagonal_model.hpp"
+
+#include "vorofit/curvature/centred_diagonal.hpp"
+#include "vorofit/routes.hpp"
+
+namespace vorofit {
+
+namespace {
+
+class DiagonalModel final : public CurvatureModel {
+ public:
+  DiagonalModel(const Penalty& penalty, CentredDiagonal diagonal)
+      : inverses_(diagonal.inverses(penalty)), means_(std::move(diagonal.means)) {}
+
+  void solve(Table& gradient) const override {
+    solve_centred(means_, gradient, [&] { gradient.array() *= inverses_.array(); });
+  }
+
+ private:
+  Table inverses_, means_;
+};
+
+}  // namespace
+
+Model diagonal_model(const Problem& problem, const Point& point) {
+  note(Route::diagonal_model);
+  CentredDiagonal diagonal(problem, problem.source.sum(Moments{problem.predictor(point)}));
+  diagonal.spreads =
+      diagonal.spreads.cwiseMax(least_curvatures(problem, point).colwise() - problem.penalty.ridge);
+  return std::make_unique<DiagonalModel>(problem.penalty, std::move(diagonal));
+}
+
+}  // namespace vorofit

@@ -1,0 +1,168 @@
+// The parts of Cholesky that deal with dependent and nearly dependent columns.
+#include <algorithm>
+#include <cmath>
+
+#include "vorofit/matrix/cholesky.hpp"
+#include "vorofit/matrix/kernels.hpp"
+#include "vorofit/routes.hpp"
+#include "vorofit/threads/interrupt.hpp"
+#include "vorofit/threads/pool.hpp"
+
+namespace vorofit {
+
+// By inverse iteration; its norm is the amplification.
+Vector Cholesky::weakest_direction() const {
+  const auto upper = factor_.triangularView<Eigen::Upper>();
+  Vector vector = hashed_vector(size());
+  for (int round = 0; round < 2; ++round) {
+    vector.normalize();
+    upper.transpose().solveInPlace(vector);
+    upper.solveInPlace(vector);
+  }
+  return vector;
+}
+
+double Cholesky::amplification() const {
+  if (amplification_ == 0) amplification_ = weakest_direction().norm();
+  return amplification_;
+}
+
+Cholesky Cholesky::of_independent(const Table& matrix, double least_pivot) {
+  Cholesky result(matrix, 0, Vector::Constant(matrix.rows(), least_pivot));
+  // No single pivot need be small for a combination to be (T. F. Chan, 1987).
+  while (result.amplification() * least_pivot > 10) {
+    Index weakest;
+    result.weakest_direction().cwiseAbs().maxCoeff(&weakest);
+    result.hold_position(weakest);
+    poll_interrupt();
+  }
+  return result;
+}
+
+Cholesky Cholesky::resolved(const Table& matrix, const Multiply& multiply, const Vector& noise) {
+  if (!matrix.diagonal().allFinite()) throw NotFinite();
+  const auto squares = matrix.diagonal().array();
+  const double noise_share =
+      squares.size() > 0 ? (squares > 0).select(noise.array().square() / squares, 0).maxCoeff() : 0;
+  Cholesky result = of_independent(matrix, std::clamp(100 * noise_share, kLeastPivot, 2.0));
+  const auto is_doubtful = result.factor_.diagonal().array().isInf() && result.scale_.array() > 0;
+  if (is_doubtful.any()) result.resolve(matrix, multiply, noise);
+  result.is_resolved_ = true;
+  return result;
+}
+
+// Each round is one of CholeskyQR2 (Fukaya et al., 2014) on the doubtful columns.
+void Cholesky::resolve(const Table& matrix, const Multiply& multiply, const Vector& noise) {
+  constexpr int kMostRounds = 8;
+  // The resolved columns are orthonormal to seven digits, so that share of an overlap may remain.
+  constexpr double kOverlapLeft = 1e-5;
+  note(Route::resolved_factor);
+  order_.resize(size());
+  for (Index j = 0; j < size(); ++j) order_[j] = j;
+  // Positions before `done` are resolved, those from `open_end` on are null.
+  Index done = 0, open_end = size();
+  // Takes the positions from `done` on for which `is_first` holds to the front of the open ones.
+  const auto partition = [&](const auto& is_first) {
+    Indices moved(open_end - done);
+    for (Index at = done; at < open_end; ++at) moved[at - done] = at;
+    const Index count = std::stable_partition(moved.begin(), moved.end(), is_first) - moved.begin();
+    const auto open = Eigen::seqN(done, open_end - done);
+    factor_(Eigen::all, open) = factor_(Eigen::all, moved).eval();
+    factor_(open, Eigen::all) = factor_(moved, Eigen::all).eval();
+    scale_(open) = scale_(moved).eval();
+    for (Index& position : moved) position = order_[position];
+    std::copy(moved.begin(), moved.end(), order_.begin() + done);
+    return done + count;
+  };
+  const auto is_free = [&](Index at) { return factor_(at, at) < kInfinity; };
+  factor_.triangularView<Eigen::StrictlyLower>().setZero();
+  done = partition(is_free);
+  open_end = partition([&](Index at) { return scale_[at] > 0; });
+  for (Index column = done; column < open_end; ++column) {
+    for (Index row = 0; row < done; ++row) {
+      const auto [i, j] = std::minmax(order_[row], order_[column]);
+      factor_(row, column) = scale_[row] * matrix(i, j) * scale_[column];
+    }
+  }
+  divide(done, true, factor_.block(0, done, done, open_end - done));
+
+  for (int round = 0; round < kMostRounds && done < open_end; ++round) {
+    const Index count = open_end - done;
+    Table directions = Table::Zero(size(), count);
+    directions.topRows(done) = -factor_.block(0, done, done, count);
+    directions.middleRows(done, count).setIdentity();
+    divide(done, false, directions.topRows(done));
+    directions = in_unknowns(directions);
+    const Vector floors = noise.transpose().lazyProduct(directions.cwiseAbs()).cwiseAbs2();
+    Products products = multiply(directions);
+
+    Table overlaps = scale_.head(done).asDiagonal() *
+                     products.crossed(Indices(order_.begin(), order_.begin() + done), Eigen::all);
+    divide(done, true, overlaps);
+    factor_.block(0, done, done, count) += overlaps;
+    const Vector doubts = kOverlapLeft * overlaps.colwise().squaredNorm();
+    Table& rest = products.inner;
+    rest -= inner_products(overlaps, overlaps);
+    const Vector squares = rest.diagonal();
+    const Vector least_pivots =
+        ((floors + doubts).array() / squares.array().max(1e-300)).min(2.0) + kLeastPivot;
+    const Cholesky part(rest, 0, least_pivots);
+    for (Index column = 0; column < count; ++column) {
+      const double norm = std::sqrt(std::max(squares[column], 0.0));
+      factor_.col(done + column).segment(done, column + 1) =
+          part.factor_.col(column).head(column + 1) * norm;
+      if (part.factor_(column, column) == kInfinity)
+        factor_(done + column, done + column) = kInfinity;
+    }
+    std::vector<bool> is_null(size());
+    for (Index at = 0; at < count; ++at)
+      is_null[order_[done + at]] = squares[at] + doubts[at] <= floors[at];
+    done = partition(is_free);
+    open_end = partition([&](Index at) { return !is_null[order_[at]]; });
+    factor_.triangularView<Eigen::StrictlyLower>().setZero();
+  }
+  amplification_ = 0;
+}
+
+void Cholesky::divide(Index count, bool is_transposed, Eigen::Ref<Table> right) const {
+  constexpr Index kGroup = 32;
+  const auto upper = factor_.topLeftCorner(count, count).triangularView<Eigen::Upper>();
+  if (count == 0) return;
+  parallel_for(divide_up(right.cols(), kGroup), [&](Index group) {
+    auto own = right.middleCols(group * kGroup, std::min(kGroup, right.cols() - group * kGroup));
+    is_transposed ? upper.transpose().solveInPlace(own) : upper.solveInPlace(own);
+  });
+}
+
+Table Cholesky::in_unknowns(const Table& by_position) const {
+  Table result(size(), by_position.cols());
+  for (Index at = 0; at < size(); ++at)
+    result.row(unknown_at(at)) = scale_[at] * by_position.row(at);
+  return result;
+}
+
+Table Cholesky::null_space() const {
+  Indices positions;
+  for (Index at = 0; at < size(); ++at) {
+    if (factor_(at, at) == kInfinity) positions.push_back(at);
+  }
+  Table directions = Table::Zero(size(), size_of(positions));
+  for (Index column = 0; column < directions.cols(); ++column)
+    directions.col(column).head(positions[column]) =
+        -factor_.col(positions[column]).head(positions[column]);
+  divide(size(), false, directions);
+  directions = in_unknowns(directions);
+  for (Index column = 0; column < directions.cols(); ++column) {
+    if (const double scale = scale_[positions[column]]; scale > 0) directions.col(column) /= scale;
+    directions(unknown_at(positions[column]), column) = 1;
+  }
+  return directions;
+}
+
+Table Cholesky::inverse_root() const {
+  Table inverse = Table::Identity(size(), size());
+  divide(size(), false, inverse);
+  return in_unknowns(inverse);
+}
+
+}  // namespace vorofit

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+
+#include "vorofit/types.hpp"
+
+namespace vorofit {
+
+// The sum over the entries x of theta of ridge[j] x^2 / 2 + lasso[j] |x|, where j is x's row.
+struct Penalty {
+  Vector ridge, lasso;
+  bool has_intercept = true;  // if not, the last row of theta stays 0
+
+  static Penalty none(Index columns, bool has_intercept) {
+    return {Vector::Zero(columns + 1), Vector::Zero(columns + 1), has_intercept};
+  }
+
+  bool is_smooth() const { return !lasso.any(); }
+  bool is_none() const { return is_smooth() && !ridge.any(); }
+  bool is_free(Index j) const { return ridge[j] == 0 && lasso[j] == 0; }
+  bool has_free_intercept() const { return has_intercept && is_free(ridge.size() - 1); }
+  // The rows of theta that can move.
+  Index rows() const { return ridge.size() - !has_intercept; }
+
+  double value(const Table& theta) const {
+    double total = 0;
+    for (Index k = 0; k < theta.cols(); ++k) {
+      const auto x = theta.col(k).array();
+      total += ((ridge.array() / 2 * x) * x + lasso.array() * x.abs()).sum();
+    }
+    return total;
+  }
+
+  // The d that minimises slope d + curvature d^2 / 2 + lasso[j] |x + d|: the prox, less x. The
+  // ridge is smooth, so solvers count it with the loss. Without curvature, x can only go to 0.
+  double proximal_step(Index j, double x, double slope, double curvature) const {
+    const double pull = curvature * x - slope;
+    if (std::abs(pull) <= lasso[j] && lasso[j] > 0) return -x;
+    return curvature > 1e-290 ? -(slope + std::copysign(lasso[j], pull)) / curvature : 0;
+  }
+
+  // slope d + lasso[j] (|x + d| - |x|), without cancellation.
+  double linear_change(Index j, double x, double slope, double d) const {
+    const double side = std::copysign(lasso[j], x + d != 0 ? x + d : x);
+    return (slope + side) * d + (side * x - lasso[j] * std::abs(x));
+  }
+
+  // The subgradient of least size at x, where the smooth part has `slope`. It is 0 at the minimum.
+  double violation(Index j, double x, double slope) const {
+    return slope + (x != 0 ? std::copysign(lasso[j], x) : std::clamp(-slope, -lasso[j], lasso[j]));
+  }
+
+  // How far the dual variable v = ridge x - slope lies outside the domain of the conjugate.
+  double infeasibility(Index j, double slope) const {
+    return ridge[j] > 0 ? 0 : std::max(std::abs(slope) - lasso[j], 0.0);
+  }
+
+  // penalty(x) + conjugate(v) - v x, for that v once it is within the domain, in a form that does
+  // not cancel.
+  double fenchel_gap(Index j, double x, double slope) const {
+    const double within = std::clamp(ridge[j] * x - slope, -lasso[j], lasso[j]);
+    const double of_lasso = lasso[j] * std::abs(x) - within * x, beyond = slope + within;
+    return ridge[j] > 0 ? of_lasso + beyond * (beyond / (2 * ridge[j])) : of_lasso;
+  }
+};
+
+// Softmax ignores a shift common to all classes, and a ridge wants none.
+inline void remove_common_shift(Table& theta) {
+  if (theta.cols() > 1) theta.colwise() -= theta.rowwise().mean().eval();
+}
+
+}  // namespace vorofit

@@ -1,0 +1,60 @@
+#pragma once
+
+#include "vorofit/problem/columns.hpp"
+#include "vorofit/problem/penalty.hpp"
+
+namespace vorofit {
+
+enum class Order { value, gradient, hessian };
+
+// The objective at one theta. Only Problem::evaluate makes these sums, so anyone may trust them.
+struct Point {
+  Table theta;  // (columns + 1, lines), with the intercepts last
+  double value = 0, loss = 0;
+  Table gradient = {};   // of the loss and the ridge
+  Table grams = {};      // of the exact weighting, unscaled, if they came with the gradient
+  Indices precise = {};  // the columns that were summed in double-double arithmetic
+};
+
+// factor * (the sum of the rows' weighted losses) + penalty.
+struct Problem {
+  Source source;
+  Loss loss;
+  Index lines;  // columns of theta: one a target or class, but one for the logistic loss
+  Penalty penalty;
+  std::shared_ptr<const Columns> columns = {};  // none for a bare cost or descent
+  Labels labels = {};
+  double factor = 1;
+  Indices always_precise = {};  // increasing
+
+  // NaN or infinity in the data give a value that is not finite.
+  Point evaluate(Table theta, Order order = Order::gradient) const;
+  Predictor predictor(const Point& point) const {
+    return {loss, point.theta, labels, point.precise};
+  }
+
+  // The columns of which one coefficient adds so much to a usual score that others must cancel it.
+  Indices cancelling_columns(const Table& theta) const;
+  // An estimate from one local row in `step`.
+  Problem on_sample(Index step) const;
+
+  const Shape& shape() const { return source.shape(); }
+  Index width() const { return shape().columns + 1; }
+  double total_weight() const {
+    return factor * columns->mean_weight * static_cast<double>(shape().rows);
+  }
+  Weighting exact_weighting() const { return Weighting::exact(loss, lines); }
+
+  double pass_cycles() const;
+  // Of so many Gram matrices from `rows` rows.
+  double gram_cycles(Index matrices, double rows) const;
+  // Whether more steps cost so little that a fit should be polished to machine precision.
+  bool is_small() const;
+  // Where each sum is slow to arrive, the Hessian comes with every gradient.
+  Order usual_order() const;
+};
+
+// The mean loss of X theta, with no intercept and no penalty.
+Problem mean_loss(const Source& source, Loss loss, Index lines);
+
+}  // namespace vorofit

@@ -1,0 +1,77 @@
+// The sizes at which a fit takes another route, and a record of the routes taken. Tests lower the
+// sizes, so that small tables reach every route. No route decides whether a fit has converged.
+#pragma once
+
+#include <atomic>
+
+#include "vorofit/types.hpp"
+
+namespace vorofit {
+
+struct Thresholds {
+  double small_pass_cycles = 3e5;    // below this, a fit is polished to machine precision
+  double sample_scale = 1;           // multiplies the rows that any sample needs
+  int richest_model = 4;             // a Level, for the quasi-Newton solver
+  Index low_rank_columns = 128;      // fewer columns have no low-rank model
+  Index exact_entries = 6000;        // of the largest Hessian that is factored
+  double hessian_price = 1;          // multiplies a Hessian's cycles in proximal Newton's choice
+  double column_copy_bytes = 256e6;  // allowed beyond the size of X, for coordinate descent
+  Index wide_columns = 64;           // least squares on fewer never goes through X X'
+};
+inline Thresholds thresholds;
+
+enum class Route {
+  sample_start,
+  sampled_hessian,
+  diagonal_model,
+  low_rank_model,
+  shared_model,
+  per_class_model,
+  full_model,
+  stiff_block,
+  row_span,
+  exact_newton,
+  truncated_newton,
+  lasso_on_hessian,
+  lasso_on_columns,
+  lasso_on_products,
+  precise_columns,
+  resolved_factor,
+  certified_without_pass,
+  certified_by_hint,
+  certified_by_own_hessian,
+  narrow_least_squares,
+  wide_least_squares,
+  reflected_least_squares,
+};
+constexpr const char* kRouteNames[] = {"sample_start",
+                                       "sampled_hessian",
+                                       "diagonal_model",
+                                       "low_rank_model",
+                                       "shared_model",
+                                       "per_class_model",
+                                       "full_model",
+                                       "stiff_block",
+                                       "row_span",
+                                       "exact_newton",
+                                       "truncated_newton",
+                                       "lasso_on_hessian",
+                                       "lasso_on_columns",
+                                       "lasso_on_products",
+                                       "precise_columns",
+                                       "resolved_factor",
+                                       "certified_without_pass",
+                                       "certified_by_hint",
+                                       "certified_by_own_hessian",
+                                       "narrow_least_squares",
+                                       "wide_least_squares",
+                                       "reflected_least_squares"};
+
+inline std::atomic<std::uint32_t> routes_taken{0};  // a bit a Route
+
+inline void note(Route route) {
+  const std::uint32_t bit = 1u << static_cast<int>(route);
+  if (!(routes_taken.load(std::memory_order_relaxed) & bit)) routes_taken |= bit;
+}
+
+}  // namespace vorofit

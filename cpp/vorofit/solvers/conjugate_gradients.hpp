@@ -1,0 +1,32 @@
+#pragma once
+
+#include "vorofit/threads/interrupt.hpp"
+#include "vorofit/types.hpp"
+
+namespace vorofit {
+
+// Approaches the x with A x = right from 0, by preconditioned conjugate gradients (Hestenes and
+// Stiefel, 1952). multiply(p) is A p, and precondition(r) is M^-1 r. It stops at the first step
+// after which is_done(x, the share of r'M^-1 r that is left). A direction without curvature ends it
+// too, and is taken as if it had a rounding's worth.
+template <class Multiply, class Precondition, class IsDone>
+Vector conjugate_gradients(Vector residual, const Multiply& multiply,
+                           const Precondition& precondition, const IsDone& is_done) {
+  Vector x = Vector::Zero(residual.size()), direction = precondition(residual);
+  const double first_norm = residual.dot(direction);
+  for (double norm = first_norm; norm > 0;) {
+    const Vector product = multiply(direction);
+    const double curvature = direction.dot(product), least = kEpsilon * kEpsilon * norm;
+    const double length = norm / std::max(least, curvature);
+    x += length * direction;
+    residual -= length * product;
+    const Vector preconditioned = precondition(residual);
+    const double before = std::exchange(norm, residual.dot(preconditioned));
+    if (!(curvature > least) || is_done(x, norm / first_norm)) break;
+    direction = preconditioned + norm / before * direction;
+    poll_interrupt();
+  }
+  return x;
+}
+
+}  // namespace vorofit

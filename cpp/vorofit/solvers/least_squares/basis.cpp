@@ -1,0 +1,66 @@
+#include "vorofit/solvers/least_squares/basis.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "vorofit/matrix/leja.hpp"
+#include "vorofit/matrix/polynomial.hpp"
+#include "vorofit/reductions/leja_points.hpp"
+#include "vorofit/reductions/ranges.hpp"
+
+namespace vorofit {
+
+Basis choose_basis(const Source& source, const LeastSquaresObjective& objective) {
+  const Index columns = source.shape().columns;
+  Basis chosen{
+      {{}, Vector::Zero(columns), Vector::Ones(columns), objective.degree, objective.has_intercept},
+      Vector::Zero(objective.targets),
+      Vector::Ones(columns)};
+  const Ranges::Result ranges = source.sum(Ranges{});
+  for (Index j = 0; j < columns + objective.targets; ++j) {
+    const double least = ranges.least(j), greatest = ranges.greatest(j),
+                 radius = greatest / 2 - least / 2;
+    if (!std::isfinite(radius)) continue;
+    const double mean = std::clamp(ranges.sums(j) / ranges.counts(j), least, greatest);
+    const double centre = objective.has_intercept && std::abs(mean) > radius / 3 ? mean : 0;
+    if (j >= columns) {
+      chosen.target_centres[j - columns] = centre;
+    } else {
+      chosen.basis.shift[j] = centre;
+      chosen.usual_sizes[j] =
+          std::ldexp(1.4, static_cast<int>(ranges.exponents[j] / ranges.counts[j]));
+      const double size = std::max(-least, greatest);
+      if (size > 1e100 || (size < 1e-100 && size > 1e-300 && objective.ridge == 0))
+        chosen.basis.scale[j] = std::ldexp(1, -std::ilogb(size));
+    }
+  }
+  if (objective.degree == 1) return chosen;
+
+  const Table points = source.sum(LejaPoints{objective.degree + 1}).points.unaryExpr([](double x) {
+    return std::isfinite(x) ? x : 0;
+  });
+  Table scales(columns, objective.degree);
+  for (Index j = 0; j < columns; ++j) scales.row(j) = leja_scales(points.col(j));
+  chosen.basis.shift = points.topRows(objective.degree).transpose().reshaped();
+  chosen.basis.scale = scales.reshaped();
+  return chosen;
+}
+
+Vector term_noises(const Basis& chosen, const LeastSquaresObjective& objective, const Vector& norms,
+                   double total_weight) {
+  const Index variables = chosen.usual_sizes.size();
+  const Transform& basis = chosen.basis;
+  // The first terms are the variables themselves.
+  const Vector shares = Vector::NullaryExpr(variables, [&](Index j) {
+    const double size = norms[j] / std::sqrt(total_weight), scale = basis.scale[j];
+    return 2 * kEpsilon + noise_share(size, basis.shift[j] * scale, chosen.usual_sizes[j] * scale,
+                                      objective.ridge == 0);
+  });
+  Vector noises = 4 * kEpsilon * norms;
+  const Index terms = norms.size() - 1;
+  noises.head(terms) = norms.head(terms).cwiseProduct(
+      objective.degree == 1 ? shares : PolynomialBasis(variables, basis).sum_over_factors(shares));
+  return noises;
+}
+
+}  // namespace vorofit

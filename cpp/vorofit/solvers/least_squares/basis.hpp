@@ -1,0 +1,20 @@
+#pragma once
+
+#include "vorofit/solvers/least_squares/fit.hpp"
+
+namespace vorofit {
+
+// Shifted columns, or Newton's basis of a polynomial. Any gives the same answer; a good one only
+// saves work.
+struct Basis {
+  Transform basis;
+  Vector target_centres;
+  Vector usual_sizes;  // of the variables
+};
+Basis choose_basis(const Source& source, const LeastSquaresObjective& objective);
+
+// The norm of the noise in each term and in the constant, given their norms.
+Vector term_noises(const Basis& chosen, const LeastSquaresObjective& objective, const Vector& norms,
+                   double total_weight);
+
+}  // namespace vorofit

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "vorofit/types.hpp"
+
+namespace vorofit {
+
+// The c that minimises |basis c - targets|, for independent columns of any scale.
+Table project(const Table& basis, const Table& targets);
+
+}  // namespace vorofit

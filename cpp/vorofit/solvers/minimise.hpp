@@ -1,0 +1,31 @@
+// Solvers propose, and the certificate decides. A refusal brings more steps, then a stronger
+// solver.
+#pragma once
+
+#include <functional>
+
+#include "vorofit/certificate/certificate.hpp"
+
+namespace vorofit {
+
+struct Options {
+  double tolerance = 1e-8;  // on (f - f*) / f*
+  bool polishes = true;     // small and unpenalised fits, to machine precision
+  Index most_iterations = 100;
+  // Called after each step with the iteration, the estimated gap and theta; true stops the fit.
+  std::function<bool(Index, double, const Table&)> observe = {};
+};
+
+enum class Stop { converged, separated, iteration_limit, rounding, observer };
+
+struct Outcome {
+  Stop stop = Stop::converged;
+  Certificate certificate = {};
+  double iterations = 0;
+  const char* method = "";
+};
+
+// Moves the point to the minimum of a logistic or softmax problem. It may come without a gradient.
+Outcome minimise(Problem problem, const Options& options, Point& point);
+
+}  // namespace vorofit

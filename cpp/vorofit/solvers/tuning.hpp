@@ -1,0 +1,126 @@
+// The tuning constants of the logistic solvers. They affect time alone: the certificate decides.
+#pragma once
+
+#include "vorofit/types.hpp"
+
+namespace vorofit {
+
+namespace tuning {
+
+// What max_iter counts. An iteration does at least as much as one of any scikit-learn solver, so a
+// limit can be copied from there.
+constexpr double kIterationsPerModel = 1.0 / 3;
+constexpr double kIterationsPerStep = 1.0 / 100;
+constexpr double kIterationsPerProximalStep = 1.0 / 4;
+
+// When to ask the certificate.
+constexpr double kGoalShare = 0.8;      // of the tolerance, for the solver's estimate of the bound
+constexpr double kHintLooseness = 2;    // of a bound from an old Hessian
+constexpr double kLoosestGoal = 1e-4;   // further out, Newton's step gives no dual point
+constexpr double kPolishedGap = 1e-21;  // of small fits, so that their coefficients have ten digits
+constexpr double kPolishingModelCycles = 1e6;  // the most that their Hessian may cost
+constexpr double kMachineGap = 1e-14;          // of unpenalised fits
+constexpr double kTightening = 4;  // after a refusal, times what the bound was too large by
+constexpr double kMostTightening = 1e3;
+constexpr int kRefusalsPerEffort = 2;
+constexpr double kSettledGap = 1e-11, kSettledFactor = 1e-3;  // at which separation is tested
+constexpr double kSeparatingMove = 0.1;   // in scores, of a step that gains no more than that
+constexpr double kVanishedShare = 1e-10;  // of an unpenalised loss, at which separation is tested
+
+// When a solver gives way to a stronger one.
+constexpr double kLeastGain = 1e-15;  // share of the value that counts as progress
+constexpr Index kIdleNewtonSteps = 3, kIdleQuasiNewtonSteps = 20;
+constexpr double kLeastKeptPromise = 1e-6;
+constexpr double kMostQuickIterations = 30;
+constexpr double kPrecisePasses = 10, kPreciseCycles = 1e7;  // that a precise pass may then cost
+
+// One-vs-rest fits run side by side while a pass takes less than this.
+constexpr double kSideBySideCycles = 1e6;
+
+// The line search.
+constexpr int kMostTrials = 24, kMostWolfeTrials = 70;
+constexpr double kArmijoShare = 1e-4;
+constexpr double kValueNoise = 1e-13;  // share of the value
+constexpr double kOvershoot = 0.9;     // of the first slope, with the sign reversed
+constexpr double kFarShare = 0.05;     // of the value: a slope above this is far from the minimum
+constexpr double kShortWhenFar = 0.25, kShortWhenNear = 0.9;  // of the slope, left after a step
+constexpr double kLeastFarExtension = 2.2, kMostFarExtension = 4, kMostExtension = 1e4;
+
+// Softening, after a Newton step that had to be cut short.
+constexpr double kShortStep = 0.6;
+constexpr double kFirstSoftening = 1e-2;  // of the mean loss
+constexpr double kSofteningFactor = 4, kFailedSofteningFactor = 100;
+constexpr double kLeastSoftenedGain = 1e-7;  // share of the value
+
+// L-BFGS.
+constexpr double kLeastSecants = 4, kMostSecants = 16, kMostSecantNumbers = 4e6;
+constexpr double kCyclesPerSecantNumber = 20;  // keeps the recursion to a small share of a pass
+
+// The start from a sample.
+constexpr double kLeastSampleRows = 2000, kSampleRowsPerColumn = 20, kSampleRowsPerEntry = 3;
+constexpr double kLeastSampleStep = 4, kMostSampleStep = 16;
+constexpr double kSampleRidge = 0.05;  // in rows: a sample may be separable or lack a class
+constexpr double kSampleInterceptRidge = kSampleRidge / 100;
+constexpr double kSampleGapPerEntry = 0.5;  // over the rows: the sample's own error
+constexpr double kSampleIterations = 10;
+constexpr double kWorstSampleStart = 1.5;  // times the value without it
+
+// The start in the span of the rows.
+constexpr double kWideRatio = 1.5;   // of columns to rows
+constexpr double kUsualPasses = 60;  // of a fit without it
+constexpr double kPassesPerIteration = 15;
+constexpr double kSpanGoalShare = 1e-4;
+
+// The schedule of curvature models.
+constexpr double kFirstModelPasses = 12;
+constexpr double kBudgetPerCycleSpent = 1.2;
+constexpr double kLeastSpentShare = 0.9;  // of a model's cost, before it is bought
+constexpr double kRenewalShare = 0.65;    // of all cycles, since a cheap model was last built
+constexpr double kNewtonStepsToCome = 3;
+constexpr double kSavedByRicher = 0.6, kSavedByRenewal = 0.3;  // shares of the steps to come
+constexpr Index kRateWindow = 4;                               // steps
+constexpr Index kStepsBeforeAnyMemory = 400;
+constexpr double kTallRatio = 20, kTallMemoryShare = 1.0 / 25, kModelBytes = 20e6,
+                 kLateModelBytes = 256e6;
+
+// Hessians from a sample of the rows.
+constexpr double kLeastPassesToDraw = 7;
+constexpr double kDrawnRowsPerEntry = 8, kDrawnRows = 200;
+constexpr double kUsefulDrawShare = 0.7, kUsefulClassDrawShare = 3;  // of the rows
+constexpr double kNearShare = 1e-2;  // of the value: below this, a sample's noise sets the pace
+constexpr double kGrowthWhenNear = 2, kGrowthWhenFar = 1.2;
+
+// Newton's steps by conjugate gradients or coordinate descent. A forcing term is the share of the
+// squared residual that may be left.
+constexpr double kLoosestForcing = 1e-2, kTightestForcing = 1e-6;
+constexpr double kFullStepGap = 1e-9, kFullStepForcing = 1e-22;
+constexpr Index kMostProducts = 3000;
+constexpr double kBlockPasses = 20, kBlockCycles = 1e8;  // for the exact part of a preconditioner
+
+// Proximal Newton.
+constexpr Index kLeastEntering = 100;
+constexpr double kProximalRowsPerEntry = 40;  // of a sampled Hessian
+constexpr double kUsualSweeps = 30;
+constexpr double kCyclesPerSweptNumber = 3, kCyclesPerSweptDenseNumber = 0.7;
+constexpr double kFreeHessianCycles = 5e5;
+constexpr double kFactorsPerStep = 5;  // with the sweeps between them
+constexpr double kLeastPassesToReuse = 3;
+constexpr Index kMostBlockColumns = 64;
+constexpr Index kMostPolishedEntries = 100;
+constexpr double kReuseShrinkage = 0.3;  // of the promise, at each step with an old Hessian
+
+// Its subproblem.
+constexpr int kMostDirectRounds = 50, kMostActiveSetRounds = 10;
+constexpr double kLeastLassoPivot = 1e-24;
+constexpr double kDirectForcing = 1e-6;
+constexpr double kTiedShare = 1e-14;  // of the lasso: a violation that is only rounding
+constexpr Index kLeastDirectSweeps = 8, kEntriesPerDirectSweep = 32;
+constexpr double kSlowSweep = 0.6;  // share of the last sweep's decrease
+constexpr Index kLeastSweeps = 3;
+constexpr Index kMostRememberedFactors = 16;
+constexpr Index kProductsOutside = 8;  // of conjugate gradients, once a sign has changed
+constexpr Index kProjectedCut = 4;     // of the entries stopped at 0, from one trial to the next
+
+}  // namespace tuning
+
+}  // namespace vorofit
