@@ -197,12 +197,11 @@ def judge(case, model, warning):
             else f"FAULT: separated, but {warning[:40]!r}"
         )
     if "separation" in warning:
-        # A large table is too much for the linear program, but Newton's method never settles on it.
-        is_confirmed = len(case.y) >= 1000 and not all(
-            each.minimise(theta_of(part), 5)[2]
-            for each, (part, _) in zip(objectives, parts, strict=True)
+        pairs = zip(objectives, parts, strict=True)
+        is_flat = any(each.has_flat_direction(theta_of(part)) for each, (part, _) in pairs)
+        return (
+            "separated in float64, and warned" if is_flat else "FAULT: not separated, but warned so"
         )
-        return "separated, and warned" if is_confirmed else "FAULT: not separated, but warned so"
     gaps, roundings, is_settled = [], [0], True
     for objective, (part, _) in zip(objectives, parts, strict=True):
         theta, least, has_settled = objective.minimise(theta_of(part))

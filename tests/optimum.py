@@ -153,13 +153,23 @@ class Objective:
             step[hard, k], step[easy, k] = T @ part[: T.shape[1]], part[T.shape[1] :]
         return step
 
+    def gradient(self, theta, residuals):
+        of_loss = np.vstack([self.hard.T @ residuals, self.easy.T @ residuals.astype(float)])
+        return of_loss + self.ridge * theta
+
+    def newton_moves(self, theta):
+        """What one step would add to the scores, without a lasso."""
+        _, p, residuals = self.value(theta, self.scores(theta))
+        free = np.ones(theta.shape, dtype=bool)
+        moves = self.moves(self._newton_step(p, self.gradient(theta, residuals), free))
+        return moves - (moves.shape[1] > 1) * moves.mean(axis=1, keepdims=True)
+
     def minimise(self, theta, steps=40):
         """The best theta found, its value, and whether Newton's method settled there."""
         scores, theta = self.scores(theta), theta.astype(WIDE)
         value, p, residuals = self.value(theta, scores)
         for _ in range(steps):
-            gradient = np.vstack([self.hard.T @ residuals, self.easy.T @ residuals.astype(float)])
-            gradient += self.ridge * theta
+            gradient = self.gradient(theta, residuals)
             signs = np.where(theta != 0, np.sign(theta), -np.sign(gradient)) * (self.lasso > 0)
             slopes = gradient + self.lasso * signs
             free = (theta != 0) | (np.abs(gradient) >= self.lasso)
@@ -217,27 +227,38 @@ class Objective:
             )
         )
 
-    def is_separated(self):
-        """By linear programming: whether some direction raises a margin and lowers none."""
+    def _evened_rows(self):
+        """Neither a row's scale nor the basis matters to separation, so both are evened out."""
         easy = self.easy.toarray() if sparse.issparse(self.easy) else self.easy
         X = np.column_stack([self.hard, easy]).astype(WIDE)
-        for _ in range(4):  # neither a row's scale nor the basis matters, so both are evened out
+        for _ in range(4):
             X = X / (np.abs(X).max(axis=1, keepdims=True) + 1e-300)
             X = X @ _orthonormaliser(X)
-        X = (X / (np.abs(X).max(axis=1, keepdims=True) + 1e-300)).astype(float)
+        return (X / (np.abs(X).max(axis=1, keepdims=True) + 1e-300)).astype(float)
+
+    def _margins(self):
+        """Of each row against each other class, as functions of theta less its first class."""
         rows, others = np.nonzero(~self.is_right)
-        contrasts = (self.is_right[rows].astype(float) - np.eye(self.is_right.shape[1])[others])[
-            :, 1:
-        ]
-        margins = (contrasts[:, :, None] * X[rows, None, :]).reshape(len(rows), -1)
+        contrasts = self.is_right[rows] - np.eye(self.is_right.shape[1])[others]
+        return (contrasts[:, 1:, None] * self._evened_rows()[rows, None, :]).reshape(len(rows), -1)
+
+    def has_flat_direction(self, theta):
+        """Whether some direction moves only margins whose losses are too small for float64."""
+        value, p, _ = self.value(theta, self.scores(theta))
+        margins, masses = self._margins(), (self.weights[:, None] * p)[~self.is_right]
+        return np.linalg.matrix_rank(margins[masses > 1e-12 * value], rtol=1e-9) < margins.shape[1]
+
+    def is_separated(self):
+        """By linear programming: whether some direction raises a margin and lowers none."""
+        margins = self._margins()
         found = optimize.linprog(
-            -margins.sum(axis=0), -margins, np.zeros(len(rows)), bounds=(-1, 1)
+            -margins.sum(axis=0), -margins, np.zeros(len(margins)), bounds=(-1, 1)
         )
         return found.status == 0 and -found.fun > 1e-4
 
 
 def theta_of(model):
-    return np.vstack([model.intercept_, model.coef_.T])
+    return np.vstack([model.intercept_, model.coef_.T]).astype(float)
 
 
 def logistic_gap(model, X, y, **objective):

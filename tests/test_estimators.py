@@ -1,12 +1,14 @@
 """The estimators as scikit-learn's users and tools meet them."""
 
 import inspect
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from oracles import LogisticObjective, classification, logistic_gap
+from optimum import Objective, logistic_gap, theta_of
+from oracles import classification
 from scipy import sparse
 from sklearn import linear_model
 from sklearn.base import clone
@@ -95,16 +97,17 @@ def test_liblinear_is_one_vs_rest_with_a_penalised_intercept(rng, l1_ratio):
 def test_one_vs_rest_is_a_binary_fit_a_class(rng):
     X, y = classification(rng, 300, 4, 4)
     found = vf.LogisticRegression(multi_class="ovr", n_jobs=2).fit(X, y)
-    assert_allclose(
-        found.coef_, [vf.LogisticRegression().fit(X, y == label).coef_[0] for label in range(4)]
-    )
+    for label in range(4):
+        binary = SimpleNamespace(coef_=found.coef_[[label]], intercept_=found.intercept_[[label]])
+        assert logistic_gap(binary, X, y == label) <= found.gap_ <= 1e-13
 
 
 def test_multinomial_with_two_classes_penalises_both_rows(rng):
     X, y = classification(rng, 100, 3)
     model = vf.LogisticRegression(multi_class="multinomial", C=0.1).fit(X, y)
-    objective = LogisticObjective(X, y, C=0.1)
-    _, gradient, probabilities = objective.at(objective.theta_of(model) * [-1, 1])
+    objective, theta = Objective(X, y, C=0.1), theta_of(model) * [-1, 1]
+    _, probabilities, residuals = objective.value(theta, objective.scores(theta))
+    gradient = objective.gradient(theta, residuals)
     assert_allclose(gradient, 0, atol=1e-9)
     assert_allclose(model.predict_proba(X), probabilities)
 
@@ -180,7 +183,7 @@ def test_a_bad_argument_is_named(rng, estimator):
 def test_class_weights_are_looked_up_by_the_labels_as_given(rng):
     X, y = classification(rng, 100, 2)
     found = vf.LogisticRegression(class_weight={"0": 1, "1": 5}).fit(X, y.astype(str))
-    assert_allclose(found.coef_, vf.LogisticRegression().fit(X, y, 1 + 4 * y).coef_)
+    assert logistic_gap(found, X, y, weights=1 + 4 * y) < 1e-15
 
 
 def test_a_warm_start_saves_passes_and_a_bad_one_costs_no_accuracy(rng):

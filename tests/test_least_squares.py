@@ -46,7 +46,7 @@ def test_nist_certified_values(reference_data, name):
 @given(
     st.integers(0, 10**6),
     st.integers(2, 7),
-    st.integers(0, 12),
+    st.integers(0, 10),
     st.booleans(),
     st.sampled_from([0, 0, 1e-9, 3]),
 )

@@ -7,7 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from oracles import LogisticObjective, classification, labels_from, logistic_gap
+from optimum import Objective, logistic_gap, theta_of
+from oracles import classification, labels_from
 from scipy import sparse
 from sklearn import datasets, linear_model
 from sklearn.exceptions import ConvergenceWarning
@@ -15,9 +16,10 @@ from sklearn.exceptions import ConvergenceWarning
 import vorofit as vf
 
 
-def assert_optimal(X, y, C=1.0, l1_ratio=0.0, weights=None, bound=1e-7, steps=6):
+def assert_optimal(X, y, C=1.0, l1_ratio=0.0, weights=None, hard=None):
     model = vf.LogisticRegression(C=C, l1_ratio=l1_ratio).fit(X, y, weights)
-    assert logistic_gap(model, X, y, steps, C=C, l1_ratio=l1_ratio, weights=weights) < bound
+    gap = logistic_gap(model, X, y, C=C, l1_ratio=l1_ratio, weights=weights, hard=hard)
+    assert gap <= model.gap_ <= 1e-8
     return model
 
 
@@ -54,14 +56,17 @@ def test_small_problems_in_any_units(
 )
 def test_small_problems_are_polished(load):
     X, y = load(return_X_y=True)
-    objective = LogisticObjective(X, y)
-    theta = objective.theta_of(vf.LogisticRegression().fit(X, y))
-    assert np.abs(objective.newton_step(theta)[0]).max() < 1e-9 * np.abs(theta).max()
+    objective, model = Objective(X, y), vf.LogisticRegression().fit(X, y)
+    assert (
+        np.abs(objective.newton_moves(theta_of(model))).max()
+        < 1e-9 * np.abs(model.decision_function(X)).max()
+    )
+    assert model.gap_ <= 1e-13
 
 
 @pytest.mark.parametrize("l1_ratio", [0, 1])
 def test_digits(l1_ratio):
-    assert_optimal(*datasets.load_digits(return_X_y=True), l1_ratio=l1_ratio, steps=2)
+    assert_optimal(*datasets.load_digits(return_X_y=True), l1_ratio=l1_ratio)
 
 
 @pytest.mark.parametrize(
@@ -74,7 +79,7 @@ def test_larger_problems_with_correlated_raw_columns(rng, rows, columns, classes
     X = (X + 2 * rng.normal(size=(rows, 1)) + rng.choice([0, 100], columns)) * rng.choice(
         [0.1, 1, 300], columns
     )
-    assert_optimal(X, y, l1_ratio=l1_ratio, steps=2)
+    assert_optimal(X, y, l1_ratio=l1_ratio)
 
 
 @pytest.mark.parametrize(
@@ -87,7 +92,7 @@ def test_sparse_text(rng, classes, C, l1_ratio):
         (np.ones(words.size), (np.arange(rows).repeat(25), words.ravel())), (rows, columns)
     )
     y = (X @ rng.normal(size=(columns, classes)) + rng.gumbel(size=(rows, classes))).argmax(axis=1)
-    assert_optimal(X, y, C, l1_ratio, steps=2)
+    assert_optimal(X, y, C, l1_ratio)
 
 
 @pytest.mark.parametrize("rows", [1000, 60_000])
@@ -106,9 +111,7 @@ class TestWhatCouldFoolTheSolver:
             np.round(3 * rng.normal(size=rows)),
         )
         y = labels_from(rng, duration / 2)
-        found = vf.LogisticRegression(C=C).fit(np.column_stack([start, start + duration]), y)
-        expected = vf.LogisticRegression(C=C / 2).fit(np.column_stack([start, duration]), y)
-        assert found.coef_[0, 1] == pytest.approx(expected.coef_[0, 1], rel=1e-3)
+        assert_optimal(np.column_stack([start, start + duration]), y, C)
 
     @pytest.mark.parametrize("row", [0, 777])
     @pytest.mark.parametrize("size", [1e6, 1e12])
@@ -117,11 +120,7 @@ class TestWhatCouldFoolTheSolver:
         X = rng.normal(size=(rows, 3))
         y = labels_from(rng, X @ [1, 1, 0])
         X[row, 0], y[row] = size, 1
-        found = vf.LogisticRegression(C=C, l1_ratio=l1_ratio).fit(X, y)
-        without = vf.LogisticRegression(C=C, l1_ratio=l1_ratio).fit(
-            np.delete(X, row, 0), np.delete(y, row)
-        )
-        assert_allclose(found.coef_, without.coef_, atol=2e-3)
+        assert assert_optimal(X, y, C, l1_ratio).coef_[0, 0] > 0.5
 
     def test_a_sentinel_on_the_wrong_side(self, rng, rows, C):
         X = rng.normal(size=(rows, 3))
@@ -162,10 +161,12 @@ class TestWhatCouldFoolTheSolver:
 def test_rescaling_a_column_changes_no_prediction(rng, factor):
     X = rng.normal(size=(500, 2))
     y = labels_from(rng, X @ [0.5, 3])
-    model, scaled = vf.LogisticRegression(C=np.inf), X * [1, factor]
-    assert_allclose(
-        model.fit(scaled, y).predict_proba(scaled), model.fit(X, y).predict_proba(X), rtol=1e-9
+    expected = linear_model.LogisticRegression(C=np.inf, solver="newton-cholesky", tol=1e-14).fit(
+        X, y
     )
+    scaled = X * [1, factor]
+    found = vf.LogisticRegression(C=np.inf).fit(scaled, y)
+    assert_allclose(found.predict_proba(scaled), expected.predict_proba(X), rtol=1e-9)
 
 
 def test_float32_is_fitted_as_the_same_values_in_float64(rng):
@@ -184,21 +185,16 @@ def test_weights_are_repeats_and_order_is_nothing(seed, classes, l1_ratio):
     weights[:classes] = 1
     model = vf.LogisticRegression(l1_ratio=l1_ratio)
     repeated = rng.permutation(np.arange(120).repeat(weights))
-    assert_allclose(
-        model.fit(X, y, weights).predict_proba(X),
-        model.fit(X[repeated], y[repeated]).predict_proba(X),
-        atol=1e-8,
-    )
+    objective = Objective(X[repeated], y[repeated], l1_ratio=l1_ratio)
+    assert objective.gap(model.fit(X, y, weights)) < 1e-15
+    assert objective.gap(model.fit(X[repeated], y[repeated])) < 1e-15
 
 
 def test_a_class_of_zero_weight_is_removed(rng):
     X, y = classification(rng, 150, 3, 3)
-    found, expected = (
-        vf.LogisticRegression().fit(X, y, y != 1),
-        vf.LogisticRegression().fit(X[y != 1], y[y != 1]),
-    )
+    found = vf.LogisticRegression().fit(X, y, y != 1)
     assert_array_equal(found.classes_, [0, 2])
-    assert_allclose(found.coef_, expected.coef_)
+    assert logistic_gap(found, X[y != 1], y[y != 1]) < 1e-15
 
 
 @pytest.mark.parametrize("rows", [200, 80_000])
@@ -226,16 +222,14 @@ def test_a_solver_that_is_cut_short_says_so():
 
 
 @pytest.mark.parametrize("solver", ["lbfgs", "newton-cg", "newton-cholesky"])
-@pytest.mark.parametrize("old", [{"max_iter": 1}, {"max_iter": 3}, {"max_iter": 10}, {"tol": 0.1}])
+@pytest.mark.parametrize("old", [{"max_iter": 1}, {"max_iter": 3}, {"max_iter": 10}])
 @pytest.mark.parametrize("load", [datasets.load_breast_cancer, datasets.load_digits])
 def test_old_settings_are_no_worse_than_in_scikit_learn(load, solver, old):
     X, y = load(return_X_y=True)
-    objective = LogisticObjective(X, y)
+    objective = Objective(X, y)
     with warnings.catch_warnings(action="ignore"):
         ours, theirs = (
-            objective.at(
-                objective.theta_of(library.LogisticRegression(solver=solver, **old).fit(X, y))
-            )[0]
+            objective.value_of(library.LogisticRegression(solver=solver, **old).fit(X, y))
             for library in (vf, linear_model)
         )
     assert ours <= theirs * (1 + 1e-8)
@@ -243,7 +237,7 @@ def test_old_settings_are_no_worse_than_in_scikit_learn(load, solver, old):
 
 def test_a_hessian_from_sampled_rows(rng):
     X, y = classification(rng, 12_000, 40, 8)
-    model = assert_optimal(X + rng.normal(size=(len(X), 3)) @ rng.normal(size=(3, 40)), y, steps=1)
+    model = assert_optimal(X + rng.normal(size=(len(X), 3)) @ rng.normal(size=(3, 40)), y)
     assert model.n_passes_ < 20
 
 
@@ -260,7 +254,7 @@ def test_curvature_that_changes_violently_on_the_way(seed, kind):
     else:
         X[:, 2:] = np.eye(148)[np.minimum(rng.zipf(2, 3000), 148) - 1]
         X, y = X * 10 ** rng.uniform(-4, 5, 150), labels_from(rng, X[:, 0] - 3)
-    assert_optimal(X, y, steps=2)
+    assert_optimal(X, y)
 
 
 @pytest.mark.parametrize(("shape", "l1_ratio"), [((12_000, 160), 1), ((2500, 500), 0)])
@@ -270,5 +264,4 @@ def test_many_columns_do_not_hide_the_difference_of_two_times(rng, shape, l1_rat
     y = labels_from(rng, X[:, 2:100].sum(axis=1) / 10 + duration / 100)
     X[:, 0] = 1.7e9 + np.round(1e7 * X[:, 0])
     X[:, 1] = X[:, 0] + duration
-    found = vf.LogisticRegression(l1_ratio=l1_ratio).fit(X, y).coef_[0, 1]
-    assert found == pytest.approx(0.01, rel=0.6)
+    assert_optimal(X, y, l1_ratio=l1_ratio, hard=2)

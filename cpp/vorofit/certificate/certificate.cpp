@@ -152,7 +152,7 @@ double Forecast::operator()(const Point& point) const {
     // Correcting the intercept centres the columns.
     const auto slopes =
         point.gradient.col(k) - point.gradient(problem_.width() - 1, k) * problem_.columns->means;
-    if (penalty.lasso[0] == 0) {
+    if (penalty.is_smooth()) {
       total += slopes.cwiseAbs2().dot(weights_);
       continue;
     }

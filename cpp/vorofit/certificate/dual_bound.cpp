@@ -131,17 +131,18 @@ double DualBound::outside_sum(const Table& slopes, double leftover, const Table&
       if (role == corrected) continue;
       const double x = point_.theta(j, k), slope = slopes(j, k),
                    doubt = noises_[j] + reaches_[j] * leftover;
-      const double gap = std::max(penalty.fenchel_gap(j, x, slope - doubt),
-                                  penalty.fenchel_gap(j, x, slope + doubt));
+      double gap = penalty.fenchel_gap(j, x, slope + std::copysign(doubt, slope));
+      if (penalty.lasso[j] > 0)
+        gap = std::max(gap, penalty.fenchel_gap(j, x, slope - std::copysign(doubt, slope)));
       const double excess = penalty.infeasibility(j, std::abs(slope) + doubt);
       const double share = excess > 0 ? excess / (excess + penalty.lasso[j]) : 0;
       double other = kInfinity;
-      const double violation = std::abs(penalty.violation(j, x, slope));
       if (role == dependent) {
         // The loss is flat this way, and a lasso gains only until some coefficient reaches 0.
-        other = (violation + noises_[j]) * (1 + largest_term) / columns.usual_sizes[j];
+        other = (std::abs(penalty.violation(j, x, slope)) + noises_[j]) * (1 + largest_term) /
+                columns.usual_sizes[j];
       } else if (curvatures.size() > 0) {
-        other = square(violation / kScalerNoise) / curvatures(j, k);
+        other = square(penalty.violation(j, x, slope) / kScalerNoise) / curvatures(j, k);
       }
       if (other < gap + share * point_.value) {
         total += other;
@@ -196,7 +197,7 @@ double DualBound::with_pass(double wanted) {
       of_inside + outside_sum(slopes, leftover, reaches_.cwiseAbs2().replicate(1, problem_.lines)) >
           wanted)
     return plain;
-  const Table curvatures = problem_.source.sum(Moments{problem_.predictor(point_)}).squares;
+  const Table curvatures = problem_.moments(point_).squares;
   return std::min(plain, 2 * of_inside + outside_sum(slopes, leftover, curvatures));
 }
 

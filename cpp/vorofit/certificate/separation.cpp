@@ -12,25 +12,28 @@ namespace {
 
 // A step that is computed rather than exact lowers other margins by a little.
 constexpr double kLargestSlip = 1e-6;
+constexpr double kLeastIdleMove = 0.1;
 constexpr int kEntriesTried = 3;
 
 // Either way. An outlier makes a very short step look as if it separated, so the slip also counts
 // against the step's size on usual rows.
-bool separates(const Problem& problem, const Table& direction) {
+bool separates(const Problem& problem, const Table& direction, bool gains_nothing = false) {
   const Margins::Result margins = problem.source.sum(
       Margins{{problem.loss, direction, problem.labels, problem.cancelling_columns(direction)}});
   const double gain = std::max(margins.greatest, -margins.least),
                slip = std::min(margins.greatest, -margins.least);
-  return gain > 0 &&
-         slip <= kLargestSlip * std::min({1.0, gain, problem.columns->in_scores(direction)});
+  const double size = std::min({1.0, gain, problem.columns->in_scores(direction)});
+  return gain > 0 && (slip <= kLargestSlip * size || (gains_nothing && size >= kLeastIdleMove));
 }
 
 }  // namespace
 
-bool finds_separation(const Problem& problem, const Point& point, const Table& step) {
-  if (separates(problem, point.theta) || (step.size() > 0 && separates(problem, step))) return true;
+bool finds_separation(const Problem& problem, const Point& point, const Table& step,
+                      bool is_spent) {
+  if (separates(problem, point.theta) || (step.size() > 0 && separates(problem, step, is_spent)))
+    return true;
   const auto squares = problem.columns->mean_squares.array();
-  Table shares = problem.source.sum(Moments{problem.predictor(point)}).squares;
+  Table shares = problem.moments(point).squares;
   shares = (squares > 0)
                .replicate(1, problem.lines)
                .select(shares.array().colwise() / squares, kInfinity);

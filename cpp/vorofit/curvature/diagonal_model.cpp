@@ -24,7 +24,7 @@ class DiagonalModel final : public CurvatureModel {
 
 Model diagonal_model(const Problem& problem, const Point& point) {
   note(Route::diagonal_model);
-  CentredDiagonal diagonal(problem, problem.source.sum(Moments{problem.predictor(point)}));
+  CentredDiagonal diagonal(problem, problem.moments(point));
   diagonal.spreads =
       diagonal.spreads.cwiseMax(least_curvatures(problem, point).colwise() - problem.penalty.ridge);
   return std::make_unique<DiagonalModel>(problem.penalty, std::move(diagonal));

@@ -44,11 +44,14 @@ double cycles_by_grams(const Problem& problem, const Indices& columns, Index ent
   const auto matrices = static_cast<double>(problem.exact_weighting().count);
   // No more memory than a few times the Hessian's own.
   if (matrices * width * width > 4 * static_cast<double>(entries * entries) + 4e6) return kInfinity;
-  return matrices * (rows * shape.gram_cycles_per_row() + 2 * width * width);
+  const double reading =
+      (shape.is_sparse ? problem.shape() : shape).product_cycles_per_row(problem.lines);
+  return matrices * (rows * shape.gram_cycles_per_row() + 2 * width * width) + rows * reading;
 }
 
 double cycles_by_entries(const Problem& problem, Index entries, double rows) {
-  return rows * EntryHessian::cycles_per_row(entries, problem.lines);
+  return rows * (EntryHessian::cycles_per_row(entries, problem.lines) +
+                 problem.shape().product_cycles_per_row(problem.lines));
 }
 
 }  // namespace
@@ -59,7 +62,13 @@ std::vector<HessianRows> HessianRows::drawn(const Problem& problem, const Point&
   const Index last = problem.width() - 1;
   const Predictor predictor = problem.predictor(point);
   // Leverage is measured against the curvature here: heavy rows may all be saturated by now.
-  const Table squares = problem.source.sum(Moments{predictor}).squares;
+  // A column that a sample of the rows misses gets more leverage, not less.
+  constexpr Index kMomentRows = 2000, kMostStep = 8;
+  const Index step =
+      predictor.is_constant() ? 1 : std::min(problem.shape().rows / kMomentRows, kMostStep);
+  const Table squares = step > 1 ? static_cast<double>(step) *
+                                       problem.source.sampled(step).sum(Moments{predictor}).squares
+                                 : problem.moments(point).squares;
   const Vector of_classes = squares.row(last),
                of_columns = squares.rowwise().sum() + problem.penalty.ridge / problem.factor;
   const double share = count * static_cast<double>(samples) / static_cast<double>(squares.size());
@@ -85,6 +94,10 @@ Hessian::Hessian(const Problem& problem, HessianRows rows, const Point& point, I
   const bool came_along = point.grams.size() > 0 && softening == 0;
   if (came_along || size == problem.penalty.rows() * problem.lines) {
     sum_by_grams(point, {});
+  } else if (problem.penalty.is_smooth() &&
+             cycles_by_entries(problem, size, 1) <
+                 2 * problem.shape().product_cycles_per_row(problem.lines)) {
+    sum_by_entries();
   } else {
     const Indices columns = columns_in_use(point.theta, entries_);
     const auto count = static_cast<double>(rows_.source.shape().rows);
@@ -127,7 +140,6 @@ double Hessian::cycles(const Problem& problem, const Point& point, const Indices
   const Index size = size_of(entries);
   return std::min(cycles_by_grams(problem, columns_in_use(point.theta, entries), size, rows),
                   cycles_by_entries(problem, size, rows)) +
-         rows * problem.shape().product_cycles_per_row(problem.lines) +
          problem.source.latency_cycles();
 }
 

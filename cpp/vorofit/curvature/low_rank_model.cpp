@@ -69,7 +69,7 @@ class LowRankModel final : public CurvatureModel {
 
 Model low_rank_model(const Problem& problem, const Point& point) {
   note(Route::low_rank_model);
-  Moments::Result moments = problem.source.sum(Moments{problem.predictor(point)});
+  Moments::Result moments = problem.moments(point);
   const auto freedoms = static_cast<double>(std::max<Index>(problem.lines - 1, 1));
   for (Table* table : {&moments.sums, &moments.squares})
     *table = (table->rowwise().sum() / freedoms).eval();

@@ -37,15 +37,22 @@ class CurvatureModel {
 };
 using Model = std::unique_ptr<const CurvatureModel>;
 
-// For each entry of theta, the curvature under which its own Newton step would move scores by more
+// For an entry of theta, the curvature under which its own Newton step would move scores by more
 // than a few units. Rows that are confidently wrong have slope but no curvature, and a column with
 // only such rows would spoil a whole step. This floor vanishes at the minimum.
-inline Table least_curvatures(const Problem& problem, const Point& point) {
+inline double least_curvature(const Problem& problem, const Point& point, Index j, Index k) {
   constexpr double kLongestMove = 4;
+  const double x = point.theta(j, k), slope = point.gradient(j, k);
   // A penalty's own pull is no sign of such rows.
-  const auto of_loss = point.gradient - problem.penalty.ridge.asDiagonal() * point.theta;
-  return (problem.columns->usual_sizes / kLongestMove).asDiagonal() *
-         point.gradient.cwiseAbs().cwiseMin(of_loss.cwiseAbs());
+  const double of_loss = slope - problem.penalty.ridge[j] * x;
+  return problem.columns->usual_sizes[j] / kLongestMove *
+         std::min(std::abs(problem.penalty.violation(j, x, slope)), std::abs(of_loss));
+}
+
+inline Table least_curvatures(const Problem& problem, const Point& point) {
+  return Table::NullaryExpr(problem.width(), problem.lines, [&](Index j, Index k) {
+    return least_curvature(problem, point, j, k);
+  });
 }
 
 }  // namespace vorofit

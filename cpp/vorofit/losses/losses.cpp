@@ -72,16 +72,19 @@ Lanes apply_softmax(const LossLines lines) {
   LogarithmSum logarithms(lines);
   for (Index at = 0; at < lines.length; at += kLanes) {
     const Lanes label = load(lines.targets[0] + at), weight = load(lines.weights + at);
-    const Normaliser normaliser = exponentiate(lines.scores, at, lines.probabilities);
+    // Scratch stays in the first-level cache.
+    const MutableLines probabilities = lines.probabilities.from(lines.keeps_curvature ? at : 0);
+    const Normaliser normaliser = exponentiate(lines.scores.from(at), 0, probabilities);
     const Lanes winner_complement = normaliser.rest * normaliser.inverse;
     Lanes right_score = broadcast(kNotANumber), k_as_label{};
     for (Index k = 0; k < lines.scores.count; ++k, k_as_label += 1) {
       const Lanes shifted = load(lines.scores[k] + at);
-      const Lanes probability = load(lines.probabilities[k] + at) * normaliser.inverse;
+      const Lanes probability = load(probabilities[k]) * normaliser.inverse;
       const Lanes complement = shifted == 0 ? winner_complement : 1 - probability;
       right_score = label == k_as_label ? shifted : right_score;
-      store(lines.probabilities[k] + at, probability);
       store(lines.scores[k] + at, weight * (label == k_as_label ? -complement : probability));
+      if (!lines.keeps_curvature) continue;
+      store(probabilities[k], probability);
       store(lines.curvatures[k] + at, weight * probability * complement);
     }
     total -= weight * right_score;

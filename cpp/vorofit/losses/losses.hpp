@@ -17,12 +17,13 @@ constexpr double curvature_bound(Loss loss) {
 
 // The lines of one block of rows, a line a class.
 struct LossLines {
-  Index length;                // whole registers
-  Lines targets;               // one line of labels, or a line a target
-  const double* weights;       // 0 in the padding
-  MutableLines scores;         // become weight * first derivative
-  MutableLines curvatures;     // weight * second derivative; not written for the squared loss
-  MutableLines probabilities;  // softmax only; the mixed derivative is -p_k p_l
+  Index length;                 // whole registers
+  Lines targets;                // one line of labels, or a line a target
+  const double* weights;        // 0 in the padding
+  MutableLines scores;          // become weight * first derivative
+  MutableLines curvatures;      // weight * second derivative; not written for the squared loss
+  MutableLines probabilities;   // softmax only; the mixed derivative is -p_k p_l
+  bool keeps_curvature = true;  // if not, those two are scratch, and softmax is faster
 };
 
 // Adds the weighted losses to totals[k] (softmax: to totals[0]), lane by lane. A label out of range

@@ -146,11 +146,13 @@ inline Table as_table(const Matrix& matrix) {
   Indices all(shape.columns);
   for (Index j = 0; j < shape.columns; ++j) all[j] = j;
   const ColumnList list(std::move(all), shape.columns);
-  constexpr Index kRows = 16;
-  const std::unique_ptr<Block> block = matrix.make_block(kRows, 1, Use::gram);
-  const Panel lines(shape.columns, kRows);
+  const Index block_rows =
+      std::min(std::clamp<Index>(round_up(2048 / shape.columns, kLanes), 16, 256),
+               round_up(shape.rows, kLanes));
+  const std::unique_ptr<Block> block = matrix.make_block(block_rows, 1, Use::gram);
+  const Panel lines(shape.columns, block_rows);
   Table table(shape.rows, shape.columns);
-  for_each_block({0, shape.rows}, {0, shape.rows}, kRows, [&](Selection rows) {
+  for_each_block({0, shape.rows}, {0, shape.rows}, block_rows, [&](Selection rows) {
     block->load(rows);
     block->copy_columns(list, lines);
     for (Index j = 0; j < shape.columns; ++j)

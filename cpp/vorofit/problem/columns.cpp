@@ -39,6 +39,7 @@ Columns Columns::survey(const Source& source, const SurveyPlan& plan) {
   const auto rows = static_cast<double>(source.shape().rows);
   const Census census{plan.classes, plan.with_maxima};
   Columns columns;
+  columns.is_of_all_rows = !source.is_sample();
   Transform& transform = columns.transform;
   const auto edit = [&]() -> Transform& {
     if (transform.shift.size() == 0) transform = {{}, Vector::Zero(count), Vector::Ones(count)};
@@ -67,9 +68,10 @@ Columns Columns::survey(const Source& source, const SurveyPlan& plan) {
       const bool is_far = mean * mean > kFarShare * square;
       // A column that the few rows missed is rare. If its entries are alike, they are square /
       // mean.
-      usual = sums.nonzeros[j] > 0
-                  ? 1.4 * std::exp2(std::round(sums.exponents[j] / sums.nonzeros[j]))
-                  : std::min(std::sqrt(square * rows), square / (std::abs(mean) + 1e-300));
+      usual =
+          sums.nonzeros[j] > 0
+              ? std::ldexp(1.4, static_cast<int>(std::lround(sums.exponents[j] / sums.nonzeros[j])))
+              : std::min(std::sqrt(square * rows), square / (std::abs(mean) + 1e-300));
       // A penalty holds the coefficient of a tiny column at 0 anyway.
       const bool is_tiny = square < 1 / kLargestSquare && mean != 0 && !plan.is_penalised;
       if (round == 0 && (square > kLargestSquare || is_tiny)) {

@@ -28,6 +28,7 @@ struct Columns {
   Indices stiff;
   Vector class_shares;
   double mean_weight = 1;
+  bool is_of_all_rows = true;
   double largest_size = 1;  // of usual_sizes
 
   static Columns survey(const Source& source, const SurveyPlan& plan);

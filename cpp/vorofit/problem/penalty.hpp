@@ -16,8 +16,9 @@ struct Penalty {
     return {Vector::Zero(columns + 1), Vector::Zero(columns + 1), has_intercept};
   }
 
-  bool is_smooth() const { return !lasso.any(); }
-  bool is_none() const { return is_smooth() && !ridge.any(); }
+  // A lasso is on every column or on none.
+  bool is_smooth() const { return lasso[0] == 0; }
+  bool is_none() const { return ridge[0] == 0 && is_smooth() && ridge.maxCoeff() == 0; }
   bool is_free(Index j) const { return ridge[j] == 0 && lasso[j] == 0; }
   bool has_free_intercept() const { return has_intercept && is_free(ridge.size() - 1); }
   // The rows of theta that can move.
@@ -27,7 +28,8 @@ struct Penalty {
     double total = 0;
     for (Index k = 0; k < theta.cols(); ++k) {
       const auto x = theta.col(k).array();
-      total += ((ridge.array() / 2 * x) * x + lasso.array() * x.abs()).sum();
+      total += (ridge.array() * x * x).sum() / 2;
+      if (!is_smooth()) total += (lasso.array() * x.abs()).sum();
     }
     return total;
   }

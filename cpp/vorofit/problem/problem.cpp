@@ -63,6 +63,14 @@ Point Problem::evaluate(Table theta, Order order) const {
   return point;
 }
 
+Moments::Result Problem::moments(const Point& point) const {
+  Predictor at = predictor(point);
+  if (!columns->is_of_all_rows || !at.is_constant()) return source.sum(Moments{std::move(at)});
+  const Vector p = at.constant_probabilities().head(lines);
+  const Vector totals = total_weight() / factor * p.array() * (1 - p.array());
+  return {columns->means * totals.transpose(), columns->mean_squares * totals.transpose()};
+}
+
 Problem Problem::on_sample(Index step) const {
   Problem sample = *this;
   sample.source = source.sampled(step);

@@ -2,6 +2,7 @@
 
 #include "vorofit/problem/columns.hpp"
 #include "vorofit/problem/penalty.hpp"
+#include "vorofit/reductions/moments.hpp"
 
 namespace vorofit {
 
@@ -33,6 +34,8 @@ struct Problem {
     return {loss, point.theta, labels, point.precise};
   }
 
+  // Unscaled. At the start of a fit the survey has them already.
+  Moments::Result moments(const Point& point) const;
   // The columns of which one coefficient adds so much to a usual score that others must cancel it.
   Indices cancelling_columns(const Table& theta) const;
   // An estimate from one local row in `step`.

@@ -5,11 +5,13 @@
 namespace vorofit {
 
 UserCoefficients to_user(const Problem& problem, const Table& theta) {
+  const Index last = theta.rows() - 1;
+  const bool is_centred = problem.loss == Loss::softmax && problem.penalty.has_free_intercept();
+  if (!is_centred && !problem.columns->is_transformed()) return {theta, Vector::Zero(theta.cols())};
   PreciseTable exact(theta);
   if (problem.columns->is_transformed())
     exact = Expansion(problem.shape().columns, problem.columns->transform).to_user(exact);
-  const Index last = theta.rows() - 1;
-  if (problem.loss == Loss::softmax && problem.penalty.has_free_intercept()) {
+  if (is_centred) {
     const double mean = exact.high.row(last).mean();
     for (Index k = 0; k < theta.cols(); ++k) exact.add(last, k, {-mean, 0});
   }

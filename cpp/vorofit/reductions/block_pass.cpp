@@ -15,6 +15,18 @@ Coefficients::Coefficients(const Shape& shape, const Table& table, const Indices
   if (storage.size() == 0) storage = std::move(others);
 }
 
+// Softmax needs only the differences from the last class, and that class's gradient is minus the
+// sum of the others. That saves a line of each product, once the rows outnumber the work of it.
+Coefficients::Coefficients(const Shape& shape, const Predictor& predictor)
+    : Coefficients(shape, predictor.theta, predictor.precise) {
+  constexpr Index kLeastRows = 256;
+  if (predictor.loss != Loss::softmax || shape.is_sparse || !predictor.precise.empty() ||
+      shape.rows < kLeastRows)
+    return;
+  storage = theta.leftCols(theta.cols() - 1).colwise() - theta.col(theta.cols() - 1);
+  arranged = columns_of(std::as_const(storage));
+}
+
 BlockPass::BlockPass(const Rows& rows, const Predictor& predictor, const Coefficients& coefficients,
                      Range part, Index most_rows, Use use, Index other_lines)
     : block_rows(most_rows),
@@ -71,12 +83,15 @@ void BlockPass::add_transposed_product(Lines factors, Table& arranged) {
 void BlockPass::add_to_gradient() {
   if (gradient_.size() == 0)
     gradient_ = Arrangement(rows_.matrix->shape, predictor_.lines()).zeros();
-  add_transposed_product(lines.scores, gradient_);
+
+  add_transposed_product(lines.scores.slice(0, coefficients_.arranged.count), gradient_);
   if (precise_) precise_->add_gradient(lines.scores, lines.length);
 }
 
 LossSum::Result BlockPass::finish() {
   if (gradient_.size() > 0) Arrangement(rows_.matrix->shape, predictor_.lines()).restore(gradient_);
+  if (const Index count = coefficients_.arranged.count; count < gradient_.cols())
+    gradient_.col(count) = -gradient_.leftCols(count).rowwise().sum();
   Vector losses =
       Vector::NullaryExpr(totals_.count, [&](Index k) { return sum(vorofit::load(totals_[k])); });
   return {std::move(losses), std::move(gradient_),

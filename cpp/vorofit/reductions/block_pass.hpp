@@ -12,14 +12,13 @@ namespace vorofit {
 // A table shaped like theta, laid out once for all the threads of a pass.
 struct Coefficients {
   Coefficients(const Shape& shape, const Table& table, const Indices& precise_columns = {});
-  Coefficients(const Shape& shape, const Predictor& predictor)
-      : Coefficients(shape, predictor.theta, predictor.precise) {}
+  Coefficients(const Shape& shape, const Predictor& predictor);
   Coefficients(const Coefficients&) = delete;
 
   const Table& theta;
   const ColumnList precise;
   Table storage;
-  Lines arranged;  // with zeros for the precise columns
+  Lines arranged;  // with zeros for the precise columns, and perhaps without softmax's last line
 };
 
 // What one thread needs for its part of a pass.

@@ -102,7 +102,19 @@ class GramJob {
 
 Gram::Result Gram::over(const Rows& rows) const {
   rows.count_pass();
-  return GramJob(rows, *this).run();
+  if (weighting.kind != Weighting::pairs || !predictor.is_constant())
+    return GramJob(rows, *this).run();
+  // All the matrices are multiples of one.
+  const Index width = predictor.theta.rows();
+  const Table plain = GramJob(rows, Gram{weights_alone(width - 1)}).run().grams;
+  const Vector p = predictor.constant_probabilities();
+  Result result{Table(width, width * weighting.count),
+                with_gradient ? LossSum{predictor}.over(rows) : LossSum::Result()};
+  for (Index k = 1, pair = 0; k < p.size(); ++k) {
+    for (Index l = 0; l < k; ++l, ++pair)
+      result.grams.middleCols(pair * width, width) = p[k] * p[l] * plain;
+  }
+  return result;
 }
 
 Table gram_matrix(const Matrix& matrix) {

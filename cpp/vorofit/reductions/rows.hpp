@@ -64,6 +64,16 @@ struct Predictor {
   double softening = 0;
 
   Index lines() const { return theta.cols(); }
+  // Whether every row has the same probabilities, as at the start of a fit.
+  bool is_constant() const {
+    return loss != Loss::squared && softening == 0 && theta.topRows(theta.rows() - 1).isZero(0);
+  }
+  Vector constant_probabilities() const {
+    const Vector scores = lines() > 1 ? Vector(theta.bottomRows(1).transpose())
+                                      : Vector{{theta(theta.rows() - 1), 0.0}};
+    const Vector shares = (scores.array() - scores.maxCoeff()).exp();
+    return shares / shares.sum();
+  }
   auto fields() { return std::tie(loss, theta, labels, precise, softening); }
 };
 

@@ -12,11 +12,7 @@ Source::Source(std::shared_ptr<const Remote> remote, Shape shape)
     : shape_(shape), rows_{nullptr, {}, {}, {}, {}, nullptr}, remote_(std::move(remote)) {}
 
 Source Source::transformed(const Transform& transform) const {
-  if (is_local()) {
-    Rows rows = rows_;
-    rows.matrix = rows_.matrix->transformed(transform);
-    return Source(std::move(rows));
-  }
+  if (is_local()) return with_matrix(rows_.matrix->transformed(transform));
   Source result = *this;
   result.transforms_.push_back(transform);
   Index& columns = result.shape_.columns;
@@ -25,6 +21,12 @@ Source Source::transformed(const Transform& transform) const {
   result.shape_.entries_per_row *=
       static_cast<double>(columns) / static_cast<double>(shape_.columns);
   return result;
+}
+
+Source Source::with_matrix(std::shared_ptr<const Matrix> matrix) const {
+  Rows rows = rows_;
+  rows.matrix = std::move(matrix);
+  return Source(std::move(rows));
 }
 
 Source Source::sampled(Sample sample) const {

@@ -15,9 +15,14 @@ struct Column {
   template <class Term>
   double dot(const Term& term) const {
     if (!rows) return dense_dot(term);
+    const auto product = [&](Index at) {
+      return values[at] * term(rows[at], [](const double* from) { return *from; });
+    };
     double total = 0;
-    for (Index at = 0; at < count; ++at)
-      total += values[at] * term(rows[at], [](const double* from) { return *from; });
+    Index at = 0;
+    for (; at + 4 <= count; at += 4)
+      total += (product(at) + product(at + 1)) + (product(at + 2) + product(at + 3));
+    for (; at < count; ++at) total += product(at);
     return total;
   }
 
@@ -48,7 +53,7 @@ struct Column {
 class ColumnQuadratic final : public Quadratic {
  public:
   ColumnQuadratic(const Problem& problem, const Predictor& predictor, const Indices& entries,
-                  const SparseMatrix* by_column)
+                  const Vector& floors, const SparseMatrix* by_column)
       : lines_(problem.lines), length_(round_up(problem.shape().rows, kLanes)) {
     const Index width = problem.width();
     Indices places(width, -1), copied;
@@ -76,8 +81,9 @@ class ColumnQuadratic final : public Quadratic {
       for (Index at = 0; at < column.count && column.rows; ++at)
         square += column.values[at] * column.values[at] * curvatures(column.rows[at], k);
       if (!column.rows) square = copies_.col(places[j]).cwiseAbs2().dot(curvatures.col(k));
-      diagonal[size_of(entries_)] = square + problem.penalty.ridge[j];
-      entries_.push_back({column, k, problem.penalty.ridge[j]});
+      const double ridge = std::max(problem.penalty.ridge[j], floors[size_of(entries_)] - square);
+      diagonal[size_of(entries_)] = square + ridge;
+      entries_.push_back({column, k, ridge});
     }
     scores_.setZero(length_, lines_);
     means_.setZero(length_);
@@ -188,9 +194,9 @@ class ColumnQuadratic final : public Quadratic {
 }  // namespace
 
 std::unique_ptr<Quadratic> quadratic_of_columns(const Problem& problem, const Predictor& predictor,
-                                                const Indices& entries,
+                                                const Indices& entries, const Vector& floors,
                                                 const SparseMatrix* by_column) {
-  return std::make_unique<ColumnQuadratic>(problem, predictor, entries, by_column);
+  return std::make_unique<ColumnQuadratic>(problem, predictor, entries, floors, by_column);
 }
 
 }  // namespace vorofit

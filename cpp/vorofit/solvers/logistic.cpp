@@ -188,11 +188,19 @@ LogisticFitter::LogisticFitter(const Source& source, const LogisticObjective& ob
   if (step == 1 || columns.mean_weight == 0 || !columns.mean_squares.all() ||
       !columns.class_shares.all()) {
     // Maxima can save the certificate a pass, but only with a Hessian.
-    plan.with_maxima = source.shape().columns < thresholds.exact_entries;
+    plan.with_maxima =
+        source.shape().columns < std::min(thresholds.exact_entries, source.shape().rows);
     columns = Columns::survey(source, plan);
   }
   if (columns.mean_weight == 0) throw std::invalid_argument("every row has zero weight");
   if (columns.is_transformed()) source_ = source.transformed(columns.transform);
+  // Each pass would convert such a table block by block.
+  const Shape& shape = source.shape();
+  if (source.dense_matrix() && shape.rows * shape.columns <= tuning::kMostCopiedNumbers &&
+      !DenseMatrix::keeps_rows(shape.columns, objective.lines())) {
+    copy_ = as_table(*source_.rows().matrix);
+    source_ = source_.with_matrix(std::make_shared<DenseMatrix>(view_of(copy_)));
+  }
   columns_ = std::make_shared<Columns>(std::move(columns));
 }
 
@@ -203,8 +211,11 @@ Problem LogisticFitter::problem(const LogisticObjective& objective, Index positi
   if (columns_->is_transformed()) units.head(columns) = columns_->transform.scale;
   units[columns] = objective.intercept_scaling > 0 ? 1 / objective.intercept_scaling : 0;
   const Vector ridges = (objective.ridge * units).cwiseProduct(units);
+  Vector lassos = objective.lasso * units;
+  if (objective.lasso > 0)
+    lassos.head(columns) = lassos.head(columns).cwiseMax(std::numeric_limits<double>::min());
   return {source_,  lines == 1 ? Loss::logistic : Loss::softmax,
-          lines,    {ridges, objective.lasso * units, objective.has_intercept},
+          lines,    {ridges, lassos, objective.has_intercept},
           columns_, {positive_class}};
 }
 

@@ -37,6 +37,7 @@ struct LogisticFit {
 class LogisticFitter {
  public:
   LogisticFitter(const Source& source, const LogisticObjective& objective, bool is_for_descent);
+  LogisticFitter(const LogisticFitter&) = delete;
 
   // `start` may be empty. With `descent`, the answer is that of plain descent on standardised
   // columns, and its costs are the objective over the total weight.
@@ -47,6 +48,7 @@ class LogisticFitter {
   Problem problem(const LogisticObjective& objective, Index positive_class) const;
 
  private:
+  Table copy_;
   Source source_;
   std::shared_ptr<const Columns> columns_;
 };

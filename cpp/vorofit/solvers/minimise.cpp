@@ -41,19 +41,20 @@ class Attempt {
       const Gaps goal{options_.polishes && solver_.polishes() ? kPolishedGap : goal_.distance,
                       goal_.bound};
       const Gaps guess = solver_.plan(goal);
+      distance_ = guess.distance;
       outcome_.iterations = earlier_iterations_ + solver_.iterations();
       outcome_.method = solver_.name();
       if (guess.meets(goal)) {
         if (const std::optional<Stop> stop = verdict()) return *stop;
         if (!ask_for_more(guess)) return Stop::rounding;
       } else if (suspects_separation(guess) &&
-                 finds_separation(problem_, point_, solver_.direction())) {
+                 finds_separation(problem_, point_, solver_.direction(), distance_ < kSpentGap)) {
         outcome_.certificate = {};
         return Stop::separated;
       }
       if (outcome_.iterations >= static_cast<double>(options_.most_iterations))
         return verdict().value_or(Stop::iteration_limit);
-      if (!solver_.step()) return verdict().value_or(Stop::rounding);
+      if (!solver_.step()) return verdict(true).value_or(Stop::rounding);
       if (options_.observe &&
           options_.observe(static_cast<Index>(outcome_.iterations), guess.distance, point_.theta))
         return verdict().value_or(Stop::observer);
@@ -61,13 +62,15 @@ class Attempt {
   }
 
  private:
-  std::optional<Stop> verdict() {
+  std::optional<Stop> verdict(bool has_stalled = false) {
     const Certificate& certificate = outcome_.certificate =
         certify(problem_, point_, solver_.hint(), effort_, options_.tolerance);
-    if (certificate.is_met && moves_rows(problem_, certificate.flat_directions))
+    const bool is_spent =
+        !certificate.is_met && distance_ < (has_stalled ? kMachineGap : kSpentGap);
+    if ((certificate.is_met || is_spent) && moves_rows(problem_, certificate.flat_directions))
       return Stop::separated;
     if (problem_.penalty.is_none() && !certificate.covers_all_columns &&
-        finds_separation(problem_, point_, solver_.direction()))
+        finds_separation(problem_, point_, solver_.direction(), is_spent))
       return Stop::separated;
     return certificate.is_met ? std::optional(Stop::converged) : std::nullopt;
   }
@@ -101,6 +104,7 @@ class Attempt {
   const double earlier_iterations_;
   Gaps goal_;
   int refusals_ = 0;
+  double distance_ = kInfinity;  // the latest guess
   double value_tested_, distance_tested_ = kSettledGap;
 };
 

@@ -101,14 +101,27 @@ void ProximalNewton::choose_hessian(const Indices& entries) {
   const double cycles =
       (may_draw ? of_all * few_rows / all_rows : of_all) + kFactorsPerStep * Cholesky::cycles(size);
   const double without =
-      std::max(kUsualSweeps, last_sweeps_) * sweep_cycles(entries) + problem_.pass_cycles();
+      std::max(distance_ < kNearlySolved ? kUsualSweepsWhenNear : kUsualSweeps, last_sweeps_) *
+          sweep_cycles(entries) +
+      problem_.pass_cycles();
   if (!is_thorough_ && thresholds.hessian_price * cycles > kFreeHessianCycles + without) return;
   hessian_.emplace(
       problem_,
       may_draw ? HessianRows::drawn(problem_, point_, few_rows)[0] : HessianRows::of(problem_),
       point_, entries, softening_.value());
   matrix_ = hessian_->matrix();
+  matrix_.diagonal() = matrix_.diagonal().cwiseMax(floors(hessian_->entries()));
   mirror_upper(columns_of(matrix_));
+}
+
+// A raised diagonal would hide the direction between nearly dependent columns.
+Vector ProximalNewton::floors(const Indices& entries) const {
+  const Index width = problem_.width();
+  if (may_be_nearly_dependent()) return Vector::Zero(size_of(entries));
+  return Vector::NullaryExpr(size_of(entries), [&](Index at) {
+    return floor_share_ *
+           least_curvature(problem_, point_, entries[at] % width, entries[at] / width);
+  });
 }
 
 // A dependent entry gets a little curvature, so that the lasso pulls it until some entry is 0, and
@@ -182,7 +195,7 @@ Vector ProximalNewton::solve_without_hessian(Indices& entries) {
   if (copies && problem_.shape().is_sparse && !by_column_)
     by_column_ = dynamic_cast<const SparseMatrix&>(*problem_.source.rows().matrix).transposed();
   const std::unique_ptr<Quadratic> quadratic =
-      copies ? quadratic_of_columns(problem_, predictor, entries, by_column_.get())
+      copies ? quadratic_of_columns(problem_, predictor, entries, floors(entries), by_column_.get())
              : quadratic_of_products(problem_, predictor, entries);
   Lasso lasso(problem_, point_, entries, *quadratic);
   lasso.solve_iteratively(forcing_term(promise_ / point_.value), block, [&](Indices positions) {
@@ -233,6 +246,10 @@ bool ProximalNewton::step() {
   // The next step will promise less than this one by as much again.
   const double shrinkage = std::min(promise / std::exchange(promise_, promise), 1.0);
   const bool is_full = step->length == 1;
+  const double kept = (point_.value - step->point.value) / promise;
+  floor_share_ = kept < kRashShare ? std::clamp(floor_share_ * kFloorFactor, 1.0, kMostFloorShare)
+                 : kept > kTimidShare ? floor_share_ / kFloorFactor
+                                      : floor_share_;
   distance_ = promise / point_.value * (is_full && shrinkage > 0 ? shrinkage : 1);
   if (hessian_ && is_full && shrinkage < kReuseShrinkage && !may_be_nearly_dependent() &&
       hessian_->anchor().softening == 0 &&

@@ -26,6 +26,7 @@ class ProximalNewton final : public Solver {
   // Sets the Hessian of the entries, or of more, if that form of the subproblem is the cheapest.
   void choose_hessian(const Indices& entries);
   bool may_be_nearly_dependent() const;
+  Vector floors(const Indices& entries) const;
   double sweep_cycles(const Indices& entries) const;
   bool can_copy_columns(const Indices& entries) const;
   Cholesky resolved_factor(const Hessian& hessian) const;
@@ -41,7 +42,7 @@ class ProximalNewton final : public Solver {
   std::unique_ptr<SparseMatrix> by_column_;
   bool is_reusable_ = false, prefers_hint_ = false;
   double promise_ = kInfinity, distance_ = kInfinity;
-  double last_sweeps_ = 0;
+  double last_sweeps_ = 0, floor_share_ = 1;
 };
 
 }  // namespace vorofit

@@ -30,9 +30,9 @@ std::unique_ptr<Quadratic> quadratic_of_matrix(const Table& matrix);
 std::unique_ptr<Quadratic> quadratic_of_hessian(const Hessian& hessian);
 
 // From a copy of the columns of local rows, with each row's probabilities. `by_column` is the
-// transpose of a sparse X, and null for a dense one.
+// transpose of a sparse X, and null for a dense one. The diagonal is raised to `floors`.
 std::unique_ptr<Quadratic> quadratic_of_columns(const Problem& problem, const Predictor& predictor,
-                                                const Indices& entries,
+                                                const Indices& entries, const Vector& floors,
                                                 const SparseMatrix* by_column);
 
 // From a pass over all rows for each product, wherever they are.

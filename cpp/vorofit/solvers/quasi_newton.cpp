@@ -84,7 +84,7 @@ Gaps QuasiNewton::plan(const Gaps& goal) {
   find_direction();
   while (!guess_.meets(goal) &&
          schedule_.rebuild_if_worthwhile(point_, -slope_ / 2, guess_.over(goal))) {
-    if (schedule_.model().exact()) secants_.clear();
+    secants_.note_model(schedule_.model());
     iterations_ += kIterationsPerModel;
     find_direction();
   }

@@ -3,17 +3,40 @@
 #include <deque>
 
 #include "vorofit/curvature/model.hpp"
+#include "vorofit/solvers/tuning.hpp"
 
 namespace vorofit {
 
 inline double dot(const Table& left, const Table& right) { return left.cwiseProduct(right).sum(); }
+
+// x += factor * addend; returns x . other. One walk, since for text these outgrow the first-level
+// cache.
+inline double add_and_dot(Table& x, double factor, const Table& addend, const Table& other) {
+  Lanes total{};
+  double* to = x.data();
+  const double *added = addend.data(), *with = other.data();
+  const Index size = x.size();
+  Index at = 0;
+  for (; at + kLanes <= size; at += kLanes) {
+    const Lanes updated = multiply_add(broadcast(factor), load(added + at), load(to + at));
+    store(to + at, updated);
+    total += updated * load(with + at);
+  }
+  double rest = sum(total);
+  for (; at < size; ++at) rest += (to[at] += factor * added[at]) * with[at];
+  return rest;
+}
 
 // The memory of L-BFGS: recent steps s and the changes y of the gradient along them.
 class Secants {
  public:
   explicit Secants(Index most_pairs) : most_pairs_(most_pairs) {}
 
-  void clear() { pairs_.clear(); }
+  // A true Hessian needs no older secants.
+  void note_model(const CurvatureModel& model) {
+    if (model.exact()) pairs_.clear();
+    directions_ = 0;
+  }
 
   void remember(const Point& from, const Point& to) {
     Secant pair;
@@ -28,22 +51,33 @@ class Secants {
   }
 
   // -H^-1 gradient by the two-loop recursion, with H^-1 starting from the model. A rough model is
-  // first scaled to fit the last secant.
+  // first scaled to fit a recent secant.
   Table direction(const Table& gradient, const CurvatureModel& model) {
     Table result = -gradient;
-    for (auto pair = pairs_.rbegin(); pair != pairs_.rend(); ++pair) {
-      pair->weight = dot(pair->step, result) / pair->curvature;
-      result -= pair->weight * pair->change;
+    for (Index at = size_of(pairs_); at-- > 0;) {
+      Secant& pair = pairs_[at];
+      if (at + 1 == size_of(pairs_)) pair.weight = dot(pair.step, result);
+      pair.weight /= pair.curvature;
+      const double next =
+          add_and_dot(result, -pair.weight, pair.change, pairs_[std::max<Index>(at - 1, 0)].step);
+      if (at > 0) pairs_[at - 1].weight = next;
     }
     model.solve(result);
     if (!model.exact() && !pairs_.empty()) {
-      Table solved = pairs_.back().change;
-      model.solve(solved);
-      const double modelled = dot(solved, pairs_.back().change);
-      if (modelled > 0) result *= pairs_.back().curvature / modelled;
+      if (directions_++ % tuning::kStepsPerScaling == 0) {
+        Table solved = pairs_.back().change;
+        model.solve(solved);
+        const double modelled = dot(solved, pairs_.back().change);
+        scale_ = modelled > 0 ? pairs_.back().curvature / modelled : 1;
+      }
+      result *= scale_;
     }
-    for (const Secant& pair : pairs_)
-      result += (pair.weight - dot(pair.change, result) / pair.curvature) * pair.step;
+    double overlap = pairs_.empty() ? 0 : dot(pairs_[0].change, result);
+    for (Index at = 0; at < size_of(pairs_); ++at) {
+      const Secant& pair = pairs_[at];
+      overlap = add_and_dot(result, pair.weight - overlap / pair.curvature, pair.step,
+                            pairs_[std::min(at + 1, size_of(pairs_) - 1)].change);
+    }
     return result;
   }
 
@@ -54,6 +88,8 @@ class Secants {
   };
   const Index most_pairs_;
   std::deque<Secant> pairs_;
+  Index directions_ = 0;  // from this model
+  double scale_ = 1;
 };
 
 }  // namespace vorofit

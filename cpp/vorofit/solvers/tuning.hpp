@@ -17,13 +17,14 @@ constexpr double kIterationsPerProximalStep = 1.0 / 4;
 constexpr double kGoalShare = 0.8;      // of the tolerance, for the solver's estimate of the bound
 constexpr double kHintLooseness = 2;    // of a bound from an old Hessian
 constexpr double kLoosestGoal = 1e-4;   // further out, Newton's step gives no dual point
-constexpr double kPolishedGap = 1e-21;  // of small fits, so that their coefficients have ten digits
+constexpr double kPolishedGap = 1e-20;  // of small fits, so that their coefficients have ten digits
 constexpr double kPolishingModelCycles = 1e6;  // the most that their Hessian may cost
 constexpr double kMachineGap = 1e-14;          // of unpenalised fits
 constexpr double kTightening = 4;  // after a refusal, times what the bound was too large by
 constexpr double kMostTightening = 1e3;
 constexpr int kRefusalsPerEffort = 2;
 constexpr double kSettledGap = 1e-11, kSettledFactor = 1e-3;  // at which separation is tested
+constexpr double kSpentGap = 1e-20;                           // of a step that gains nothing
 constexpr double kSeparatingMove = 0.1;   // in scores, of a step that gains no more than that
 constexpr double kVanishedShare = 1e-10;  // of an unpenalised loss, at which separation is tested
 
@@ -36,6 +37,9 @@ constexpr double kPrecisePasses = 10, kPreciseCycles = 1e7;  // that a precise p
 
 // One-vs-rest fits run side by side while a pass takes less than this.
 constexpr double kSideBySideCycles = 1e6;
+
+// A table this small is converted once, for all passes.
+constexpr Index kMostCopiedNumbers = 1 << 16;
 
 // The line search.
 constexpr int kMostTrials = 24, kMostWolfeTrials = 70;
@@ -54,6 +58,7 @@ constexpr double kLeastSoftenedGain = 1e-7;  // share of the value
 
 // L-BFGS.
 constexpr double kLeastSecants = 4, kMostSecants = 16, kMostSecantNumbers = 4e6;
+constexpr Index kStepsPerScaling = 2;          // which costs a solve
 constexpr double kCyclesPerSecantNumber = 20;  // keeps the recursion to a small share of a pass
 
 // The start from a sample.
@@ -99,8 +104,13 @@ constexpr double kBlockPasses = 20, kBlockCycles = 1e8;  // for the exact part o
 
 // Proximal Newton.
 constexpr Index kLeastEntering = 100;
-constexpr double kProximalRowsPerEntry = 40;  // of a sampled Hessian
-constexpr double kUsualSweeps = 30;
+constexpr double kProximalRowsPerEntry = 40;                     // of a sampled Hessian
+constexpr double kUsualSweeps = 20, kUsualSweepsWhenNear = 100;  // with those that the proof adds
+constexpr double kNearlySolved = 1e-3;                           // distance
+// A perfect model gains half its promise. The floors rise after a rash step, and fall after a timid
+// one.
+constexpr double kRashShare = 0.4, kTimidShare = 0.7;
+constexpr double kFloorFactor = 4, kMostFloorShare = 16;
 constexpr double kCyclesPerSweptNumber = 3, kCyclesPerSweptDenseNumber = 0.7;
 constexpr double kFreeHessianCycles = 5e5;
 constexpr double kFactorsPerStep = 5;  // with the sweeps between them

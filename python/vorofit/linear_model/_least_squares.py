@@ -16,17 +16,17 @@ from .._data.limits import require_within_limit
 from ..descent import report_divergence
 from ..prediction import as_intercepts, scores
 from ._estimator import Estimator
-from ._parameters import BOOLEAN, DESCENT_RULES, NOT_NEGATIVE, check_parameters, one_of
+from ._parameters import BOOLEAN, DESCENT_RULES, NOT_NEGATIVE, Rules, one_of
 
 if TYPE_CHECKING:
     from ..inference import Summary
 
-_RULES = {
-    "fit_intercept": BOOLEAN,
-    "ridge": NOT_NEGATIVE,
-    "solver": one_of("auto", "direct", "gd"),
+_RULES = Rules(
+    fit_intercept=BOOLEAN,
+    ridge=NOT_NEGATIVE,
+    solver=one_of("auto", "direct", "gd"),
     **DESCENT_RULES,
-}
+)
 _DIRECT = LeastSquaresOptions()
 
 
@@ -87,7 +87,7 @@ class LeastSquares(MultiOutputMixin, RegressorMixin, Estimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit to an array, a frame or a Dask array; y has shape (m,) or (m, targets)."""
-        check_parameters(self, _RULES)
+        _RULES.check(self)
         self._require_target(y)
         rows = self._rows(X, y, sample_weight)
         options = _DIRECT

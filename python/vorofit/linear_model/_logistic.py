@@ -11,14 +11,14 @@ from .._data.classification import labelled_data
 from .._progress import progress_bar
 from ._callbacks import FitCallbacks
 from ._logistic_base import RULES, LogisticBase
-from ._parameters import BOOLEAN, SHARE, check_parameters, number
+from ._parameters import BOOLEAN, SHARE, Rules, number
 
-_RULES = {
+_RULES = Rules(
     **RULES,
-    "C": number(lambda value: value > 0, "above 0"),
-    "l1_ratio": SHARE.or_none(),
-    "warm_start": BOOLEAN,
-}
+    C=number(lambda value: value > 0, "above 0"),
+    l1_ratio=SHARE.or_none(),
+    warm_start=BOOLEAN,
+)
 
 
 class LogisticRegression(LogisticBase):
@@ -111,7 +111,7 @@ class LogisticRegression(LogisticBase):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit to an array, a frame, a sparse matrix or a Dask array."""
-        check_parameters(self, _RULES)
+        _RULES.check(self)
         self._require_target(y)
         if self.penalty in (None, "none") and (self.C not in (1, np.inf) or self.l1_ratio):
             warnings.warn("penalty=None overrides C and l1_ratio", stacklevel=2)

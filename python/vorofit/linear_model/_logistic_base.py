@@ -146,8 +146,9 @@ class LogisticBase(CallbackSupportMixin, LinearClassifier):
     def _explain(self, X: Any, report: core.Report) -> str:
         if report.stop == "separated":
             return (
-                "The classes show complete or quasi-complete separation, so no finite coefficients "
-                "maximise the likelihood and some of these are arbitrary. Use a finite C."
+                "The classes show complete or quasi-complete separation, at least to the precision of "
+                "float64, so the likelihood has no finite maximum and some coefficients are "
+                "arbitrary. Use a finite C."
             )
         proved = (
             f"a relative gap of {report.gap:.1e}"

@@ -21,16 +21,16 @@ from ._callbacks import FitCallbacks
 from ._fold_scores import fold_scorer
 from ._logistic import LogisticRegression
 from ._logistic_base import RULES, LogisticBase, Solution
-from ._parameters import BOOLEAN, Rule, check_parameters
+from ._parameters import BOOLEAN, Rule, Rules
 
-_RULES = {
+_RULES = Rules(
     **RULES,
-    "refit": BOOLEAN,
-    "scoring": Rule(
+    refit=BOOLEAN,
+    scoring=Rule(
         lambda value: isinstance(value, str) or callable(value), "a name or a function"
     ).or_none(),
-    "use_legacy_attributes": Rule(lambda value: value in (True, False, "warn"), "True or False"),
-}
+    use_legacy_attributes=Rule(lambda value: value in (True, False, "warn"), "True or False"),
+)
 
 
 class _Paths(NamedTuple):
@@ -212,7 +212,7 @@ class LogisticRegressionCV(LogisticBase):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Self:
         """Fit to an array, a frame or a sparse matrix. `params` go to the splitter and scorer."""
-        check_parameters(self, _RULES)
+        _RULES.check(self)
         self._require_target(y)
         if is_distributed(X):
             raise TypeError(

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from numbers import Integral, Real
+from operator import attrgetter, is_
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -46,10 +47,23 @@ SHARE = number(lambda value: 0 <= value <= 1, "from 0 to 1")
 DESCENT_RULES = {"learning_rate": POSITIVE.or_none(), "max_iter": integer(0), "tol": NOT_NEGATIVE}
 
 
-def check_parameters(estimator: Any, rules: dict[str, Rule]) -> None:
-    for name, (accepts, description) in rules.items():
-        if not accepts(value := getattr(estimator, name)):
-            raise ValueError(
-                f"The {name!r} parameter of {type(estimator).__name__} must be {description}. "
-                f"Got {value!r} instead."
-            )
+class Rules:
+    """The rules for some of an estimator's parameters, by name."""
+
+    def __init__(self, **rules: Rule) -> None:
+        self._rules = rules
+        self._values_of = attrgetter(*rules, "__class__")
+        self._accepted: tuple[Any, ...] = (None,) * (len(rules) + 1)
+
+    def check(self, estimator: Any) -> None:
+        # Most fits have the very objects of the one before, and telling so is quicker.
+        values = self._values_of(estimator)
+        if all(map(is_, values, self._accepted)):
+            return
+        for (name, (accepts, description)), value in zip(self._rules.items(), values, strict=False):
+            if not accepts(value):
+                raise ValueError(
+                    f"The {name!r} parameter of {type(estimator).__name__} must be {description}. "
+                    f"Got {value!r} instead."
+                )
+        self._accepted = values

@@ -11,7 +11,9 @@ from .._core import core
 from .._data.arrays import Array, as_table_densified, is_distributed
 from ..prediction import lazily, refuse_not_finite
 from ._least_squares import LeastSquares
-from ._parameters import check_parameters, integer
+from ._parameters import Rules, integer
+
+_RULES = Rules(degree=integer(1))
 
 
 def _values(
@@ -59,7 +61,7 @@ class PolynomialRegression(LeastSquares):
         super().__init__(fit_intercept, ridge, solver, learning_rate, max_iter, tol)
 
     def _degree(self) -> int:
-        check_parameters(self, {"degree": integer(1)})
+        _RULES.check(self)
         return int(self.degree)
 
     def _term_names(self) -> list[str]:

@@ -17,10 +17,10 @@ constexpr Index kAffordablyNarrow = 1500;
 WideFit fit_on_terms(const Source& source, const Transform& basis, LeastSquaresObjective objective,
                      const LeastSquaresOptions& options) {
   const Table terms = as_table(*source.transformed(basis).rows().matrix);
-  Rows rows = source.rows();
-  rows.matrix = std::make_shared<DenseMatrix>(view_of(terms));
+
   objective.degree = 1;
-  WideFit wide = fit_wide(Source(rows), objective, options);
+  WideFit wide = fit_wide(source.with_matrix(std::make_shared<DenseMatrix>(view_of(terms))),
+                          objective, options);
   wide.fit.basis = basis;
   wide.fit.basis_coefficients = wide.fit.coefficients;
   return wide;
@@ -34,12 +34,19 @@ LeastSquaresFit fit_wide_polynomial(const Source& source, Index terms,
   const Index factors = source.shape().columns * objective.degree;
   const Transform monomials{
       {}, Vector::Zero(factors), Vector::Ones(factors), objective.degree, objective.has_intercept};
-  WideFit plain = fit_on_terms(source, monomials, objective, options);
-  if (plain.uses_every_row || options.descent) return std::move(plain.fit);
-  if (terms <= kAffordablyNarrow) return fit_narrow(source, objective, options);
-  if (objective.ridge > 0) return std::move(plain.fit);
+  std::optional<WideFit> plain;
+  try {
+    plain = fit_on_terms(source, monomials, objective, options);
+  } catch (const NotFinite&) {
+    // The powers overflow, or the data has a NaN that the next route will meet too.
+  }
+  if (plain && (plain->uses_every_row || options.descent)) return std::move(plain->fit);
+  const bool is_acceptable = plain && plain->fit.has_converged;
+  if (terms <= kAffordablyNarrow || (objective.ridge > 0 && !is_acceptable))
+    return fit_narrow(source, objective, options);
+  if (objective.ridge > 0) return std::move(plain->fit);
   WideFit stable = fit_on_terms(source, choose_basis(source, objective).basis, objective, options);
-  if (plain.fit.has_converged && stable.fit.rank <= plain.fit.rank) return std::move(plain.fit);
+  if (is_acceptable && stable.fit.rank <= plain->fit.rank) return std::move(plain->fit);
   stable.fit.coefficients = Expansion(source.shape().columns, stable.fit.basis)
                                 .to_user(PreciseTable(stable.fit.basis_coefficients))
                                 .high;
@@ -67,8 +74,8 @@ void descend_to_minimum(const LeastSquaresOptions& options, double minimum, doub
   // An exact fit has no relative gap, so a cost within the rounding of the first counts as that
   // much.
   const double scale = minimum + kEpsilon * start_cost,
-               tolerance = std::max(options.tolerance, kExactGap);
-  const double of_minimum = fit.gap + kExactGap / 10;
+               tolerance = std::max(options.tolerance, ResidualCheck::kExactGap);
+  const double of_minimum = fit.gap + ResidualCheck::kExactGap / 10;
   DescentOptions own = *options.descent;
   own.target_cost =
       minimum + (of_minimum < tolerance ? tolerance - of_minimum : tolerance) * 0.99 * scale;

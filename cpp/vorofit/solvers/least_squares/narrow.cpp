@@ -23,6 +23,7 @@ constexpr double kUnrefinedError =
     1e-11;                             // of a coefficient: a second pass has to buy more than this
 constexpr double kLeastError = 1e-27;  // of the whole, for a coefficient that is 0
 constexpr int kMostRefinements = 12;
+constexpr double kRidgeNoiseMargin = 1e5;
 constexpr double kGramRounding = 32 * kEpsilon;
 // The shortest coefficients in the user's units may have terms this many times larger than the fit.
 constexpr double kMostCancellation = 1e3;
@@ -30,7 +31,7 @@ constexpr double kMostCancellation = 1e3;
 class NarrowSolver {
  public:
   NarrowSolver(const Source& source, const LeastSquaresObjective& objective,
-               const LeastSquaresOptions& options, const Basis& chosen)
+               const LeastSquaresOptions& options, const Basis& chosen, double noise_margin = 1)
       : source_(source),
         objective_(objective),
         options_(options),
@@ -48,6 +49,7 @@ class NarrowSolver {
     total_weight_ = gram(last_, last_);
     if (total_weight_ == 0) throw std::invalid_argument("every row has zero weight");
     noises_ =
+        noise_margin *
         term_noises(chosen, objective, gram.diagonal().cwiseSqrt(), total_weight_).head(size_);
     if (objective.ridge > 0)
       gram +=
@@ -60,15 +62,18 @@ class NarrowSolver {
         gram, [this](const Table& directions) { return multiply(directions); }, noises_);
   }
 
+  Index rank() const { return size_ - size_of(factor_->held()) - objective_.has_intercept; }
+
   LeastSquaresFit run() {
     const Table null = null_space();
-    LeastSquaresFit fit{{}, size_ - null.cols() - objective_.has_intercept, basis_};
+    LeastSquaresFit fit{{}, rank(), basis_};
     theta_.add(solve(first_.loss.gradient));
     refine();
     // That step also carries the null space's rounding into the fit.
     if (!options_.descent && shorten(null)) refine();
-    fit.gap = checked_gap();
-    fit.has_converged = fit.gap <= kAcceptableGap;
+    const ResidualCheck check = checked();
+    fit.gap = check.gap();
+    fit.has_converged = check.is_acceptable();
     if (options_.descent) {
       descend_instead(fit);
       shorten(null);
@@ -193,28 +198,27 @@ class NarrowSolver {
     }
   }
 
-  // Of the worst target. `doubt` is the share of the fit's size by which the gradient may be wrong.
-  double gap_of(const Table& gradient, const Vector& costs, double doubt) const {
+  // `doubt` is the share of the fit's size by which the gradient may be wrong.
+  ResidualCheck check_of(const Table& gradient, const Vector& costs, double doubt) const {
     const Vector sizes = magnitudes();
     // The constant's own size is rounding that y brought with it.
     const Vector terms =
         (norms_.head(last_).asDiagonal() * theta_.high.topRows(last_)).colwise().norm();
-    double gap = 0;
+    ResidualCheck check;
     for (Index k = 0; k < objective_.targets; ++k) {
       const Residual residual{gradient.col(k).head(size_), costs[k],
                               doubt * sizes[k] + kEpsilon * terms[k]};
-      const double own = residual_gap(residual, norms_, noises_, first_.loss.losses[k]);
-      gap = own <= gap ? gap : own;
+      check.add(residual, norms_, noises_, first_.loss.losses[k]);
     }
-    return gap;
+    return check;
   }
 
   // From the last refinement, or from the Gram matrix. Where neither shows an exact fit, it takes a
   // pass, and refines as long as that helps.
-  double checked_gap() {
-    double gap;
+  ResidualCheck checked() {
+    ResidualCheck check;
     if (latest_.losses.size() > 0) {
-      gap = gap_of(latest_.gradient.high, latest_.losses, 0);
+      check = check_of(latest_.gradient.high, latest_.losses, 0);
     } else {
       Table moved = theta_.high.topRows(size_), gradient = first_.loss.gradient.topRows(size_);
       if (objective_.has_intercept)
@@ -224,15 +228,16 @@ class NarrowSolver {
               .cwiseMax(0);
       for (Index k = 0; k < moved.cols(); ++k)
         gradient.col(k) += first_.grams.selfadjointView<Eigen::Upper>() * moved.col(k);
-      gap = gap_of(gradient, costs, kGramRounding);
+      check = check_of(gradient, costs, kGramRounding);
     }
-    for (double before = kInfinity; !(gap <= kExactGap);) {
+    for (double before = kInfinity; !check.is_exact();) {
       const PreciseGradient::Result sums = precise_sums();
-      gap = gap_of(sums.gradient.high, sums.losses, 0);
-      if (!(gap > kExactGap && gap < std::exchange(before, gap) / 2)) break;
+      check = check_of(sums.gradient.high, sums.losses, 0);
+      if (check.is_exact() || !(check.gap() < before / 2)) break;
+      before = check.gap();
       theta_.add(solve(sums.gradient.high));
     }
-    return gap;
+    return check;
   }
 
   // With the minimum known, the cost is its cost plus e'A e / 2 for the distance e from it: no pass
@@ -298,7 +303,18 @@ LeastSquaresFit fit_narrow(const Source& source, const LeastSquaresObjective& ob
                            const LeastSquaresOptions& options) {
   note(Route::narrow_least_squares);
   const Basis chosen = choose_basis(source, objective);
-  return NarrowSolver(source, objective, options, chosen).run();
+  LeastSquaresFit fit = NarrowSolver(source, objective, options, chosen).run();
+  if (objective.ridge == 0 || options.descent || fit.gap <= ResidualCheck::kExactGap) return fit;
+
+  // A ridge hardly above the noise lets a fit follow the rounding in dependent columns, with terms
+  // that cancel. Such directions go, provided that the columns alone have no more than remain.
+  NarrowSolver coarser(source, objective, options, chosen, kRidgeNoiseMargin);
+  LeastSquaresObjective plain = objective;
+  plain.ridge = 0;
+  if (coarser.rank() == fit.rank ||
+      coarser.rank() < NarrowSolver(source, plain, options, chosen).rank())
+    return fit;
+  return coarser.run();
 }
 
 }  // namespace vorofit

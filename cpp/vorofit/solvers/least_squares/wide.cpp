@@ -112,7 +112,7 @@ class WideSolver {
       found.rank -= objective_.has_intercept;
       adopt(space, found, wide);
     }
-    if (!(wide.fit.gap <= kExactGap)) {
+    if (!(wide.fit.gap <= ResidualCheck::kExactGap)) {
       note(Route::reflected_least_squares);
       Reflection reflection(as_table(space.transposed().transposed()), targets_, noises_);
       if (objective_.has_intercept) reflection.eliminate(roots_);
@@ -124,12 +124,12 @@ class WideSolver {
                                reflection.row_noises(), Vector::Zero(rows_)),
               wide);
         wide.uses_every_row &= !reflection.has_dropped_noise();
-        if (wide.fit.gap <= kExactGap) break;
+        if (wide.fit.gap <= ResidualCheck::kExactGap) break;
       }
     }
     LeastSquaresFit& fit = wide.fit;
     if (fit.basis_coefficients.size() == 0) throw NotFinite();
-    fit.has_converged = fit.gap <= kAcceptableGap;
+
     if (options.descent) descend_instead(options, fit);
     fit.coefficients = fit.basis_coefficients;
     fit.coefficients.row(columns_) -=
@@ -154,22 +154,22 @@ class WideSolver {
     const Table errors = multiply(space.transposed().transposed(), coefficients) - targets_;
     const Table gradient = space.to_columns(errors) + objective_.ridge * coefficients;
     const Vector scales = (norms_.array().square() + objective_.ridge).sqrt();
-    double gap = 0;
+    ResidualCheck check;
     for (Index k = 0; k < errors.cols(); ++k) {
       const double cost =
           (errors.col(k).squaredNorm() + objective_.ridge * coefficients.col(k).squaredNorm()) / 2;
       const Residual residual{gradient.col(k), cost,
                               kEpsilon * norms_.cwiseProduct(coefficients.col(k)).norm()};
-      gap =
-          std::max(gap, residual_gap(residual, scales, noises_, targets_.col(k).squaredNorm() / 2));
+      check.add(residual, scales, noises_, targets_.col(k).squaredNorm() / 2);
     }
-    if (!(gap <= wide.fit.gap)) return;
-    wide.fit.gap = gap;
+    if (check.gap() > wide.fit.gap) return;
+    wide.fit.gap = check.gap();
+    wide.fit.has_converged = check.is_acceptable();
     wide.fit.rank = objective_.ridge > 0 ? columns_ : std::max<Index>(found.rank, 0);
     wide.fit.basis_coefficients.resize(columns_ + 1, errors.cols());
     wide.fit.basis_coefficients << coefficients, means_;
     wide.uses_every_row =
-        gap <= kExactGap && found.rank >= (roots_.array() > 0).count() - objective_.has_intercept;
+        check.is_exact() && found.rank >= (roots_.array() > 0).count() - objective_.has_intercept;
   }
 
   // On centred columns the intercept is the mean of y throughout.
