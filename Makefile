@@ -4,10 +4,10 @@ BIN := .venv/bin
 SOURCES := pyproject.toml CMakeLists.txt $(shell find cpp python -type f ! -name '*.pyc' ! -name '*.so')
 CPP := $(filter cpp/%,$(SOURCES))
 # The tests whose results depend on the compiled kernels.
-KERNEL_TESTS := $(addprefix tests/test_,$(addsuffix .py,descent prediction logistic least_squares inputs stored))
+KERNEL_TESTS := $(addprefix tests/test_,$(addsuffix .py,descent prediction logistic least_squares hard_inputs inputs stored))
 comma := ,
 
-.PHONY: demo test lint format bench sweep test-asan test-tsan test-emulated test-packages clean
+.PHONY: demo test test-hard lint format bench sweep test-asan test-tsan test-emulated test-packages clean
 
 demo: .venv/installed
 	$(BIN)/python examples/polynomial_descent.py
@@ -18,6 +18,10 @@ test: .venv/installed .venv/extra-test
 	for isa in $$($(BIN)/python -c 'from vorofit._core._processor import instruction_sets as s; print(*s()[:-1])'); do \
 	  echo "VOROFIT_ISA=$$isa"; VOROFIT_ISA=$$isa $(BIN)/python -m pytest -q $(KERNEL_TESTS) || exit 1; \
 	done
+
+# Thousands of hard logistic fits, each judged by the oracle. ARGS=--help lists the options.
+test-hard: .venv/installed .venv/extra-test
+	$(BIN)/python tests/hard_fits.py $(ARGS)
 
 lint: .venv/extra-lint
 	$(BIN)/ruff check .

@@ -9,6 +9,7 @@ import pytest
 from scipy import sparse
 from sklearn import datasets
 from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
+from sklearn.preprocessing import OneHotEncoder
 
 import vorofit as vf
 
@@ -99,6 +100,13 @@ def text_like(rows, columns, classes=2, words=60):
     counts = sparse.csr_matrix((np.ones(rows * words), (owners, drawn)), shape=(rows, columns))
     X = TfidfTransformer().fit_transform(counts)
     return X, _labels(random, X, classes, row_norm=1)
+
+
+def one_hot(classes):
+    """Ten categorical columns of 500 levels, and the labels of a linear rule."""
+    random = np.random.default_rng(0)
+    X = OneHotEncoder().fit_transform(random.integers(500, size=(2000, 10)))
+    return X, np.argmax(X @ random.standard_normal((X.shape[1], classes)), axis=1)
 
 
 def sample_weights(rows):

@@ -5,6 +5,7 @@ from statistics import geometric_mean
 import problems
 import pytest
 from races.logistic import cross_validation_race, fit_race, one_vs_rest_race
+from races.logistic_peers import HAS_NEWTON_CD
 from scipy import sparse
 
 
@@ -46,11 +47,24 @@ def test_cross_validation(contest):
 L1_PROBLEMS = {
     **problems.LOGISTIC,
     "20k x 200": lambda: problems.classification(20_000, 200),
+    "one-hot, 2 classes": lambda: problems.one_hot(2),
+    "one-hot, 4 classes": lambda: problems.one_hot(4),
 }
 
 
 @pytest.mark.parametrize(
-    ("name", "C", "target"), [("20k x 200", 0.01, 3), ("wide", 0.1, 2), ("sms", 1.0, 2)]
+    ("name", "C", "l1_ratio", "target"),
+    [
+        ("20k x 200", 0.01, 1.0, 4),
+        ("wide", 0.1, 1.0, 2),
+        ("sms", 1.0, 1.0, 2),
+        ("one-hot, 2 classes", 1.0, 0.5, 2),
+        ("one-hot, 4 classes", 1.0, 0.5, 2),
+        ("one-hot, 4 classes", 100.0, 1.0, 2),
+    ],
 )
-def test_l1(contest, name, C, target):
-    contest(f"L1: {name}, C = {C:g}", fit_race(*L1_PROBLEMS[name](), C=C, l1_ratio=1.0), target)
+def test_l1(contest, name, C, l1_ratio, target):
+    if name.startswith("one-hot") and not HAS_NEWTON_CD:
+        pytest.skip("the peer is scikit-learn 1.10, which needs Python 3.12")
+    race = fit_race(*L1_PROBLEMS[name](), C=C, l1_ratio=l1_ratio)
+    contest(f"{'L1' if l1_ratio == 1 else 'elastic net'}: {name}, C = {C:g}", race, target)

@@ -31,7 +31,7 @@ THRESHOLDS = {
         "column_copy_bytes": 0,
     },
     "shared": {**_LARGE, "richest_model": 2, "sample_scale": 0.05},
-    "per class": {**_LARGE, "richest_model": 3, "hessian_price": 1e30},
+    "per class": {**_LARGE, "richest_model": 3, "hessian_price": 1e30, "orthant_classes": 1},
     "no Hessian": {**_LARGE, "richest_model": 3, "exact_entries": 64, "hessian_price": 1e30},
 }
 

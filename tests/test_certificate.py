@@ -37,7 +37,7 @@ ROUTES = {
     },
     "low rank": {"low_rank_model", "lasso_on_products"},
     "shared": {"shared_model"},
-    "per class": {"per_class_model"},
+    "per class": {"per_class_model", "orthant_wise"},
     "no Hessian": {"truncated_newton"},
 }
 

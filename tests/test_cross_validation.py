@@ -1,8 +1,10 @@
 import warnings
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from optimum import logistic_gap
 from oracles import classification, with_intercept
 from scipy import sparse
 from sklearn import config_context, linear_model
@@ -10,6 +12,10 @@ from sklearn.metrics import log_loss
 from sklearn.model_selection import GroupKFold, KFold, ShuffleSplit
 
 import vorofit as vf
+
+
+def exact(C):
+    return linear_model.LogisticRegression(C=C, solver="newton-cholesky", tol=1e-14)
 
 
 def assert_same(found, expected):
@@ -60,7 +66,7 @@ def test_fits_equal_independent_ones(rng, form):
     ).fit(form(X), y)
     for fold, (train, test) in enumerate(splitter.split(X)):
         for position, C in enumerate(found.Cs_):
-            alone = vf.LogisticRegression(C=C).fit(X[train], y[train])
+            alone = exact(C).fit(X[train], y[train])
             assert_allclose(
                 np.roll(found.coefs_paths_[fold, 0, position, 0], 1),
                 with_intercept(alone),
@@ -69,7 +75,7 @@ def test_fits_equal_independent_ones(rng, form):
             assert found.scores_[fold, 0, position] == pytest.approx(
                 -log_loss(y[test], alone.predict_proba(X[test]))
             )
-    assert_allclose(found.coef_, vf.LogisticRegression(C=found.C_).fit(X, y).coef_)
+    assert_allclose(found.coef_, exact(found.C_).fit(X, y).coef_)
 
 
 @pytest.mark.parametrize("scoring", [None, "neg_log_loss", "neg_brier_score"])
@@ -80,9 +86,10 @@ def test_a_class_that_a_fold_lacks(rng, scoring, l1_ratio):
     model = vf.LogisticRegressionCV(
         Cs=[1.0], l1_ratios=[l1_ratio], cv=KFold(3), scoring=scoring, use_legacy_attributes=False
     ).fit(X, y)
-    alone = vf.LogisticRegression(l1_ratio=l1_ratio).fit(X[40:], y[40:])
+    theta = model.coefs_paths_[0, 0, 0, :3]
+    present = SimpleNamespace(coef_=theta[:, :-1], intercept_=theta[:, -1])
     assert np.isfinite(model.scores_).all()
-    assert_allclose(model.coefs_paths_[0, 0, 0, :3, :-1], alone.coef_, atol=1e-6)
+    assert logistic_gap(present, X[40:], y[40:], l1_ratio=l1_ratio) < 1e-15
     assert_array_equal(model.classes_, range(4))
 
 

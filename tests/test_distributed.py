@@ -3,13 +3,16 @@
 import os
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import dask
 import dask.array as da
+import hard_fits
 import numpy as np
 import pytest
 from distributed import Client, LocalCluster
 from numpy.testing import assert_allclose, assert_array_equal
+from optimum import logistic_gap
 from oracles import classification, with_intercept
 from scipy import sparse
 from sklearn.base import clone
@@ -143,9 +146,18 @@ def test_persisted_chunks_take_few_rounds_of_the_documented_size(rng, monkeypatc
 
     monkeypatch.setattr(Chunks, "sum", measured)
     model = vf.LogisticRegression().fit(rows, da.from_array(y, chunks=1000).persist())
-    assert_allclose(model.coef_, vf.LogisticRegression(tol=1e-8).fit(table, y).coef_, atol=1e-6)
+    assert logistic_gap(model, table, y) <= model.gap_ <= 1e-8
     assert model.n_passes_ <= 8
-    assert max(sizes) == 8 * (7 * 3 + 3 + 3 * 7**2 + 10)
+    assert max(sizes) == 8 * (7 * 3 + 3 + 3 * 7**2 + 11)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_hard_tables_are_proved(seed):
+    case = hard_fits.draw(seed)
+    chunked = SimpleNamespace(**vars(case))
+    chunked.X = da.from_array(case.X, chunks=(len(case.y) // 2 + 1, -1), asarray=False)
+    with dask.config.set(scheduler="synchronous"):
+        assert "FAULT" not in hard_fits.judge(case, *hard_fits.fit(chunked))
 
 
 def test_summary():

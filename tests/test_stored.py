@@ -46,6 +46,8 @@ def test_a_stored_estimator_opens_whole(name, version):
         (FOLDER / f"{name}_{version}.pickle").read_bytes()
     )
     assert_equal({name: getattr(estimator, name) for name in public}, public)
+    if name.startswith("logistic"):
+        assert (estimator.gap_ == np.inf) if version == 1 else (estimator.gap_ <= 1e-8)
     for refitted in (estimator, clone(estimator).fit(X, y)):
         for method, values in outputs(refitted, X, y).items():
             assert_allclose(

@@ -3,15 +3,18 @@
 from functools import partial
 
 import numpy as np
+import sklearn
 from harness.machine import INSTALLED
 from harness.tuning import Solver
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 from sklearn.multiclass import OneVsRestClassifier
+from sklearn.utils.fixes import parse_version
 
 from races.estimators import peer_classes
 
 MAX_ITERATIONS = 5000
+HAS_NEWTON_CD = parse_version(sklearn.__version__) >= parse_version("1.10")
 LARGEST_HESSIAN = 1500  # unknowns; above it, one Hessian costs more than a whole newton-cg fit
 
 
@@ -19,7 +22,8 @@ def _scikit_learn_settings(X, n_scores, l1_ratio):
     """{name: constructor arguments}, the likely winner first."""
     unknowns = (X.shape[1] + 1) * n_scores
     if l1_ratio:
-        names = ["saga"]
+        names = ["newton-cd-gram"] * (unknowns <= LARGEST_HESSIAN) + ["newton-cd"]
+        names = [*names, "saga"] if HAS_NEWTON_CD else ["saga"]
     elif unknowns > LARGEST_HESSIAN:
         names = ["newton-cg", "lbfgs"]
     elif unknowns > LARGEST_HESSIAN / 2:
@@ -40,7 +44,8 @@ def _scikit_learn_settings(X, n_scores, l1_ratio):
     }
     if l1_ratio:
         # saga cannot be interrupted, and beyond this many epochs it has lost to liblinear.
-        return liblinear | {"saga": {"solver": "saga", "max_iter": 100}}
+        settings.pop("saga")
+        return settings | liblinear | {"saga": {"solver": "saga", "max_iter": 100}}
     return settings | liblinear
 
 

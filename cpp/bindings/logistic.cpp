@@ -43,12 +43,11 @@ class Fitter {
       };
     }
     const std::optional<DescentOptions> descent = descent_options_of(FIELD(asked, descent));
-    return without_gil(kInfinity, [&] {
-      std::optional<LogisticFitter>& fitter = fitters_[objective.ridge > 0 || objective.lasso > 0];
-      if (!fitter) fitter.emplace(data_.source, objective, descent.has_value());
-      return fitter->fit(objective, options, theta, descent);
-    });
+    const LogisticFitter& fitter = surveyed(objective, descent.has_value());
+    return without_gil(kInfinity, [&] { return fitter.fit(objective, options, theta, descent); });
   }
+
+  void survey(py::handle description) { surveyed(objective_of(description), false); }
 
   LogisticErrors errors(py::handle description, Index positive_class,
                         py::handle coefficients) const {
@@ -65,6 +64,13 @@ class Fitter {
   double passes() const { return data_.passes(); }
 
  private:
+  const LogisticFitter& surveyed(const LogisticObjective& objective, bool is_for_descent) {
+    std::optional<LogisticFitter>& fitter = fitters_[objective.ridge > 0 || objective.lasso > 0];
+    if (!fitter)
+      without_gil(kInfinity, [&] { fitter.emplace(data_.source, objective, is_for_descent); });
+    return *fitter;
+  }
+
   const py::object owner_;
   const HeldData data_;
   std::optional<LogisticFitter> fitters_[2];  // without a penalty, and with one
@@ -99,6 +105,7 @@ void bind_logistic(py::module_& module) {
   py::class_<Fitter>(module, "LogisticFitter", py::module_local())
       .def(py::init<py::object>())
       .def("fit", &Fitter::fit)
+      .def("survey", &Fitter::survey)
       .def("errors", &Fitter::errors)
       .def_property_readonly("passes", &Fitter::passes);
 }

@@ -15,6 +15,7 @@ struct Thresholds {
   Index low_rank_columns = 128;      // fewer columns have no low-rank model
   Index exact_entries = 6000;        // of the largest Hessian that is factored
   double hessian_price = 1;          // multiplies a Hessian's cycles in proximal Newton's choice
+  Index orthant_classes = 5;         // with fewer, a lasso goes straight to proximal Newton
   double column_copy_bytes = 256e6;  // allowed beyond the size of X, for coordinate descent
   Index wide_columns = 64;           // least squares on fewer never goes through X X'
 };
@@ -32,6 +33,7 @@ enum class Route {
   row_span,
   exact_newton,
   truncated_newton,
+  orthant_wise,
   lasso_on_hessian,
   lasso_on_columns,
   lasso_on_products,
@@ -55,6 +57,7 @@ constexpr const char* kRouteNames[] = {"sample_start",
                                        "row_span",
                                        "exact_newton",
                                        "truncated_newton",
+                                       "orthant_wise",
                                        "lasso_on_hessian",
                                        "lasso_on_columns",
                                        "lasso_on_products",

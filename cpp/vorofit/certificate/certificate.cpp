@@ -102,12 +102,16 @@ Certificate certify(const Problem& problem, const Point& point, Hint hint, Effor
                     double tolerance) {
   if (const Hessian* given = hint.hessian;
       given && !given->is_raised() && given->anchor().softening == 0) {
-    if (effort == Effort::quick ||
-        (!given->rows().source.is_sample() && given->anchor().theta == point.theta && hint.factor))
+    // Dependent columns need a Hessian of this very point, and one that came with it is free.
+    const bool is_fresh =
+        !given->rows().source.is_sample() && given->anchor().theta == point.theta && hint.factor;
+    const bool has_better = point.grams.size() > 0 && hint.factor && !hint.factor->is_faithful();
+    if (is_fresh || (effort == Effort::quick && !has_better))
       return certify_by_hint(problem, point, hint, tolerance);
   }
   note(Route::certified_by_own_hessian);
-  const bool needs_most = effort == Effort::thorough || !(Forecast(problem)(point) <= tolerance);
+  const bool needs_most = effort == Effort::thorough || point.grams.size() > 0 ||
+                          !(Forecast(problem)(point) <= tolerance);
   const Indices entries =
       needs_most ? most_entries(problem, point,
                                 std::max(kThoroughPasses * problem.pass_cycles(), kThoroughCycles))

@@ -44,7 +44,6 @@ void solve_centred(const Table& means, Table& gradient, const Solve& solve) {
   solve();
   for (Index k = 0; k < gradient.cols(); ++k)
     gradient(last, k) -= means.col(k % means.cols()).dot(gradient.col(k));
-  remove_common_shift(gradient);
 }
 
 }  // namespace vorofit

@@ -14,6 +14,7 @@ class DiagonalModel final : public CurvatureModel {
 
   void solve(Table& gradient) const override {
     solve_centred(means_, gradient, [&] { gradient.array() *= inverses_.array(); });
+    remove_common_shift(gradient);
   }
 
  private:

@@ -15,6 +15,8 @@ namespace vorofit {
 
 namespace {
 
+constexpr Index kMostCopiedColumns = 64;  // of a sparse X
+
 // Gram matrices of a few columns give the Hessian only if the other coefficients are 0.
 Indices columns_in_use(const Table& theta, const Indices& entries) {
   Vector uses = theta.cwiseAbs().rowwise().maxCoeff();
@@ -92,7 +94,10 @@ Hessian::Hessian(const Problem& problem, HessianRows rows, const Point& point, I
   const Index size = size_of(entries_);
   if (size == 0) return;
   const bool came_along = point.grams.size() > 0 && softening == 0;
-  if (came_along || size == problem.penalty.rows() * problem.lines) {
+  if (problem.lines == 1 && entries_[0] == problem.width() - 1 && point.intercept_curvature > 0 &&
+      softening == 0 && !rows_.source.is_sample()) {
+    matrix_ = Table::Constant(1, 1, point.intercept_curvature);
+  } else if (came_along || size == problem.penalty.rows() * problem.lines) {
     sum_by_grams(point, {});
   } else if (problem.penalty.is_smooth() &&
              cycles_by_entries(problem, size, 1) <
@@ -262,21 +267,32 @@ Table Hessian::as_step(const Vector& on_entries) const {
 }
 
 Cholesky::Products Hessian::multiply(const Table& directions) const {
-  const Index count = directions.cols(), width = problem_.width();
-  const Index lines = weighting_.kind == Weighting::pairs ? problem_.lines : 1;
+  const Index count = directions.cols(),
+              lines = weighting_.kind == Weighting::pairs ? problem_.lines : 1;
+  // On the entries' own columns, if a copy of those is the cheaper.
+  Indices columns = columns_in_use(Table::Zero(problem_.width(), 1), entries_), places = entries_;
+  if (static_cast<double>(2 * size_of(columns)) > problem_.shape().entries_per_row &&
+      (!problem_.shape().is_sparse || size_of(columns) > kMostCopiedColumns))
+    columns.clear();
+  const Index width = columns.empty() ? problem_.width() : size_of(columns) + 1;
+  for (Index at = 0; at < size_of(places) && !columns.empty(); ++at) {
+    const Index k = entries_[at] / problem_.width(), j = entries_[at] % problem_.width();
+    places[at] =
+        k * width + (std::lower_bound(columns.begin(), columns.end(), j) - columns.begin());
+  }
   Table steps = Table::Zero(width * lines, count);
-  steps(entries_, Eigen::all) = directions;
-  HessianProduct::Result sums = rows_.source.sum(
-      HessianProduct{anchor_, steps.reshaped(width, lines * count), weighting_, true});
+  steps(places, Eigen::all) = directions;
+  const HessianProduct::Result sums = rows_.source.sum(
+      HessianProduct{anchor_, steps.reshaped(width, lines * count), weighting_, true, columns});
   Table on_entries(directions.rows(), count);
   for (Index at = 0; at < count; ++at) {
     const Table pull = problem_.penalty.ridge.asDiagonal() * as_step(directions.col(at));
     on_entries.col(at) = pull.reshaped()(entries_);
   }
   if (is_raised()) on_entries += raised_.asDiagonal() * directions;
-  return {rows_.factor * sums.products.reshaped(width * lines, count)(entries_, Eigen::all) +
-              on_entries,
-          rows_.factor * sums.inner + inner_products(directions, on_entries)};
+  return {
+      rows_.factor * sums.products.reshaped(width * lines, count)(places, Eigen::all) + on_entries,
+      rows_.factor * sums.inner + inner_products(directions, on_entries)};
 }
 
 Cholesky Hessian::resolved_factor() const {

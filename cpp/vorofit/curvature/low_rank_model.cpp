@@ -57,6 +57,7 @@ class LowRankModel final : public CurvatureModel {
       for (Index k = 0; k < shares.cols(); ++k) core_->solve(shares.col(k));
       gradient = inverses_.asDiagonal() * gradient - multiply_tables(scaled_loadings_, shares);
     });
+    remove_common_shift(gradient);
   }
 
  private:

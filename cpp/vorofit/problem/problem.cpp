@@ -39,9 +39,13 @@ Point Problem::evaluate(Table theta, Order order) const {
     sums.loss = source.sum(request);
     predictor = std::move(request.predictor);
   }
-  Point point{std::move(predictor.theta),      0,
-              factor * sums.loss.losses.sum(), std::move(sums.loss.gradient),
-              std::move(sums.grams),           std::move(predictor.precise)};
+  Point point{std::move(predictor.theta),
+              0,
+              factor * sums.loss.losses.sum(),
+              std::move(sums.loss.gradient),
+              std::move(sums.grams),
+              std::move(predictor.precise),
+              sums.loss.curvature};
   point.value = point.loss + penalty.value(point.theta);
   if (order == Order::value) return point;
   if (!point.precise.empty()) {

@@ -15,6 +15,7 @@ struct Point {
   Table gradient = {};   // of the loss and the ridge
   Table grams = {};      // of the exact weighting, unscaled, if they came with the gradient
   Indices precise = {};  // the columns that were summed in double-double arithmetic
+  double intercept_curvature = 0;  // unscaled, of the logistic loss
 };
 
 // factor * (the sum of the rows' weighted losses) + penalty.

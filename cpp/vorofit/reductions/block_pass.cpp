@@ -85,6 +85,7 @@ void BlockPass::add_to_gradient() {
     gradient_ = Arrangement(rows_.matrix->shape, predictor_.lines()).zeros();
 
   add_transposed_product(lines.scores.slice(0, coefficients_.arranged.count), gradient_);
+  if (predictor_.loss == Loss::logistic) curvature_ += sum_line(lines.curvatures[0], lines.length);
   if (precise_) precise_->add_gradient(lines.scores, lines.length);
 }
 
@@ -94,8 +95,8 @@ LossSum::Result BlockPass::finish() {
     gradient_.col(count) = -gradient_.leftCols(count).rowwise().sum();
   Vector losses =
       Vector::NullaryExpr(totals_.count, [&](Index k) { return sum(vorofit::load(totals_[k])); });
-  return {std::move(losses), std::move(gradient_),
-          precise_ ? precise_->gradient() : PreciseTable()};
+  return {std::move(losses), std::move(gradient_), precise_ ? precise_->gradient() : PreciseTable(),
+          curvature_};
 }
 
 }  // namespace vorofit

@@ -65,6 +65,7 @@ class BlockPass {
   Responses responses_;
   Panel panel_, totals_;
   Table gradient_;
+  double curvature_ = 0;
   std::optional<PreciseColumns> precise_;
 };
 

@@ -13,7 +13,9 @@ struct HessianProduct {
   Table directions;
   Weighting weighting = {};  // with one D
   bool with_inner = false;
-  auto fields() { return std::tie(predictor, directions, weighting, with_inner); }
+  // If given, the directions and products have rows only for these columns and the intercept.
+  Indices columns = {};
+  auto fields() { return std::tie(predictor, directions, weighting, with_inner, columns); }
 
   struct Result {
     Table products;  // shaped like the directions

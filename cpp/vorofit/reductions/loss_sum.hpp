@@ -16,12 +16,14 @@ struct LossSum {
     Vector losses;         // one a target; a classifier's is the first
     Table gradient;        // shaped like theta
     PreciseTable precise;  // its rows for the precise columns, and then the intercept
-    auto fields() { return std::tie(losses, gradient, precise); }
+    double curvature = 0;  // the sum of D, for the logistic loss
+    auto fields() { return std::tie(losses, gradient, precise, curvature); }
 
     void merge(const Result& other) {
       losses += other.losses;
       gradient += other.gradient;
       precise.add(other.precise);
+      curvature += other.curvature;
     }
   };
   Result over(const Rows& rows) const;

@@ -119,19 +119,36 @@ class ColumnQuadratic final : public Quadratic {
   }
 
   Vector multiply(const Indices& support, const Vector& vector) override {
-    scratch_.setZero(length_, lines_);
-    for (Index at = 0; at < vector.size(); ++at) {
-      const Entry& entry = entries_[support[at]];
-      entry.column.add_to(&scratch_(0, entry.line), vector[at], kOne);
+    scratch_.resize(length_, lines_);
+    Indices starts(lines_ + 1, 0);  // class k has the support from starts[k] on
+    double cycles = static_cast<double>(scratch_.size());
+    for (const Index at : support) {
+      ++starts[entries_[at].line + 1];
+      cycles += static_cast<double>(entries_[at].column.count);
     }
-    centre(scratch_);
-    scratch_.array() *= weights_.array();
-    return Vector::NullaryExpr(vector.size(), [&](Index at) {
-      const Entry& entry = entries_[support[at]];
-      const double* line = &scratch_(0, entry.line);
-      return entry.column.dot([=](Index i, auto read) { return read(line + i); }) +
-             entry.ridge * vector[at];
+    for (Index k = 0; k < lines_; ++k) starts[k + 1] += starts[k];
+    const Index parts = count_stripes(cycles);
+    const auto for_each_line = [&](const auto& action) {
+      parallel_for(std::min(parts, lines_), [&](Index part) {
+        for (Index k = part; k < lines_; k += parts) action(k, &scratch_(0, k));
+      });
+    };
+    for_each_line([&](Index k, double* line) {
+      fill(line, length_, 0);
+      for (Index at = starts[k]; at < starts[k + 1]; ++at)
+        entries_[support[at]].column.add_to(line, vector[at], kOne);
     });
+    centre(scratch_);
+    Vector product(vector.size());
+    for_each_line([&](Index k, double* line) {
+      multiply_lines(line, &weights_(0, k), length_, line);
+      for (Index at = starts[k]; at < starts[k + 1]; ++at) {
+        const Entry& entry = entries_[support[at]];
+        product[at] = entry.column.dot([=](Index i, auto read) { return read(line + i); }) +
+                      entry.ridge * vector[at];
+      }
+    });
+    return product;
   }
 
  private:
@@ -145,14 +162,23 @@ class ColumnQuadratic final : public Quadratic {
 
   // Twice, since the first mean may be far larger than what remains.
   void centre(Table& scores) const {
-    for (Index at = 0; at < length_ && lines_ > 1; at += kLanes) {
-      for (int round = 0; round < 2; ++round) {
-        Lanes mean{};
-        for (Index k = 0; k < lines_; ++k)
-          mean = multiply_add(load(&scores(at, k)), load(&probabilities_(at, k)), mean);
-        for (Index k = 0; k < lines_; ++k) store(&scores(at, k), load(&scores(at, k)) - mean);
+    constexpr Index kRun = 256;  // rows that stay in cache
+    if (lines_ == 1) return;
+    const Index parts = count_stripes(static_cast<double>(scores.size()));
+    parallel_for(parts, [&](Index part) {
+      for (Range own = split(length_, part, parts, kRun); own.size() > 0; own.begin += kRun) {
+        const Index count = std::min(kRun, own.size());
+        for (int round = 0; round < 2; ++round) {
+          Eigen::Matrix<double, Eigen::Dynamic, 1, 0, kRun> means(count);
+          means.setZero();
+          for (Index k = 0; k < lines_; ++k)
+            means += scores.col(k)
+                         .segment(own.begin, count)
+                         .cwiseProduct(probabilities_.col(k).segment(own.begin, count));
+          scores.middleRows(own.begin, count).colwise() -= means;
+        }
       }
-    }
+    });
   }
 
   // Fills the tables by row, and returns the curvatures.

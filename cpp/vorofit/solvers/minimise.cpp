@@ -6,6 +6,7 @@
 #include "vorofit/certificate/separation.hpp"
 #include "vorofit/reductions/precise_columns.hpp"
 #include "vorofit/solvers/newton.hpp"
+#include "vorofit/solvers/orthant_wise.hpp"
 #include "vorofit/solvers/proximal_newton.hpp"
 #include "vorofit/solvers/quasi_newton.hpp"
 #include "vorofit/solvers/row_span.hpp"
@@ -42,6 +43,7 @@ class Attempt {
                       goal_.bound};
       const Gaps guess = solver_.plan(goal);
       distance_ = guess.distance;
+      least_distance_ = std::min(least_distance_, distance_);
       outcome_.iterations = earlier_iterations_ + solver_.iterations();
       outcome_.method = solver_.name();
       if (guess.meets(goal)) {
@@ -54,7 +56,12 @@ class Attempt {
       }
       if (outcome_.iterations >= static_cast<double>(options_.most_iterations))
         return verdict().value_or(Stop::iteration_limit);
-      if (!solver_.step()) return verdict(true).value_or(Stop::rounding);
+      if (!solver_.step()) {
+        // A stronger solver will go on, and a proof from here would cost more than that.
+        const bool is_hopeless = effort_ != Effort::thorough && !problem_.penalty.is_smooth() &&
+                                 !(guess.bound <= options_.tolerance);
+        return is_hopeless ? Stop::rounding : verdict(true).value_or(Stop::rounding);
+      }
       if (options_.observe &&
           options_.observe(static_cast<Index>(outcome_.iterations), guess.distance, point_.theta))
         return verdict().value_or(Stop::observer);
@@ -66,7 +73,9 @@ class Attempt {
     const Certificate& certificate = outcome_.certificate =
         certify(problem_, point_, solver_.hint(), effort_, options_.tolerance);
     const bool is_spent =
-        !certificate.is_met && distance_ < (has_stalled ? kMachineGap : kSpentGap);
+        !certificate.is_met &&
+        (has_stalled ? (effort_ == Effort::thorough ? least_distance_ : distance_) < kMachineGap
+                     : distance_ < kSpentGap);
     if ((certificate.is_met || is_spent) && moves_rows(problem_, certificate.flat_directions))
       return Stop::separated;
     if (problem_.penalty.is_none() && !certificate.covers_all_columns &&
@@ -104,7 +113,7 @@ class Attempt {
   const double earlier_iterations_;
   Gaps goal_;
   int refusals_ = 0;
-  double distance_ = kInfinity;  // the latest guess
+  double distance_ = kInfinity, least_distance_ = kInfinity;  // of the guesses
   double value_tested_, distance_tested_ = kSettledGap;
 };
 
@@ -131,7 +140,10 @@ Outcome minimise(Problem problem, const Options& options, Point& point) {
                                            static_cast<double>(options.most_iterations), point);
     attempt(QuasiNewton(problem, point), Effort::quick);
   } else {
-    attempt(ProximalNewton(problem, point, false), Effort::quick);
+    const bool is_orthant_wise = OrthantWise::suits(problem);
+    if (is_orthant_wise) attempt(OrthantWise(problem, point), Effort::quick);
+    if (!is_orthant_wise || outcome.stop == Stop::rounding)
+      attempt(ProximalNewton(problem, point, false), Effort::quick);
   }
   if (outcome.stop != Stop::rounding) return outcome;
 

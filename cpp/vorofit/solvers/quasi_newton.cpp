@@ -11,13 +11,6 @@ using namespace tuning;
 
 namespace {
 
-Index affordable_secants(const Problem& problem) {
-  const auto size = static_cast<double>(problem.width() * problem.lines);
-  const double affordable = std::min({problem.pass_cycles() / (kCyclesPerSecantNumber * size),
-                                      kMostSecants, kMostSecantNumbers / size});
-  return static_cast<Index>(std::max(affordable, kLeastSecants));
-}
-
 // Fewer rows overfit more, and a sample that is held back lands closer.
 Problem held_back(Problem sample) {
   const Index columns = sample.shape().columns;
@@ -44,7 +37,7 @@ Index sample_step(const Source& source, Index lines) {
 }
 
 QuasiNewton::QuasiNewton(const Problem& problem, Point& point)
-    : Solver(problem, point), schedule_(problem), secants_(affordable_secants(problem)) {
+    : Solver(problem, point), schedule_(problem), secants_(problem) {
   if (const Index step = sample_step(problem.source, problem.lines);
       step > 1 && start_from_sample(step))
     return;

@@ -11,13 +11,16 @@ using namespace tuning;
 
 namespace {
 
-// After many steps a model may outgrow the data: time then matters more than memory.
-double memory_limit(const Shape& shape, Index steps) {
+// After many steps, or where each is a round, a model may outgrow the data: time then matters more
+// than memory.
+double memory_limit(const Source& source, Index steps) {
+  const Shape& shape = source.shape();
   const auto rows = static_cast<double>(shape.rows);
   const double data = 8 * rows * shape.entries_per_row;
   if (steps > kStepsBeforeAnyMemory) return 2 * data + kLateModelBytes;
   const bool is_tall = rows >= kTallRatio * static_cast<double>(shape.columns);
-  return (is_tall ? kTallMemoryShare : 2) * data + kModelBytes;
+  return (is_tall ? kTallMemoryShare : 2) * data +
+         (source.is_local() ? kModelBytes : kLateModelBytes);
 }
 
 }  // namespace
@@ -49,7 +52,7 @@ double Schedule::build_cycles(Level level) const {
 Level Schedule::richest_within(double cycles) const {
   for (const Level level : {Level::full, Level::per_class, Level::shared, Level::low_rank}) {
     if (applies(problem_, level) && build_cycles(level) <= cycles &&
-        model_cost(problem_, level, 0).bytes <= memory_limit(problem_.shape(), steps_))
+        model_cost(problem_, level, 0).bytes <= memory_limit(problem_.source, steps_))
       return level;
   }
   return Level::diagonal;

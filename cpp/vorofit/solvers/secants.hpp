@@ -9,28 +9,31 @@ namespace vorofit {
 
 inline double dot(const Table& left, const Table& right) { return left.cwiseProduct(right).sum(); }
 
-// x += factor * addend; returns x . other. One walk, since for text these outgrow the first-level
-// cache.
-inline double add_and_dot(Table& x, double factor, const Table& addend, const Table& other) {
+// x += factor * addend * mask; returns x . other. One walk, since for text these outgrow the
+// first-level cache.
+inline double add_and_dot(Table& x, double factor, const Table& addend, const Table& other,
+                          const Table* mask) {
   Lanes total{};
   double* to = x.data();
   const double *added = addend.data(), *with = other.data();
   const Index size = x.size();
   Index at = 0;
   for (; at + kLanes <= size; at += kLanes) {
-    const Lanes updated = multiply_add(broadcast(factor), load(added + at), load(to + at));
+    const Lanes updated = multiply_add(mask ? factor * load(mask->data() + at) : broadcast(factor),
+                                       load(added + at), load(to + at));
     store(to + at, updated);
     total += updated * load(with + at);
   }
   double rest = sum(total);
-  for (; at < size; ++at) rest += (to[at] += factor * added[at]) * with[at];
+  for (; at < size; ++at)
+    rest += (to[at] += factor * added[at] * (mask ? (*mask)(at) : 1)) * with[at];
   return rest;
 }
 
 // The memory of L-BFGS: recent steps s and the changes y of the gradient along them.
 class Secants {
  public:
-  explicit Secants(Index most_pairs) : most_pairs_(most_pairs) {}
+  explicit Secants(const Problem& problem) : most_pairs_(affordable_pairs(problem)) {}
 
   // A true Hessian needs no older secants.
   void note_model(const CurvatureModel& model) {
@@ -51,15 +54,15 @@ class Secants {
   }
 
   // -H^-1 gradient by the two-loop recursion, with H^-1 starting from the model. A rough model is
-  // first scaled to fit a recent secant.
-  Table direction(const Table& gradient, const CurvatureModel& model) {
+  // first scaled to fit a recent secant. With `free`, H is restricted to the entries that are 1.
+  Table direction(const Table& gradient, const CurvatureModel& model, const Table* free = nullptr) {
     Table result = -gradient;
     for (Index at = size_of(pairs_); at-- > 0;) {
       Secant& pair = pairs_[at];
       if (at + 1 == size_of(pairs_)) pair.weight = dot(pair.step, result);
       pair.weight /= pair.curvature;
-      const double next =
-          add_and_dot(result, -pair.weight, pair.change, pairs_[std::max<Index>(at - 1, 0)].step);
+      const double next = add_and_dot(result, -pair.weight, pair.change,
+                                      pairs_[std::max<Index>(at - 1, 0)].step, free);
       if (at > 0) pairs_[at - 1].weight = next;
     }
     model.solve(result);
@@ -76,12 +79,22 @@ class Secants {
     for (Index at = 0; at < size_of(pairs_); ++at) {
       const Secant& pair = pairs_[at];
       overlap = add_and_dot(result, pair.weight - overlap / pair.curvature, pair.step,
-                            pairs_[std::min(at + 1, size_of(pairs_) - 1)].change);
+                            pairs_[std::min(at + 1, size_of(pairs_) - 1)].change, free);
     }
     return result;
   }
 
  private:
+  static Index affordable_pairs(const Problem& problem) {
+    using namespace tuning;
+    const auto size = static_cast<double>(problem.width() * problem.lines);
+    const bool is_local = problem.source.is_local();
+    const double affordable =
+        std::min({problem.pass_cycles() / (kCyclesPerSecantNumber * size),
+                  is_local ? kMostSecants : kMostRemoteSecants, kMostSecantNumbers / size});
+    return static_cast<Index>(std::max(affordable, kLeastSecants));
+  }
+
   struct Secant {
     Table step, change;
     double curvature = 0, weight = 0;

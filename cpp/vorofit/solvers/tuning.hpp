@@ -57,7 +57,8 @@ constexpr double kSofteningFactor = 4, kFailedSofteningFactor = 100;
 constexpr double kLeastSoftenedGain = 1e-7;  // share of the value
 
 // L-BFGS.
-constexpr double kLeastSecants = 4, kMostSecants = 16, kMostSecantNumbers = 4e6;
+constexpr double kLeastSecants = 4, kMostSecants = 16, kMostRemoteSecants = 100,
+                 kMostSecantNumbers = 8e6;
 constexpr Index kStepsPerScaling = 2;          // which costs a solve
 constexpr double kCyclesPerSecantNumber = 20;  // keeps the recursion to a small share of a pass
 
@@ -101,6 +102,12 @@ constexpr double kLoosestForcing = 1e-2, kTightestForcing = 1e-6;
 constexpr double kFullStepGap = 1e-9, kFullStepForcing = 1e-22;
 constexpr Index kMostProducts = 3000;
 constexpr double kBlockPasses = 20, kBlockCycles = 1e8;  // for the exact part of a preconditioner
+
+// Orthant-wise L-BFGS.
+constexpr double kOrthantHessianPasses = 60;  // a cheaper Hessian goes to proximal Newton
+constexpr Index kFirstRenewal = 4;            // steps; the next come at twice the distance
+constexpr double kOrthantAdvance = 10;        // by which the promise has to fall ...
+constexpr Index kOrthantPatience = 50;        // ... in so many steps
 
 // Proximal Newton.
 constexpr Index kLeastEntering = 100;

@@ -48,6 +48,7 @@ class LogisticFitter:
     def fit(
         self, objective: LogisticObjective, options: LogisticOptions, start: Array | None, /
     ) -> LogisticSolution: ...
+    def survey(self, objective: LogisticObjective, /) -> None: ...
     def errors(
         self, objective: LogisticObjective, positive_class: int, theta: Array, /
     ) -> LogisticErrors: ...
@@ -74,6 +75,7 @@ class Thresholds:
     low_rank_columns: int
     exact_entries: int
     hessian_price: float
+    orthant_classes: int
     column_copy_bytes: float
     wide_columns: int
 

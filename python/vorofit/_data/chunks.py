@@ -138,8 +138,10 @@ class Chunks:
         self.entries_per_row: float = X.shape[1]
         self.is_sparse = False
         self.rounds = 0
+        self._riders: list[Callable[..., Any]] = []
+        self._rider_results: list[Any] = []
 
-    def _round(self, function: Callable[..., Any], chunks: list[Any], add: Any = None) -> list[Any]:
+    def _round(self, function: Callable[..., Any], add: Any = None) -> list[Any]:
         self.rounds += 1
         name = f"vorofit-{uuid4().hex}"
         tasks: dict[Any, Any] = {}
@@ -149,30 +151,34 @@ class Chunks:
             tasks[key] = Task(key, work, *(List(*map(TaskRef, group)) for group in keys))
             return key
 
-        results = [
-            add_task(
-                partial(_on_chunk, self.convert, function, first_row, (y_rows, weight_rows)),
-                [key],
-                y_keys,
-                weight_keys,
-            )
-            for first_row, key, (y_keys, y_rows), (weight_keys, weight_rows) in chunks
-        ]
+        def on_chunk(work: Any, chunk: Any) -> Any:
+            first_row, key, (y_keys, y_rows), (weight_keys, weight_rows) = chunk
+            task = partial(_on_chunk, self.convert, work, first_row, (y_rows, weight_rows))
+            return add_task(task, [key], y_keys, weight_keys)
+
+        riders = [on_chunk(rider, self._largest) for rider in self._riders]
+        results = [on_chunk(function, chunk) for chunk in self._chunks]
         while add and len(results) > _SUMS_ADDED_AT_ONCE:
             starts = range(0, len(results), _SUMS_ADDED_AT_ONCE)
             results = [add_task(add, results[at : at + _SUMS_ADDED_AT_ONCE]) for at in starts]
-        return list(self._run(self._graph | tasks, results))
+        found = list(self._run(self._graph | tasks, riders + results))
+        self._riders = []
+        self._rider_results += found[: len(riders)]
+        return found[len(riders) :]
 
     def map(self, function: Callable[..., Any]) -> list[Any]:
-        return self._round(function, self._chunks)
+        return self._round(function)
 
-    def on_largest(self, function: Callable[..., Any]) -> Any:
-        return self._round(function, [self._largest])[0]
+    def on_largest(self, function: Callable[..., Any], other_work: Callable[[], object]) -> Any:
+        """function(the largest chunk), within the first round that `other_work` takes."""
+        self._riders = [function]
+        other_work()
+        return self._rider_results.pop()
 
     def sum(self, name: str, message: Array) -> Array:
         """A reduction of the core. The order of the additions depends on the chunks alone."""
         add = partial(_merge_sums, name)
-        return add(self._round(partial(_sum_chunk, name=name, message=message), self._chunks, add))
+        return add(self._round(partial(_sum_chunk, name=name, message=message), add))
 
 
 def _predict_chunk(

@@ -7,7 +7,7 @@ class LinearRegression(LeastSquares):
     """Least squares, right to the last digits.
 
     It minimises sum(weight * (y - X w - b)^2) + ridge * |w|^2. Of several such w, it takes the
-    shortest.
+    shortest, unless its terms would cancel so much that the fit suffers.
 
     Parameters
     ----------
@@ -30,8 +30,9 @@ class LinearRegression(LeastSquares):
         Of the scaled columns, centred if there is an intercept. A ridge makes it full.
     n_iter_, n_passes_
         The steps of "gd" (otherwise 1), and how many times X was read.
-    cost_history_, learning_rate_
-        For "gd": the objective over 2 * sum(weight) after each step, and the step.
+    cost_history_, learning_rate_, gap_
+        For "gd": the objective over 2 * sum(weight) after each step, the step, and an upper bound
+        on the relative gap.
     """
 
     __module__ = "vorofit"

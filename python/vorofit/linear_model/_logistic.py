@@ -35,8 +35,7 @@ class LogisticRegression(LogisticBase):
     l1_ratio : float
         0 for an L2 penalty, 1 for L1, and elastic net between.
     tol : float
-        The fit ends within about tol^2 of the optimum, relatively. Above 1e-4 it counts as 1e-4,
-        except for "gd".
+        The fit proves a relative gap of at most max(tol^2, 1e-13), or warns.
     solver : str
         "liblinear" fits one class against the rest and penalises intercept / `intercept_scaling`.
         "gd" is plain descent on standardised columns. Every other name of scikit-learn's gets the
@@ -55,6 +54,8 @@ class LogisticRegression(LogisticBase):
     ----------
     coef_, intercept_, classes_, n_iter_, n_features_in_, feature_names_in_
         As in scikit-learn, always in float64.
+    gap_ : float
+        A proven upper bound on (f - f*) / f for the objective f; inf if there is none.
     solver_ : "newton", "lbfgs", "proximal-newton" or "gd"
     n_passes_ : float
         How many times X was read; on Dask arrays, the rounds.

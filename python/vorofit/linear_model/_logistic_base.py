@@ -122,10 +122,10 @@ class LogisticBase(CallbackSupportMixin, LinearClassifier):
         )
         logit = self._logit_per_score(objective.classes)
         start = start if start is None else logit * start
-        if start is None and descent is None and not rows.is_local:
-            pilot = partial(_pilot_fit, objective=objective, all_rows=rows.shape[0])
-            start = cast("Chunks", rows).on_largest(pilot)
         try:
+            if start is None and descent is None and not rows.is_local:
+                pilot = partial(_pilot_fit, objective=objective, all_rows=rows.shape[0])
+                start = cast("Chunks", rows).on_largest(pilot, partial(fitter.survey, objective))
             found = fitter.fit(objective, options, start)
         except core.NotFinite:
             raise explain_not_finite(rows) from None

@@ -48,7 +48,8 @@ class LogisticRegressionCV(LogisticBase):
 
     The arguments and attributes are those of scikit-learn's class, with `multi_class` and
     `learning_rate` as in `LogisticRegression`. Each fold is a set of weights on the one X, and each
-    fit along a path starts from the one before. One-vs-rest models share one C.
+    fit along a path starts from the one before. One-vs-rest models share one C. `gap_` is that of
+    the refit, and inf with `refit=False`.
     """
 
     __module__ = "vorofit"
