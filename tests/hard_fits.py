@@ -190,7 +190,7 @@ def judge(case, model, warning):
         Objective(case.X, y, case.C, case.l1_ratio, case.weights, case.intercept, case.hard)
         for _, y in parts
     ]
-    if case.C == np.inf and len(case.y) < 1000 and any(each.is_separated() for each in objectives):
+    if np.inf == case.C and len(case.y) < 1000 and any(each.is_separated() for each in objectives):
         return (
             "separated, and warned"
             if "separation" in warning
@@ -229,8 +229,8 @@ def _run(job):
         model, warning = fit(case)
         seconds, routes = time.perf_counter() - start, routes_taken()
         verdict = judge(case, model, warning)
-    settings = {name: str(value) for name, value in vars(case).items() if np.isscalar(value)}
-    account = f"{job} {case.X.shape} x {case.y.max() + 1} {' '.join(settings.values())} {seconds:.2f} s {model.gap_:.0e} {warning[:45]}"
+    settings = " ".join(str(value) for value in vars(case).values() if np.isscalar(value))
+    account = f"{job} {case.X.shape} {settings}, {seconds:.2f} s, {model.gap_:.0e} {warning[:45]}"
     return verdict, routes, account
 
 

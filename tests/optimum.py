@@ -1,7 +1,7 @@
 """The optimum of a logistic objective, by Newton's method in extended precision, without vorofit.
 
-It starts from the model under test. Scores are summed without rounding, and each class's columns are
-orthonormalised under their curvature, so that no nearly dependent direction is hidden.
+It starts from the model under test. Scores are summed without rounding, and each class's columns
+are orthonormalised under their curvature, so that no nearly dependent direction is hidden.
 """
 
 import numpy as np
@@ -227,20 +227,22 @@ class Objective:
             )
         )
 
-    def _evened_rows(self):
+    def _evened_rows(self, kept):
         """Neither a row's scale nor the basis matters to separation, so both are evened out."""
         easy = self.easy.toarray() if sparse.issparse(self.easy) else self.easy
-        X = np.column_stack([self.hard, easy]).astype(WIDE)
+        X = np.column_stack([self.hard, easy])[kept].astype(WIDE)
         for _ in range(4):
             X = X / (np.abs(X).max(axis=1, keepdims=True) + 1e-300)
             X = X @ _orthonormaliser(X)
         return (X / (np.abs(X).max(axis=1, keepdims=True) + 1e-300)).astype(float)
 
-    def _margins(self):
+    def _margins(self, kept=slice(None)):
         """Of each row against each other class, as functions of theta less its first class."""
-        rows, others = np.nonzero(~self.is_right)
-        contrasts = self.is_right[rows] - np.eye(self.is_right.shape[1])[others]
-        return (contrasts[:, 1:, None] * self._evened_rows()[rows, None, :]).reshape(len(rows), -1)
+        rows, others = np.nonzero(~self.is_right[kept])
+        contrasts = self.is_right[kept][rows] - np.eye(self.is_right.shape[1])[others]
+        return (contrasts[:, 1:, None] * self._evened_rows(kept)[rows, None, :]).reshape(
+            len(rows), -1
+        )
 
     def has_flat_direction(self, theta):
         """Whether some direction moves only margins whose losses are too small for float64."""
@@ -250,11 +252,17 @@ class Objective:
 
     def is_separated(self):
         """By linear programming: whether some direction raises a margin and lowers none."""
-        margins = self._margins()
-        found = optimize.linprog(
-            -margins.sum(axis=0), -margins, np.zeros(len(margins)), bounds=(-1, 1)
-        )
-        return found.status == 0 and -found.fun > 1e-4
+
+        def separates(margins):
+            found = optimize.linprog(
+                -margins.sum(axis=0), -margins, np.zeros(len(margins)), bounds=(-1, 1)
+            )
+            return found.status == 0 and -found.fun > 1e-4
+
+        # Beside an outlier the other rows are under the program's tolerance, so they are asked alone.
+        usual = np.quantile(np.abs(self.hard), 0.9, axis=0)
+        is_usual = ((np.abs(self.hard) <= 1e5 * usual) | (usual == 0)).all(axis=1)
+        return separates(self._margins()) and separates(self._margins(is_usual))
 
 
 def theta_of(model):

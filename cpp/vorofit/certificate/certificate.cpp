@@ -60,6 +60,16 @@ Certificate certify_with(const Problem& problem, const Point& point, const Hessi
   return result;
 }
 
+// Under a very weak penalty, rounding in the gradient can ask for an impossible step along the
+// weakest directions. Left out of the step, they pay through the penalty instead.
+Certificate without_weak_directions(const Problem& problem, const Point& point,
+                                    const Hessian& hessian, Certificate first, double tolerance) {
+  if (first.is_met || problem.penalty.is_none()) return first;
+  Certificate second =
+      certify_with(problem, point, hessian, Cholesky::of_independent(hessian.matrix()), tolerance);
+  return second.gap < first.gap ? second : first;
+}
+
 Certificate certify_by_hint(const Problem& problem, const Point& point, Hint hint,
                             double tolerance) {
   note(Route::certified_by_hint);
@@ -106,8 +116,12 @@ Certificate certify(const Problem& problem, const Point& point, Hint hint, Effor
     const bool is_fresh =
         !given->rows().source.is_sample() && given->anchor().theta == point.theta && hint.factor;
     const bool has_better = point.grams.size() > 0 && hint.factor && !hint.factor->is_faithful();
-    if (is_fresh || (effort == Effort::quick && !has_better))
-      return certify_by_hint(problem, point, hint, tolerance);
+    if (is_fresh || (effort == Effort::quick && !has_better)) {
+      Certificate found = certify_by_hint(problem, point, hint, tolerance);
+      return effort == Effort::thorough
+                 ? without_weak_directions(problem, point, *given, std::move(found), tolerance)
+                 : found;
+    }
   }
   note(Route::certified_by_own_hessian);
   const bool needs_most = effort == Effort::thorough || point.grams.size() > 0 ||
@@ -124,8 +138,11 @@ Certificate certify(const Problem& problem, const Point& point, Hint hint, Effor
   const bool may_sample = effort == Effort::quick && problem.source.is_local() && step > 1;
   const Hessian hessian(problem, HessianRows::of(may_sample ? problem.on_sample(step) : problem),
                         point, entries);
-  return certify_with(problem, point, hessian, hessian.resolved_factor(), tolerance,
-                      may_sample ? nullptr : hint.step);
+  Certificate found = certify_with(problem, point, hessian, hessian.resolved_factor(), tolerance,
+                                   may_sample ? nullptr : hint.step);
+  return effort == Effort::thorough
+             ? without_weak_directions(problem, point, hessian, std::move(found), tolerance)
+             : found;
 }
 
 Certificate certify_against(const Problem& problem, const Table& theta, const Point& best,

@@ -14,6 +14,8 @@ namespace {
 constexpr double kLargestLoss = 0.5;
 constexpr double kLargestLeftoverShare = 0.1, kLargestUnusedShare = 0.1;
 
+constexpr int kMostRefinements = 8;
+
 double square(double value) { return value * value; }
 
 }  // namespace
@@ -137,12 +139,13 @@ double DualBound::outside_sum(const Table& slopes, double leftover, const Table&
       const double excess = penalty.infeasibility(j, std::abs(slope) + doubt);
       const double share = excess > 0 ? excess / (excess + penalty.lasso[j]) : 0;
       double other = kInfinity;
-      if (role == dependent) {
-        // The loss is flat this way, and a lasso gains only until some coefficient reaches 0.
-        other = (std::abs(penalty.violation(j, x, slope)) + noises_[j]) * (1 + largest_term) /
-                columns.usual_sizes[j];
-      } else if (curvatures.size() > 0) {
-        other = square(penalty.violation(j, x, slope) / kScalerNoise) / curvatures(j, k);
+      if (role == dependent || curvatures.size() > 0) {
+        // Where the loss is flat, a lasso gains only until some coefficient reaches 0.
+        const double violation = std::abs(penalty.violation(j, x, slope)),
+                     reach = (1 + largest_term) / columns.usual_sizes[j];
+        other = role == dependent ? (violation + noises_[j]) * reach
+                                  : square(violation / kScalerNoise) / curvatures(j, k) +
+                                        std::min(violation, 2 * penalty.lasso[j]) * reach;
       }
       if (other < gap + share * point_.value) {
         total += other;
@@ -167,24 +170,49 @@ double DualBound::without_pass() {
          outside_sum(point_.gradient, std::sqrt(drift) * leftover, {});
 }
 
-double DualBound::with_pass(double wanted) {
-  Tilt::Result tilt{Table::Zero(step_.rows(), step_.cols())};
-  const HessianRows& rows = hessian_.rows();
-  if (step_norm_ != 0) {
-    Vector inverse_diagonal = Vector::Zero(problem_.width());
-    for (Index at = 0; at < factor_.size(); ++at) {
-      double& inverse = inverse_diagonal[hessian_.entries()[at] % problem_.width()];
-      if (roles_[hessian_.entries()[at]] == corrected)
-        inverse = std::max(inverse, 1 / hessian_.matrix()(at, at));
-    }
-    tilt = rows.source.sum(Tilt{hessian_.anchor(), point_.theta, point_.precise, step_, rows.factor,
-                                inverse_diagonal});
+Tilt::Result DualBound::tilt_by(const Table& step) const {
+  if (!step.any()) return {step};
+  Vector inverse_diagonal = Vector::Zero(problem_.width());
+  for (Index at = 0; at < factor_.size(); ++at) {
+    const Index entry = hessian_.entries()[at];
+    double& inverse = inverse_diagonal[entry % problem_.width()];
+    if (roles_[entry] == corrected) inverse = std::max(inverse, 1 / hessian_.matrix()(at, at));
   }
+  const HessianRows& rows = hessian_.rows();
+  return rows.source.sum(
+      Tilt{hessian_.anchor(), point_.theta, point_.precise, step, rows.factor, inverse_diagonal});
+}
+
+// Where terms cancel, a step misses by a good share, and further tilts take up what it left.
+double DualBound::with_pass(double wanted) {
+  Tilt::Result tilt = tilt_by(step_);
+  double best = bound_after(tilt, wanted);
+  for (int round = 0; round < kMostRefinements && !(best <= wanted) && !point_.precise.empty() &&
+                      tilt.unused_trace == 0;
+       ++round) {
+    Vector missed = (wanted_slopes(step_) - point_.gradient - tilt.gradient_change)
+                        .reshaped()(hessian_.entries());
+    factor_.solve(missed);
+    const Table step = hessian_.as_step(missed);
+    const Tilt::Result more = tilt_by(step);
+    step_ += step;
+    tilt.gradient_change += more.gradient_change;
+    tilt.least_ratio += more.least_ratio;
+    tilt.unused_trace += more.unused_trace;
+    tilt.divergence =
+        (1 - more.least_ratio) * square(std::sqrt(tilt.divergence) + std::sqrt(more.divergence));
+    best = std::min(best, bound_after(tilt, wanted));
+    if (tilt.divergence > wanted) break;
+  }
+  return best;
+}
+
+double DualBound::bound_after(const Tilt::Result& tilt, double wanted) const {
+  const Table slopes = point_.gradient + tilt.gradient_change;
+  const double missed = newton_norm(slopes - wanted_slopes(step_)), noise = gradient_noise();
   // What is left to correct must lie within the curvature of the probabilities that did move.
   const double unused_share =
       tilt.unused_trace > 0 ? tilt.unused_trace * factor_.amplification() : 0;
-  const Table slopes = point_.gradient + tilt.gradient_change;
-  const double missed = newton_norm(slopes - wanted_slopes(step_)), noise = gradient_noise();
   if (!(tilt.least_ratio >= -kLargestLoss && unused_share <= kLargestUnusedShare &&
         missed <= kLargestLeftoverShare * step_norm_ + noise))
     return kInfinity;

@@ -23,7 +23,7 @@ class DualBound {
 
   // From the columns' largest entries, without reading the rows.
   double without_pass();
-  // Reads the Hessian's rows once. Reads all rows once more if that can bring it under `wanted`.
+  // Reads the Hessian's rows once, and more only if that may bring it under `wanted`.
   double with_pass(double wanted);
 
   // The Newton norm of the rounding in the gradient.
@@ -33,6 +33,8 @@ class DualBound {
   enum Role : char { corrected, outside, dependent };
 
   void assign_roles();
+  Tilt::Result tilt_by(const Table& step) const;
+  double bound_after(const Tilt::Result& tilt, double wanted) const;
   // The slopes of the corrected entries at which Q's tilt by `step` is complete.
   Table wanted_slopes(const Table& step) const;
   double newton_norm(const Table& slopes) const;

@@ -13,10 +13,17 @@ namespace {
 // A step that is computed rather than exact lowers other margins by a little.
 constexpr double kLargestSlip = 1e-6;
 constexpr double kLeastIdleMove = 0.1;
+constexpr double kLeastStepEntry = 1e-4;
 constexpr int kEntriesTried = 3;
 
-// Either way. An outlier makes a very short step look as if it separated, so the slip also counts
-// against the step's size on usual rows.
+// Without the entries that add less than `least` to a usual score. An outlier would make them look
+// as if they moved rows.
+Table cleaned(const Problem& problem, const Table& direction, double least) {
+  return ((problem.columns->usual_sizes.asDiagonal() * direction).array().abs() > least)
+      .select(direction, 0);
+}
+
+// Either way.
 bool separates(const Problem& problem, const Table& direction, bool gains_nothing = false) {
   const Margins::Result margins = problem.source.sum(
       Margins{{problem.loss, direction, problem.labels, problem.cancelling_columns(direction)}});
@@ -30,7 +37,8 @@ bool separates(const Problem& problem, const Table& direction, bool gains_nothin
 
 bool finds_separation(const Problem& problem, const Point& point, const Table& step,
                       bool is_spent) {
-  if (separates(problem, point.theta) || (step.size() > 0 && separates(problem, step, is_spent)))
+  if (separates(problem, point.theta) ||
+      (step.size() > 0 && separates(problem, cleaned(problem, step, kLeastStepEntry), is_spent)))
     return true;
   const auto squares = problem.columns->mean_squares.array();
   Table shares = problem.moments(point).squares;
@@ -60,9 +68,9 @@ bool moves_rows(const Problem& problem, const Table& flat_directions) {
     const Table direction = flat_directions.middleCols(at * lines, lines);
     mixed += (1 + uniform_hash(at)) / columns.in_scores(direction) * direction;
   }
-  // An outlier would magnify the rounding in an entry that should be 0.
+
   constexpr double kLeastEntry = 1e-8, kLeastMove = 1e-5;
-  mixed = ((columns.usual_sizes.asDiagonal() * mixed).array().abs() > kLeastEntry).select(mixed, 0);
+  mixed = cleaned(problem, mixed, kLeastEntry);
   const double squares = problem.source.sum(gram_product(mixed, true)).inner.trace();
   return squares > kLeastMove * kLeastMove * problem.total_weight();
 }

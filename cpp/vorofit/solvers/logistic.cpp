@@ -91,6 +91,7 @@ Report solve(const Problem& problem, Options options, const std::optional<Descen
                 std::min(std::max<Index>(static_cast<Index>(std::ceil(outcome.iterations)), 1),
                          options.most_iterations),
                 outcome.method};
+  if (outcome.stop == Stop::separated) report.gap = kInfinity;
   if (outcome.stop == Stop::rounding) report.cancelling = most_cancelling(problem, point.theta);
   if (!descent) return report;
 
@@ -103,11 +104,11 @@ Report solve(const Problem& problem, Options options, const std::optional<Descen
       certify_against(problem, theta, point, outcome.certificate, options.tolerance);
   report.iterations = size_of(report.descent->costs);
   if (report.stop != Stop::separated) {
+    report.gap = certificate.gap;
     report.stop = certificate.is_met                        ? Stop::converged
                   : report.iterations < descent->most_steps ? Stop::rounding
                                                             : Stop::iteration_limit;
   }
-  report.gap = certificate.gap;
   report.method = "gd";
   point.theta = std::move(theta);
   return report;

@@ -148,6 +148,8 @@ Outcome minimise(Problem problem, const Options& options, Point& point) {
   if (outcome.stop != Stop::rounding) return outcome;
 
   problem.always_precise = affordable_precise_columns(problem);
+  // No smooth solver steps along the common shift, but rounding may have.
+  if (is_smooth) remove_common_shift(point.theta);
   point = problem.evaluate(std::move(point.theta));
   is_smooth ? attempt(Newton(problem, point), Effort::thorough)
             : attempt(ProximalNewton(problem, point, true), Effort::thorough);

@@ -146,26 +146,28 @@ class LogisticBase(CallbackSupportMixin, LinearClassifier):
     def _explain(self, X: Any, report: core.Report) -> str:
         if report.stop == "separated":
             return (
-                "The classes show complete or quasi-complete separation, at least to the precision of "
-                "float64, so the likelihood has no finite maximum and some coefficients are "
+                "The classes show complete or quasi-complete separation, at least to the precision "
+                "of float64, so the likelihood has no finite maximum and some coefficients are "
                 "arbitrary. Use a finite C."
             )
-        proved = (
-            f"a relative gap of {report.gap:.1e}"
-            if math.isfinite(report.gap)
-            else "no bound on the gap"
-        )
+        proved = f"a relative gap of {report.gap:.1e}" if report.gap < math.inf else "no bound"
         if report.stop == "iteration_limit":
-            return f"The solver did not converge in max_iter={self.max_iter} iterations: it proved {proved}. Increase max_iter."
+            return (
+                f"The solver did not converge in max_iter={self.max_iter} iterations: it proved "
+                f"{proved}. Increase max_iter."
+            )
         if not report.cancelling:
-            return f"The solver did not converge: float64 let it prove {proved}. Use a smaller C or a larger tol."
+            return (
+                f"The solver did not converge: float64 let it prove {proved}. Use a smaller C or a "
+                "larger tol."
+            )
         names = column_names(X)
         shown = [column if names is None else names[column] for column in report.cancelling[:10]]
         more = " and others" if len(report.cancelling) > len(shown) else ""
         return (
             f"float64 cannot hold the optimum: the terms of columns {shown}{more} cancel too many "
-            f"digits, and the solver proved {proved}. Centre these columns before forming powers or "
-            "products of them, and replace near-copies by their differences."
+            f"digits, and the solver proved {proved}. Centre these columns before forming powers "
+            "or products of them, and replace near-copies by their differences."
         )
 
     def _attributes(
