@@ -259,7 +259,7 @@ class Objective:
             )
             return found.status == 0 and -found.fun > 1e-4
 
-        # Beside an outlier the other rows are under the program's tolerance, so they are asked alone.
+        # Beside an outlier the other rows are under the program's tolerance: ask them alone.
         usual = np.quantile(np.abs(self.hard), 0.9, axis=0)
         is_usual = ((np.abs(self.hard) <= 1e5 * usual) | (usual == 0)).all(axis=1)
         return separates(self._margins()) and separates(self._margins(is_usual))
