@@ -6,6 +6,9 @@
 namespace vorofit {
 namespace {
 
+// A pointer to `load` itself could not be inlined below -O2, where it must be.
+constexpr auto kReadLanes = [](const double* from) { return load(from); };
+
 struct Column {
   const double* values;
   const std::int32_t* rows;  // null: all, in order
@@ -33,7 +36,7 @@ struct Column {
       out[rows[at]] +=
           change * values[at] * factor(rows[at], [](const double* from) { return *from; });
     for (Index at = 0; at < count && !rows; at += kLanes)
-      store(out + at, load(out + at) + change * load(values + at) * factor(at, load<double>));
+      store(out + at, load(out + at) + change * load(values + at) * factor(at, kReadLanes));
   }
 
  private:
@@ -41,7 +44,7 @@ struct Column {
   double dense_dot(const Term& term) const {
     Lanes totals[2] = {};
     for (Index at = 0; at < count; at += kLanes) {
-      totals[0] = multiply_add(load(values + at), term(at, load<double>), totals[0]);
+      totals[0] = multiply_add(load(values + at), term(at, kReadLanes), totals[0]);
       std::swap(totals[0], totals[1]);
     }
     return sum(totals[0] + totals[1]);
