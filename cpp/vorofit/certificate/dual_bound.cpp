@@ -38,6 +38,7 @@ DualBound::DualBound(const Problem& problem, const Point& point, const Hessian& 
   noises_ += 4 * kEpsilon *
              (problem.penalty.lasso +
               problem.penalty.ridge.cwiseProduct(point.theta.cwiseAbs().rowwise().maxCoeff()));
+  gradient_noise_ = estimate_gradient_noise();
 
   step_ = Table::Zero(problem.width(), problem.lines);
   Vector pull = (wanted_slopes(step_) - point.gradient).reshaped()(hessian.entries());
@@ -83,7 +84,7 @@ double DualBound::newton_norm(const Table& slopes) const {
 }
 
 // The signs of the errors are unknown, and their sizes are far above the usual, so any signs do.
-double DualBound::gradient_noise() const {
+double DualBound::estimate_gradient_noise() const {
   const Indices& entries = hessian_.entries();
   Vector errors = 4 * hashed_vector(size_of(entries));
   for (Index at = 0; at < errors.size(); ++at)
@@ -164,7 +165,7 @@ double DualBound::without_pass() {
   // No probability is this many times smaller than it was at the anchor.
   const double drift = std::exp(largest_move(point_.theta - hessian_.anchor().theta));
   if (!(drift * largest_move(step_) <= kLargestLoss)) return kInfinity;
-  const double leftover = step_norm_ + gradient_noise();
+  const double leftover = step_norm_ + gradient_noise_;
   const Table none = Table::Zero(step_.rows(), step_.cols());
   return inside(0, none, leftover, drift * (1 + kLargestLoss)) +
          outside_sum(point_.gradient, std::sqrt(drift) * leftover, {});
@@ -209,16 +210,16 @@ double DualBound::with_pass(double wanted) {
 
 double DualBound::bound_after(const Tilt::Result& tilt, double wanted) const {
   const Table slopes = point_.gradient + tilt.gradient_change;
-  const double missed = newton_norm(slopes - wanted_slopes(step_)), noise = gradient_noise();
+  const double missed = newton_norm(slopes - wanted_slopes(step_));
   // What is left to correct must lie within the curvature of the probabilities that did move.
   const double unused_share =
       tilt.unused_trace > 0 ? tilt.unused_trace * factor_.amplification() : 0;
   if (!(tilt.least_ratio >= -kLargestLoss && unused_share <= kLargestUnusedShare &&
-        missed <= kLargestLeftoverShare * step_norm_ + noise))
+        missed <= kLargestLeftoverShare * step_norm_ + gradient_noise_))
     return kInfinity;
 
   const double looseness = 4 * std::max(1.0, 2 * tilt.divergence / (square(step_norm_) + 1e-300));
-  const double leftover = missed + noise,
+  const double leftover = missed + gradient_noise_,
                of_inside = inside(tilt.divergence, step_, leftover, looseness);
   const double plain = of_inside + outside_sum(slopes, leftover, {});
   if (plain <= wanted ||

@@ -27,12 +27,13 @@ class DualBound {
   double with_pass(double wanted);
 
   // The Newton norm of the rounding in the gradient.
-  double gradient_noise() const;
+  double gradient_noise() const { return gradient_noise_; }
 
  private:
   enum Role : char { corrected, outside, dependent };
 
   void assign_roles();
+  double estimate_gradient_noise() const;
   Tilt::Result tilt_by(const Table& step) const;
   double bound_after(const Tilt::Result& tilt, double wanted) const;
   // The slopes of the corrected entries at which Q's tilt by `step` is complete.
@@ -52,6 +53,7 @@ class DualBound {
   Vector noises_;            // of each column's gradient
   Table step_;
   double step_norm_;
+  double gradient_noise_;
 };
 
 }  // namespace vorofit
