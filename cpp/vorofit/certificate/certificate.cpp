@@ -32,9 +32,9 @@ Certificate from_excess(double excess, double value, double tolerance) {
 }
 
 Certificate certify_with(const Problem& problem, const Point& point, const Hessian& hessian,
-                         const Cholesky& factor, double tolerance, const Table* step = nullptr) {
+                         const Cholesky& factor, double tolerance, bool moves_all = false) {
   const double rise = rise_by_rounding(problem, point);
-  DualBound bound(problem, point, hessian, factor, step);
+  DualBound bound(problem, point, hessian, factor, moves_all);
   Certificate result = from_excess(bound.without_pass() + rise, point.value, tolerance);
   if (result.is_met) {
     note(Route::certified_without_pass);
@@ -60,14 +60,27 @@ Certificate certify_with(const Problem& problem, const Point& point, const Hessi
   return result;
 }
 
-// Under a very weak penalty, rounding in the gradient can ask for an impossible step along the
-// weakest directions. Left out of the step, they pay through the penalty instead.
-Certificate without_weak_directions(const Problem& problem, const Point& point,
-                                    const Hessian& hessian, Certificate first, double tolerance) {
-  if (first.is_met || problem.penalty.is_none()) return first;
-  Certificate second =
-      certify_with(problem, point, hessian, Cholesky::of_independent(hessian.matrix()), tolerance);
-  return second.gap < first.gap ? second : first;
+Indices entries_in_use(const Problem& problem, const Point& point) {
+  return entries_on(problem, problem.columns->largest(problem.width()), &point);
+}
+
+// Every dual point gives a bound, so a refusal is not final before two more have been tried.
+Certificate with_other_steps(const Problem& problem, const Point& point, const Hessian& hessian,
+                             const Cholesky& factor, Certificate best, double tolerance) {
+  const auto try_step = [&](const Cholesky& by, bool moves_all) {
+    Certificate found = certify_with(problem, point, hessian, by, tolerance, moves_all);
+    if (found.gap < best.gap) best = std::move(found);
+  };
+  // Rounding theta leaves slopes outside the Hessian that only a step too short to take removes.
+  if (!best.is_met && size_of(entries_in_use(problem, point)) > thresholds.exact_entries) {
+    note(Route::certified_by_conjugate_gradients);
+    try_step(factor, true);
+  }
+  // Rounding in the gradient can ask for an impossible step along the weakest directions. Left out
+  // of the step, they pay through the penalty instead.
+  if (!best.is_met && !problem.penalty.is_none())
+    try_step(Cholesky::of_independent(hessian.matrix()), false);
+  return best;
 }
 
 Certificate certify_by_hint(const Problem& problem, const Point& point, Hint hint,
@@ -94,7 +107,7 @@ Certificate certify_by_hint(const Problem& problem, const Point& point, Hint hin
 }  // namespace
 
 Indices most_entries(const Problem& problem, const Point& point, double cycles) {
-  Indices entries = entries_on(problem, problem.columns->largest(problem.width()), &point);
+  Indices entries = entries_in_use(problem, point);
   if (size_of(entries) <= thresholds.exact_entries)
     return problem.penalty.is_smooth() ? all_entries(problem) : entries;
   const auto rows = static_cast<double>(problem.shape().rows);
@@ -118,9 +131,8 @@ Certificate certify(const Problem& problem, const Point& point, Hint hint, Effor
     const bool has_better = point.grams.size() > 0 && hint.factor && !hint.factor->is_faithful();
     if (is_fresh || (effort == Effort::quick && !has_better)) {
       Certificate found = certify_by_hint(problem, point, hint, tolerance);
-      return effort == Effort::thorough
-                 ? without_weak_directions(problem, point, *given, std::move(found), tolerance)
-                 : found;
+      if (effort != Effort::thorough) return found;
+      return with_other_steps(problem, point, *given, *hint.factor, std::move(found), tolerance);
     }
   }
   note(Route::certified_by_own_hessian);
@@ -138,11 +150,10 @@ Certificate certify(const Problem& problem, const Point& point, Hint hint, Effor
   const bool may_sample = effort == Effort::quick && problem.source.is_local() && step > 1;
   const Hessian hessian(problem, HessianRows::of(may_sample ? problem.on_sample(step) : problem),
                         point, entries);
-  Certificate found = certify_with(problem, point, hessian, hessian.resolved_factor(), tolerance,
-                                   may_sample ? nullptr : hint.step);
-  return effort == Effort::thorough
-             ? without_weak_directions(problem, point, hessian, std::move(found), tolerance)
-             : found;
+  const Cholesky factor = hessian.resolved_factor();
+  Certificate found = certify_with(problem, point, hessian, factor, tolerance);
+  if (effort != Effort::thorough) return found;
+  return with_other_steps(problem, point, hessian, factor, std::move(found), tolerance);
 }
 
 Certificate certify_against(const Problem& problem, const Table& theta, const Point& best,

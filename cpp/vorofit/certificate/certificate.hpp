@@ -9,13 +9,12 @@ namespace vorofit {
 struct Hint {
   const Hessian* hessian = nullptr;  // of any rows, and from any earlier point
   const Cholesky* factor = nullptr;
-  const Table* step = nullptr;  // without a Hessian: about Newton's, from this point
 };
 
 enum class Effort {
   quick,     // with the hint, or else from a sample of the rows
   fresh,     // from all rows, at this point
-  thorough,  // and on as many entries as can be factored
+  thorough,  // and on all entries in use
 };
 
 struct Certificate {

@@ -2,7 +2,10 @@
 
 #include <cmath>
 
+#include "vorofit/matrix/conjugate_gradients.hpp"
+#include "vorofit/reductions/hessian_product.hpp"
 #include "vorofit/reductions/moments.hpp"
+#include "vorofit/reductions/precise_columns.hpp"
 #include "vorofit/routes.hpp"
 
 namespace vorofit {
@@ -15,13 +18,15 @@ constexpr double kLargestLoss = 0.5;
 constexpr double kLargestLeftoverShare = 0.1, kLargestUnusedShare = 0.1;
 
 constexpr int kMostRefinements = 8;
+constexpr double kLeastResidual = 1e-22;  // share of its first square
+constexpr Index kMostProducts = 3000;
 
 double square(double value) { return value * value; }
 
 }  // namespace
 
 DualBound::DualBound(const Problem& problem, const Point& point, const Hessian& hessian,
-                     const Cholesky& factor, const Table* step)
+                     const Cholesky& factor, bool moves_all)
     : problem_(problem), point_(point), hessian_(hessian), factor_(factor) {
   assign_roles();
   // A row's curvature and its squared residual are at most its loss, and at most its weight.
@@ -40,13 +45,56 @@ DualBound::DualBound(const Problem& problem, const Point& point, const Hessian& 
               problem.penalty.ridge.cwiseProduct(point.theta.cwiseAbs().rowwise().maxCoeff()));
   gradient_noise_ = estimate_gradient_noise();
 
-  step_ = Table::Zero(problem.width(), problem.lines);
-  Vector pull = (wanted_slopes(step_) - point.gradient).reshaped()(hessian.entries());
-  factor.multiply_by_inverse_root_transposed(pull);
-  step_norm_ = pull.norm();
-  factor.multiply_by_inverse_root(pull);
-  step_ = step ? *step : hessian.as_step(pull);
-  if (step) step_norm_ = std::sqrt(std::abs(point.gradient.cwiseProduct(*step).sum()));
+  if (moves_all) {
+    const Penalty& penalty = problem.penalty;
+    const Table curvatures = problem.moments(point).squares.colwise() + penalty.ridge;
+    in_use_ = inverses_ = Table::Zero(problem.width(), problem.lines);
+    for (Index entry = 0; entry < in_use_.size(); ++entry) {
+      const Index j = entry % problem.width();
+      in_use_(entry) = j < penalty.rows() && (penalty.lasso[j] == 0 || point.theta(entry) != 0);
+      if (roles_[entry] == outside && curvatures(entry) > 1e-290)
+        inverses_(entry) = in_use_(entry) / curvatures(entry);
+    }
+  }
+  const Table pull = wanted_slopes(Table::Zero(problem.width(), problem.lines)) - point.gradient;
+  step_ = solve(pull);
+  step_norm_ = moves_all ? std::sqrt(std::abs(pull.cwiseProduct(step_).sum())) : newton_norm(pull);
+}
+
+Table DualBound::solve_on_factor(const Table& pull) const {
+  Vector on_entries = pull.reshaped()(hessian_.entries());
+  factor_.solve(on_entries);
+  return hessian_.as_step(on_entries);
+}
+
+Table DualBound::solve(const Table& pull) const {
+  if (in_use_.size() == 0) return solve_on_factor(pull);
+  const Index width = problem_.width(), lines = problem_.lines;
+  HessianProduct product{hessian_.anchor(), {}, problem_.exact_weighting()};
+  // Along dependent columns the pull is noise, and the residual rises again once that is all.
+  Vector best = Vector::Zero(pull.size());
+  double least = 1;
+  Index products = 0;
+  conjugate_gradients(
+      pull.cwiseProduct(in_use_).reshaped(),
+      [&](const Vector& direction) -> Vector {
+        product.directions = direction.reshaped(width, lines);
+        return (problem_.source.sum(product).products +
+                problem_.penalty.ridge.asDiagonal() * product.directions)
+            .cwiseProduct(in_use_)
+            .reshaped();
+      },
+      [&](const Vector& residual) -> Vector {
+        const Table slopes = residual.reshaped(width, lines);
+        Table step = solve_on_factor(slopes) + slopes.cwiseProduct(inverses_);
+        if (hessian_.removes_common_shift()) remove_common_shift(step);
+        return step.reshaped();
+      },
+      [&](const Vector& so_far, double left) {
+        if (left < least) std::tie(best, least) = std::tie(so_far, left);
+        return left <= kLeastResidual || ++products >= kMostProducts;
+      });
+  return best.reshaped(width, lines);
 }
 
 void DualBound::assign_roles() {
@@ -180,26 +228,24 @@ Tilt::Result DualBound::tilt_by(const Table& step) const {
     if (roles_[entry] == corrected) inverse = std::max(inverse, 1 / hessian_.matrix()(at, at));
   }
   const HessianRows& rows = hessian_.rows();
-  return rows.source.sum(
+  Tilt::Result tilt = rows.source.sum(
       Tilt{hessian_.anchor(), point_.theta, point_.precise, step, rows.factor, inverse_diagonal});
+  take_precise_rows(tilt.precise, point_.precise, tilt.gradient_change);
+  return tilt;
 }
 
 // Where terms cancel, a step misses by a good share, and further tilts take up what it left.
 double DualBound::with_pass(double wanted) {
   Tilt::Result tilt = tilt_by(step_);
   double best = bound_after(tilt, wanted);
-  for (int round = 0; round < kMostRefinements && !(best <= wanted) && !point_.precise.empty() &&
-                      tilt.unused_trace == 0;
+  for (int round = 0; round < kMostRefinements && !(best <= wanted) && !point_.precise.empty();
        ++round) {
-    Vector missed = (wanted_slopes(step_) - point_.gradient - tilt.gradient_change)
-                        .reshaped()(hessian_.entries());
-    factor_.solve(missed);
-    const Table step = hessian_.as_step(missed);
+    const Table step = solve(wanted_slopes(step_) - point_.gradient - tilt.gradient_change);
     const Tilt::Result more = tilt_by(step);
     step_ += step;
     tilt.gradient_change += more.gradient_change;
     tilt.least_ratio += more.least_ratio;
-    tilt.unused_trace += more.unused_trace;
+    tilt.unused_trace = more.unused_trace;
     tilt.divergence =
         (1 - more.least_ratio) * square(std::sqrt(tilt.divergence) + std::sqrt(more.divergence));
     best = std::min(best, bound_after(tilt, wanted));

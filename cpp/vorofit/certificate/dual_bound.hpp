@@ -16,10 +16,10 @@ namespace vorofit {
 // derives each term.
 class DualBound {
  public:
-  // The factor is faithful, and the Hessian has no softening and no raised diagonal. A `step` on
-  // all entries takes the place of the one that the factor gives.
+  // The factor is faithful, and the Hessian has no softening and no raised diagonal. With
+  // `moves_all`, conjugate gradients extend the step to every entry in use.
   DualBound(const Problem& problem, const Point& point, const Hessian& hessian,
-            const Cholesky& factor, const Table* step);
+            const Cholesky& factor, bool moves_all);
 
   // From the columns' largest entries, without reading the rows.
   double without_pass();
@@ -34,6 +34,9 @@ class DualBound {
 
   void assign_roles();
   double estimate_gradient_noise() const;
+  // The Newton step that changes the slopes by `pull`.
+  Table solve(const Table& pull) const;
+  Table solve_on_factor(const Table& pull) const;
   Tilt::Result tilt_by(const Table& step) const;
   double bound_after(const Tilt::Result& tilt, double wanted) const;
   // The slopes of the corrected entries at which Q's tilt by `step` is complete.
@@ -51,6 +54,8 @@ class DualBound {
   std::vector<Role> roles_;  // of each entry of theta
   Vector reaches_;           // of each column: at least the root of its curvature
   Vector noises_;            // of each column's gradient
+  Table in_use_;             // 1 for the entries that conjugate gradients move; empty without them
+  Table inverses_;           // of the Hessian's diagonal, for those of them outside the factor
   Table step_;
   double step_norm_;
   double gradient_noise_;

@@ -14,6 +14,7 @@ namespace {
 constexpr double kLargestSlip = 1e-6;
 constexpr double kLeastIdleMove = 0.1;
 constexpr double kLeastStepEntry = 1e-4;
+constexpr double kSaturatedShare = 1e-6;  // of its weight: the curvature of a suspect column
 constexpr int kEntriesTried = 3;
 
 // Without the entries that add less than `least` to a usual score. An outlier would make them look
@@ -48,7 +49,7 @@ bool finds_separation(const Problem& problem, const Point& point, const Table& s
   for (int tried = 0; tried < kEntriesTried; ++tried) {
     Index j, k;
     if (!(shares.topRows(problem.penalty.rows()).minCoeff(&j, &k) <
-          kLargestSlip * problem.total_weight()))
+          kSaturatedShare * problem.total_weight()))
       break;
     shares(j, k) = kInfinity;
     Table direction = Table::Zero(problem.width(), problem.lines);

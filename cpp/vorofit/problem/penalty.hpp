@@ -48,6 +48,24 @@ struct Penalty {
     return (slope + side) * d + (side * x - lasso[j] * std::abs(x));
   }
 
+  // The c nearest 0 at which x - c has the least penalty, for row j of a softmax theta.
+  double best_shift(Index j, Vector x) const {
+    std::sort(x.begin(), x.end());
+    const auto count = static_cast<double>(x.size());
+    const double mean = x.mean();
+    double low = -kInfinity;
+    for (Index below = 0; below <= x.size(); low = x[std::min(below++, x.size() - 1)]) {
+      // Between two entries, the slope in c is ridge * count * (c - mean) + pull.
+      const double pull = lasso[j] * (2 * static_cast<double>(below) - count),
+                   high = below < x.size() ? x[below] : kInfinity;
+      const double root = ridge[j] > 0 ? mean - pull / (ridge[j] * count)
+                          : pull != 0  ? -pull * kInfinity
+                                       : 0;
+      if (root <= high) return std::max(root, low);
+    }
+    return 0;
+  }
+
   // The subgradient of least size at x, where the smooth part has `slope`. It is 0 at the minimum.
   double violation(Index j, double x, double slope) const {
     return slope + (x != 0 ? std::copysign(lasso[j], x) : std::clamp(-slope, -lasso[j], lasso[j]));

@@ -4,6 +4,7 @@
 
 #include "vorofit/matrix/cholesky.hpp"
 #include "vorofit/reductions/gram.hpp"
+#include "vorofit/reductions/precise_columns.hpp"
 #include "vorofit/routes.hpp"
 
 namespace vorofit {
@@ -48,17 +49,8 @@ Point Problem::evaluate(Table theta, Order order) const {
               sums.loss.curvature};
   point.value = point.loss + penalty.value(point.theta);
   if (order == Order::value) return point;
-  if (!point.precise.empty()) {
-    note(Route::precise_columns);
-    Table& precise = sums.loss.precise.high;
-    // A row's residuals add up to 0 but for rounding, which these columns magnify.
-    if (Index heaviest; loss == Loss::softmax) {
-      columns->class_shares.maxCoeff(&heaviest);
-      precise.col(heaviest) -= precise.rowwise().sum().eval();
-    }
-    point.gradient(point.precise, Eigen::all) = precise.topRows(precise.rows() - 1);
-    point.gradient.bottomRows(1) = precise.bottomRows(1);
-  }
+  if (!point.precise.empty()) note(Route::precise_columns);
+  take_precise_rows(sums.loss.precise, point.precise, point.gradient);
   for (Index k = 0; k < lines; ++k) {
     point.gradient.col(k) =
         factor * point.gradient.col(k) + penalty.ridge.cwiseProduct(point.theta.col(k));

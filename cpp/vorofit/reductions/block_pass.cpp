@@ -62,8 +62,9 @@ void BlockPass::multiply(const Coefficients& coefficients, MutableLines out) {
   block->add_scores(coefficients.arranged, out);
   if (!is_precise) return;
   if (!precise_ || &precise_->list != &coefficients.precise)
-    precise_.emplace(coefficients.precise, theta.cols(), block_rows);
-  precise_->add_scores(*block, theta, predictor_.loss == Loss::softmax, out, lines.length);
+    precise_.emplace(coefficients.precise, theta.cols(), predictor_.loss == Loss::softmax,
+                     block_rows);
+  precise_->add_scores(*block, theta, out, lines.length);
 }
 
 void BlockPass::apply_loss() {
@@ -86,7 +87,7 @@ void BlockPass::add_to_gradient() {
 
   add_transposed_product(lines.scores.slice(0, coefficients_.arranged.count), gradient_);
   if (predictor_.loss == Loss::logistic) curvature_ += sum_line(lines.curvatures[0], lines.length);
-  if (precise_) precise_->add_gradient(lines.scores, lines.length);
+  if (precise_) precise_->add_gradient(*block, lines.scores, lines.length);
 }
 
 LossSum::Result BlockPass::finish() {

@@ -9,14 +9,11 @@ namespace vorofit {
 // Two timestamps whose difference matters cancel nine digits of each score and of the gradient.
 class PreciseColumns {
  public:
-  PreciseColumns(const ColumnList& columns, Index lines, Index most_rows);
+  PreciseColumns(const ColumnList& columns, Index lines, bool is_softmax, Index most_rows);
 
-  // With `is_softmax`, scores are left less their largest, which may be far above their
-  // differences.
-  void add_scores(const Block& block, const Table& theta, bool is_softmax, MutableLines scores,
-                  Index length);
-  // For the block of the last add_scores.
-  void add_gradient(Lines residuals, Index length);
+  // Softmax's scores are left less their largest, which may be far above their differences.
+  void add_scores(const Block& block, const Table& theta, MutableLines scores, Index length);
+  void add_gradient(const Block& block, Lines residuals, Index length);
   // A row for each of the columns, and one for the intercept.
   PreciseTable gradient() const;
 
@@ -28,8 +25,17 @@ class PreciseColumns {
 
  private:
   const Index lines_;
-  Panel values_;
+  const bool is_softmax_;
+  Panel values_, largest_classes_, excesses_;
   std::vector<PreciseLanes> scores_, gradient_;
 };
+
+// Puts the rows of PreciseColumns::gradient in their places in one that is shaped like theta.
+inline void take_precise_rows(const PreciseTable& precise, const Indices& columns,
+                              Table& gradient) {
+  if (columns.empty()) return;
+  gradient(columns, Eigen::all) = precise.high.topRows(size_of(columns));
+  gradient.bottomRows(1) = precise.high.bottomRows(1);
+}
 
 }  // namespace vorofit

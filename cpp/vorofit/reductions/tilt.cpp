@@ -35,6 +35,9 @@ Tilt::Result Tilt::over(const Rows& rows) const {
     Table change = arrangement.zeros();
     const Panel scores(lines, pass.block_rows), moved(lines, pass.block_rows),
         lost(2, pass.block_rows);
+    std::optional<PreciseColumns> precise_change;
+    if (!precise.empty())
+      precise_change.emplace(of_theta.precise, lines, lines > 1, pass.block_rows);
     Tally tally;
     double unused_trace = 0;
     pass.for_each([&](Selection) {
@@ -76,6 +79,7 @@ Tilt::Result Tilt::over(const Rows& rows) const {
         }
       }
       pass.add_transposed_product(moved, change);
+      if (precise_change) precise_change->add_gradient(*pass.block, moved, loss.length);
       if (sum_line(lost[0], loss.length) == 0) return;
       pass.block->map_entries(EntryMap::square);
       fill(lost[1], loss.length, inverse_diagonal[shape.columns]);
@@ -84,8 +88,8 @@ Tilt::Result Tilt::over(const Rows& rows) const {
       unused_trace += factor * sum_line(lost[0], loss.length);
     });
     arrangement.restore(change);
-    return Result{std::move(change), sum(tally.divergence) / 2, least_of(tally.least_ratio),
-                  unused_trace};
+    return Result{std::move(change), precise_change ? precise_change->gradient() : PreciseTable(),
+                  sum(tally.divergence) / 2, least_of(tally.least_ratio), unused_trace};
   });
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "vorofit/matrix/double_double.hpp"
 #include "vorofit/reductions/rows.hpp"
 
 namespace vorofit {
@@ -20,16 +21,20 @@ struct Tilt {
   auto fields() { return std::tie(anchor, theta, precise, step, factor, inverse_diagonal); }
 
   struct Result {
-    Table gradient_change;   // X'W (Q - P)
-    double divergence = 0;   // at least the sum of w KL(Q || P), if Q is not negative
-    double least_ratio = 0;  // of (Q - P) / P
+    Table gradient_change;      // X'W (Q - P)
+    PreciseTable precise = {};  // its rows for the precise columns, and then the intercept
+    double divergence = 0;      // at least the sum of w KL(Q || P), if Q is not negative
+    double least_ratio = 0;     // of (Q - P) / P
     // At least the trace of the part of X'DX that stayed, once all of it is scaled to a unit
     // diagonal.
     double unused_trace = 0;
-    auto fields() { return std::tie(gradient_change, divergence, least_ratio, unused_trace); }
+    auto fields() {
+      return std::tie(gradient_change, precise, divergence, least_ratio, unused_trace);
+    }
 
     void merge(const Result& other) {
       gradient_change += other.gradient_change;
+      precise.add(other.precise);
       divergence += other.divergence;
       unused_trace += other.unused_trace;
       least_ratio = std::min(least_ratio, other.least_ratio);

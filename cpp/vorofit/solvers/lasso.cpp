@@ -4,7 +4,7 @@
 #include <cmath>
 #include <map>
 
-#include "vorofit/solvers/conjugate_gradients.hpp"
+#include "vorofit/matrix/conjugate_gradients.hpp"
 #include "vorofit/solvers/tuning.hpp"
 
 namespace vorofit {

@@ -1,9 +1,9 @@
 #include "vorofit/solvers/newton.hpp"
 
 #include "vorofit/curvature/ladder.hpp"
+#include "vorofit/matrix/conjugate_gradients.hpp"
 #include "vorofit/reductions/hessian_product.hpp"
 #include "vorofit/routes.hpp"
-#include "vorofit/solvers/conjugate_gradients.hpp"
 #include "vorofit/solvers/line_search.hpp"
 
 namespace vorofit {
@@ -14,7 +14,6 @@ Gaps Newton::plan(const Gaps&) {
   const Indices entries =
       most_entries(problem_, point_, std::max(kBlockPasses * problem_.pass_cycles(), kBlockCycles));
   exact_.reset();
-  // Rounding theta leaves slopes that only a step too short to take can remove.
   has_full_step_ = distance_ < kFullStepGap && softening_.value() == 0;
   if (size_of(entries) == problem_.penalty.rows() * problem_.lines) {
     note(Route::exact_newton);
@@ -29,10 +28,7 @@ Gaps Newton::plan(const Gaps&) {
   return {distance_, distance_ + (exact_ || has_full_step_ ? 0 : forecast_(point_))};
 }
 
-Hint Newton::hint() const {
-  if (exact_) return {&exact_->hessian, &exact_->factor};
-  return {nullptr, nullptr, has_full_step_ ? &direction_ : nullptr};
-}
+Hint Newton::hint() const { return exact_ ? Hint{&exact_->hessian, &exact_->factor} : Hint{}; }
 
 Table Newton::truncated_step(const Indices& exact_entries) const {
   note(Route::truncated_newton);
@@ -63,14 +59,13 @@ Table Newton::truncated_step(const Indices& exact_entries) const {
 
 bool Newton::step() {
   iterations_ += kIterationsPerModel;
-  has_full_step_ = false;
   std::optional<Step> step = search_line(problem_, point_, direction_, slope_);
   const bool could_soften = softening_.can_rise();
   // A slope without curvature gives no step at all.
   softening_.learn(problem_, point_, step ? step->length : 0,
                    step ? point_.value - step->point.value : 0);
   if (!step) return could_soften;
-  return move_to(std::move(step->point), -slope_) < kIdleNewtonSteps;
+  return move_to(std::move(step->point), -slope_) < kIdleThoroughSteps;
 }
 
 }  // namespace vorofit

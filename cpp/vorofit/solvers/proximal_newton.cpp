@@ -29,7 +29,8 @@ Gaps ProximalNewton::plan(const Gaps&) {
   const double forecast = forecast_(point_) + (problem_.columns->stiff.empty() ? 0 : distance_);
   const double by_hint = hessian_ ? bound_by(*hessian_, distance_) : kInfinity;
   prefers_hint_ = by_hint < forecast;
-  return {std::min(distance_, forecast), std::min(by_hint, forecast)};
+  const double by_full_step = is_thorough_ && distance_ < kFullStepGap ? distance_ : kInfinity;
+  return {std::min(distance_, forecast), std::min({by_hint, by_full_step, forecast})};
 }
 
 Indices ProximalNewton::choose_entries() const {
@@ -219,6 +220,16 @@ void ProximalNewton::update_matrix(const Point& next) {
     matrix_.col(at) += added[at] * added - taken[at] * taken;
 }
 
+// The loss ignores a shift common to all classes. In a large column, the Hessian's rounding hides
+// what the penalty gains by one.
+void ProximalNewton::shift_to_least_penalty() {
+  for (Index j = 0; j < problem_.penalty.rows(); ++j) {
+    const Vector next = point_.theta.row(j) + direction_.row(j);
+    if (const double shift = problem_.penalty.best_shift(j, next); shift != 0)
+      direction_.row(j) = (next.array() - shift).matrix().transpose() - point_.theta.row(j);
+  }
+}
+
 bool ProximalNewton::step() {
   iterations_ += kIterationsPerProximalStep;
   Indices entries = choose_entries();
@@ -227,12 +238,15 @@ bool ProximalNewton::step() {
   if (hessian_) entries = hessian_->entries();
   const Vector changes = hessian_ ? solve_on_hessian() : solve_without_hessian(entries);
   direction_.setZero(problem_.width(), problem_.lines);
+  direction_.reshaped()(entries) = changes;
+  if (is_thorough_ && problem_.lines > 1) {
+    shift_to_least_penalty();
+    entries = all_entries(problem_);
+  }
   double promise = 0;
-  for (Index at = 0; at < changes.size(); ++at) {
-    const Index entry = entries[at];
-    direction_(entry) = changes[at];
+  for (const Index entry : entries) {
     promise -= problem_.penalty.linear_change(entry % problem_.width(), point_.theta(entry),
-                                              point_.gradient(entry), changes[at]);
+                                              point_.gradient(entry), direction_(entry));
   }
 
   std::optional<Step> step = search_line(problem_, point_, direction_, -promise);
@@ -257,7 +271,8 @@ bool ProximalNewton::step() {
           kLeastPassesToReuse * problem_.pass_cycles())
     update_matrix(step->point);
   const Index idle_steps = move_to(std::move(step->point), promise);
-  return idle_steps < kIdleNewtonSteps && (is_thorough_ || iterations_ < kMostQuickIterations);
+  return is_thorough_ ? idle_steps < kIdleThoroughSteps
+                      : idle_steps < kIdleNewtonSteps && iterations_ < kMostQuickIterations;
 }
 
 }  // namespace vorofit

@@ -33,6 +33,7 @@ class ProximalNewton final : public Solver {
   Vector solve_on_hessian() const;
   std::optional<Hessian> block_hessian(const Indices& entries) const;
   Vector solve_without_hessian(Indices& entries);
+  void shift_to_least_penalty();
   void update_matrix(const Point& next);
 
   const bool is_thorough_;

@@ -31,6 +31,8 @@ constexpr double kVanishedShare = 1e-10;  // of an unpenalised loss, at which se
 // When a solver gives way to a stronger one.
 constexpr double kLeastGain = 1e-15;  // share of the value that counts as progress
 constexpr Index kIdleNewtonSteps = 3, kIdleQuasiNewtonSteps = 20;
+// Each of Newton's steps takes a saturated row only one unit further, and rounding can hide that.
+constexpr Index kIdleThoroughSteps = 15;
 constexpr double kLeastKeptPromise = 1e-6;
 constexpr double kMostQuickIterations = 30;
 constexpr double kPrecisePasses = 10, kPreciseCycles = 1e7;  // that a precise pass may then cost
