@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from problems import classification, raw_units, text_like
+from problems import classification, embedding_like, long_tailed, non_negative, raw_units, text_like
 from races.descent import descent_race, loss_race, model_race, scores_race
 from races.least_squares import linear_race, polynomial_race
 from races.logistic import cross_validation_race, fit_race, one_vs_rest_race
@@ -113,6 +113,15 @@ fit(3001, 7001, 13, text_like)
 fit(5003, 71, 2, C=0.05, l1_ratio=1.0)
 fit(1009, 23, 4, C=0.1, l1_ratio=0.5)
 fit(7001, 3001, 2, text_like, l1_ratio=1.0)
+fit(9001, 67, 3, embedding_like, C=100.0)
+fit(2003, 2048, 7, embedding_like, C=0.01)
+fit(2011, 131, 1000, embedding_like)
+fit(3001, 301, 41, embedding_like, form="float64", C=1e4)
+fit(5003, 97, 23, embedding_like, form=FORTRAN, weighted=True, C=10.0)
+fit(30_011, 211, 53, long_tailed, C=10.0)
+fit(3001, 509, 19, non_negative)
+fit(4001, 127, 11, non_negative, C=0.01)
+case("one-vs-rest", on_data(one_vs_rest_race), 3001, 257, 31, embedding_like)
 scaling_pair("LogisticRegression", on_data(fit_race), 70_001, 13, 2)
 case("one-vs-rest", on_data(one_vs_rest_race), 5003, 19, 23)
 case("LogisticRegressionCV", on_data(cross_validation_race), 1511, 9, 3, n_values=7, n_folds=3)

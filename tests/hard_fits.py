@@ -18,7 +18,7 @@ import vorofit as vf
 from vorofit._core import core
 
 # Each sends a small table down routes that otherwise need a large one.
-_LARGE = {"small_pass_cycles": 0}
+_LARGE = {"small_pass_cycles": 0, "dual_price": 1e30}
 THRESHOLDS = {
     "as shipped": {},
     "samples": {**_LARGE, "sample_scale": 0.01},
@@ -33,6 +33,7 @@ THRESHOLDS = {
     "shared": {**_LARGE, "richest_model": 2, "sample_scale": 0.05},
     "per class": {**_LARGE, "richest_model": 3, "hessian_price": 1e30, "orthant_classes": 1},
     "no Hessian": {**_LARGE, "richest_model": 3, "exact_entries": 64, "hessian_price": 1e30},
+    "dual": {**_LARGE, "dual_price": 1e-30},
 }
 
 
@@ -148,7 +149,7 @@ def draw(seed, is_large=False):
         weights[:classes] += 1
     is_tall = rows > 15 * X.shape[1] * classes
     strengths = [0.01, 1, 1, 100] + ([np.inf] * is_tall if is_large else [1e4, 1e8, 1e15, np.inf])
-    return SimpleNamespace(
+    case = SimpleNamespace(
         X=sparse.csr_array(X) if is_sparse else X,
         y=y,
         weights=weights,
@@ -158,8 +159,14 @@ def draw(seed, is_large=False):
         intercept=rng.choice(["free", "free", "free", "none", "penalised"]),
         is_one_vs_rest=classes > 2 and rng.random() < 0.2,
         tol=rng.choice([1e-4, 1e-4, 1e-4, 1e-2]),
-        thresholds="as shipped" if is_large or rng.random() < 0.3 else rng.choice(list(THRESHOLDS)),
+        thresholds="as shipped"
+        if is_large or rng.random() < 0.3
+        else rng.choice(list(THRESHOLDS)[:-1]),
     )
+    may_ascend = classes > 2 and case.l1_ratio == 0 and case.C < 1e15 and not is_large
+    if may_ascend and rng.random() < 0.4:
+        case.thresholds = "dual"
+    return case
 
 
 def fit(case):

@@ -67,13 +67,21 @@ class Objective:
         self.ridge, self.lasso = (1 - l1_ratio) / C * is_penalised, l1_ratio / C * is_penalised
 
     def scores(self, theta):
-        return _exact_product(self.hard, theta[: self.split]) + self.easy @ theta[self.split :]
+        easy = theta[self.split :]
+        # Even easy columns can add up to a constant, and then cancel against an offset.
+        is_large = np.abs(easy).max(axis=1) > 1e3
+        large = self.easy[:, np.flatnonzero(is_large)]
+        columns = np.hstack([self.hard, large.toarray() if sparse.issparse(large) else large])
+        exact = _exact_product(columns, np.vstack([theta[: self.split], easy[is_large]]))
+        return exact + self.easy @ np.where(is_large[:, None], 0, easy)
 
     def moves(self, change):
         hard = change[: self.split]
         if np.abs(self.hard).max(axis=0) @ np.abs(hard).max(axis=1) < 10:
             return self.hard @ hard + self.easy @ change[self.split :].astype(float)
-        return self.scores(change.astype(float)) + self.hard @ (hard - hard.astype(float))
+        return self.scores(change.astype(float)) + self.scores(
+            (change - change.astype(float)).astype(float)
+        )
 
     def value(self, theta, scores):
         """With the probabilities and the weighted residuals."""

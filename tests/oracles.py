@@ -15,6 +15,13 @@ def classification(rng, rows, columns, classes=2, strength=3.0):
     return X, y
 
 
+def embeddings(rng, rows, columns, classes):
+    """float32 rows of length 1 about a mean for each class, and every class at least once."""
+    y = np.append(np.arange(classes), rng.integers(classes, size=rows - classes))
+    X = rng.normal(size=(classes, columns))[y] + 1.5 * rng.normal(size=(rows, columns)) + 0.5
+    return (X / np.linalg.norm(X, axis=1, keepdims=True)).astype(np.float32), y
+
+
 def labels_from(rng, logits):
     return (rng.random(len(logits)) < special.expit(logits)).astype(int)
 

@@ -38,6 +38,7 @@ ROUTES = {
     "low rank": {"low_rank_model", "lasso_on_products"},
     "shared": {"shared_model"},
     "per class": {"per_class_model", "orthant_wise"},
+    "dual": {"dual_ascent", "certified_by_proposal"},
     "no Hessian": {"truncated_newton"},
 }
 
@@ -57,8 +58,19 @@ def test_the_same_hard_tables_on_each_side_of_every_threshold(name):
 
 def test_those_thresholds_reach_every_logistic_route():
     every_route = set(vf._core.core.take_routes())
-    assert {route for route in every_route if "least_squares" not in route} == {"row_span"}.union(
-        *ROUTES.values()
+    assert {route for route in every_route if "least_squares" not in route} == {
+        "row_span",
+        "certified_by_conjugate_gradients",
+    }.union(*ROUTES.values())
+
+
+@pytest.mark.parametrize("seed", [311, 906, 1419, 1634, 1803, 2428, 4663, 4874, 10266, 10456])
+def test_saturated_and_unfactored_directions_under_a_weak_penalty(seed):
+    case = hard_fits.draw(seed)
+    routes_taken()
+    assert hard_fits.judge(case, *hard_fits.fit(case)).startswith("proved")
+    assert ("certified_by_conjugate_gradients" in routes_taken()) == (
+        case.thresholds == "no Hessian"
     )
 
 

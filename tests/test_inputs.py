@@ -270,7 +270,7 @@ for call in [
     lambda: vf.PolynomialRegression(10**30).fit(X, X),
     lambda: vf.PolynomialRegression(9).fit(X.reshape(-1, 100), X[:4000]),
     lambda: vf.LogisticRegression().fit(X, np.arange(len(X))),
-    lambda: vf.LogisticRegression().fit(X[:5000], np.arange(5000)),
+    lambda: vf.LogisticRegression().fit(X[:10_001], np.arange(10_001)),
     lambda: vf.LogisticRegression().fit(wide, np.arange(600) % 2),
     lambda: vf.LinearRegression().fit(wide, np.arange(600)),
 ]:

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from oracles import classification
+from oracles import classification, embeddings
 from scipy import sparse
 from threadpoolctl import threadpool_info, threadpool_limits
 
@@ -19,6 +19,7 @@ import vorofit as vf
 _RNG = np.random.default_rng(2)
 X, Y = classification(_RNG, 20_000, 30, 4)
 WIDE, WIDE_Y = classification(_RNG, 260, 900)
+MANY, MANY_Y = embeddings(_RNG, 1500, 530, 200)
 AXIS = np.linspace(-3, 3, 500)
 
 JOBS = {
@@ -28,6 +29,7 @@ JOBS = {
     "one-vs-rest": lambda: vf.LogisticRegression(multi_class="ovr").fit(X[:3000], Y[:3000]).coef_,
     "lasso": lambda: vf.LogisticRegression(l1_ratio=1).fit(sparse.csr_array(X * (X > 1)), Y).coef_,
     "wide": lambda: vf.LogisticRegression().fit(WIDE, WIDE_Y).coef_,
+    "many classes": lambda: vf.LogisticRegression(C=10).fit(MANY, MANY_Y).coef_,
     "polynomial": lambda: vf.PolynomialRegression(6).fit(X[:, :2], Y).coef_,
     "mesh": lambda: vf.predict_mesh(vf.LogisticRegression().fit(X[:, :2], Y), AXIS, AXIS),
 }

@@ -20,13 +20,14 @@ from harness.timing import MARGIN, SETTLE_SECONDS, timed
 
 # Inside pytest's cache, so that --cache-clear empties it; by path, because the sweep shares it.
 MEMORY = Path(__file__).parents[2] / ".pytest_cache" / "d" / "peer-settings"
-TOLERANCES = [10.0**-exponent for exponent in range(11)]
+TOLERANCES = [float(f"1e-{exponent}") for exponent in range(11)]
 
 
 @dataclass
 class Solver:
     fit: Callable[[float], Any]  # tolerance -> fitted model
     warm_up_tolerance: float = TOLERANCES[0]  # tight enough to compile all of a jitted solver
+    first_tolerance: float = TOLERANCES[0]  # of the search, where looser ones are known to fail
 
 
 def gap_above(optimum, objective):
@@ -67,7 +68,7 @@ def loosest_tolerance(solver, gap, to_beat):
 
     time.sleep(SETTLE_SECONDS)
     solver.fit(solver.warm_up_tolerance)
-    for tolerance in TOLERANCES:
+    for tolerance in TOLERANCES[TOLERANCES.index(solver.first_tolerance) :]:
         seconds, reached = attempt(tolerance)
         if reached:
             break
@@ -76,7 +77,7 @@ def loosest_tolerance(solver, gap, to_beat):
     else:
         return None
     # Some solvers' tolerance bounds a sum over the rows, so their loosest is far above 1.
-    climb = (1000, 100, 10) if tolerance == TOLERANCES[0] else ()
+    climb = (1000, 100, 10) if tolerance == solver.first_tolerance else ()
     for factor in (*climb, 10**0.5, 10**0.25):  # the last two bisect a decade
         looser = float(f"{tolerance * factor:.1e}")
         looser_seconds, reached = attempt(looser)

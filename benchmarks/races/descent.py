@@ -12,15 +12,15 @@ from vorofit import reference
 
 
 def arguments(rows, columns, loss="squared", classes=2, form="C order"):
-    """(X, y, theta), with y and theta in X's precision so that numpy need not convert X."""
+    """(X, y, theta), of which the last two are float64: numpy then computes in that, as we do."""
     if loss == "squared":
         X, y = problems.regression(rows, columns)
     else:
         X, y = problems.classification(rows, columns, classes)
     X = problems.FORMS[form](X)
     shape = (columns, classes) if loss == "softmax" else columns
-    theta = np.random.default_rng(1).normal(0, columns**-0.5, shape).astype(X.dtype)
-    return X, y if loss == "softmax" else y.astype(X.dtype), theta
+    theta = np.random.default_rng(1).normal(0, columns**-0.5, shape)
+    return X, y if loss == "softmax" else y.astype(np.float64), theta
 
 
 def _exact(function, *inputs, **options):
@@ -89,4 +89,4 @@ def model_race(rows, columns, **data_options):
 def scores_race(rows, columns, classes, **data_options):
     """The function decision_function, as opposed to the estimator's method."""
     X, _, theta = arguments(rows, columns, "softmax", classes, **data_options)
-    return _call_race("decision_function", X, theta.T.copy(), np.arange(classes, dtype=X.dtype))
+    return _call_race("decision_function", X, theta.T.copy(), np.arange(float(classes)))

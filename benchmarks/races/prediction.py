@@ -28,7 +28,7 @@ def _disagreement_with(expected):
 
 
 def _peer_copies(ours, dtype):
-    """The peers' classifiers with our fit, in the input's precision so as not to convert it."""
+    """The peers' classifiers with our fit, which compute in `dtype` or in the input's if wider."""
     fitted = {name: value for name, value in vars(ours).items() if name.endswith("_")}
     fitted |= {"coef_": ours.coef_.astype(dtype), "intercept_": ours.intercept_.astype(dtype)}
     copies = {library: kind() for library, kind in peer_classes("LogisticRegression").items()}
@@ -50,12 +50,17 @@ def _in_numpy(method, model, X):
     return (special.softmax if method == "predict_proba" else special.log_softmax)(scores, axis=1)
 
 
-def method_race(method, X, y, *, rows=None, form="C order"):
-    """One method of LogisticRegression, on the first `rows` rows of X."""
+def method_race(method, X, y, *, rows=None, form="C order", races_float32=False, fit_rows=500):
+    """One method of LogisticRegression, on the first `rows` rows of X.
+
+    Our numbers are those of float64, so the peers compute in that too, unless `races_float32`.
+    Labels always race the input's own precision.
+    """
     convert = problems.FORMS[form]
-    ours = vf.LogisticRegression().fit(convert(X[:500]), y[:500])
+    ours = vf.LogisticRegression().fit(convert(X[:fit_rows]), y[:fit_rows])
     X = convert(X[:rows])
-    peers = _peer_copies(ours, problems.precision(X))
+    keeps_precision = races_float32 or method == "predict"
+    peers = _peer_copies(ours, problems.precision(X) if keeps_precision else np.float64)
     expected = _in_numpy(method, ours, problems.as_float64(X))
     return Race(
         partial(getattr(ours, method), X),

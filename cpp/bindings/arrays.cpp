@@ -67,6 +67,18 @@ std::shared_ptr<const Matrix> matrix_of(py::handle object) {
   return std::make_shared<DenseMatrix>(view);
 }
 
+Selection rows_of(py::handle rows, const Matrix& matrix) {
+  if (rows.is_none()) return {0, matrix.shape.rows};
+  const View view = view_of(rows);
+  require(view.element == Element::int64 && (view.row_stride == 1 || view.rows <= 1),
+          "rows must be contiguous int64");
+  const auto* list = static_cast<const Index*>(view.data);
+  require(std::all_of(list, list + view.rows,
+                      [&](Index row) { return row >= 0 && row < matrix.shape.rows; }),
+          "rows are out of range");
+  return {0, view.rows, list};
+}
+
 Table table_of(py::handle object) {
   if (!object.is_none() && !try_view(object)) {
     // Such as an array unpickled in place, at any address.

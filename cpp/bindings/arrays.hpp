@@ -28,6 +28,8 @@ View view_of(py::handle object);
 SparseView sparse_view_of(py::handle compressed);
 // Of a dense array or of vorofit._data.arrays.Compressed.
 std::shared_ptr<const Matrix> matrix_of(py::handle object);
+// None is all rows.
+Selection rows_of(py::handle rows, const Matrix& matrix);
 
 // Copies of small arrays; None is empty.
 Table table_of(py::handle object);

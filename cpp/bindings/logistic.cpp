@@ -43,7 +43,7 @@ class Fitter {
       };
     }
     const std::optional<DescentOptions> descent = descent_options_of(FIELD(asked, descent));
-    const LogisticFitter& fitter = surveyed(objective, descent.has_value());
+    LogisticFitter& fitter = surveyed(objective, descent.has_value());
     return without_gil(kInfinity, [&] { return fitter.fit(objective, options, theta, descent); });
   }
 
@@ -64,7 +64,7 @@ class Fitter {
   double passes() const { return data_.passes(); }
 
  private:
-  const LogisticFitter& surveyed(const LogisticObjective& objective, bool is_for_descent) {
+  LogisticFitter& surveyed(const LogisticObjective& objective, bool is_for_descent) {
     std::optional<LogisticFitter>& fitter = fitters_[objective.ridge > 0 || objective.lasso > 0];
     if (!fitter)
       without_gil(kInfinity, [&] { fitter.emplace(data_.source, objective, is_for_descent); });

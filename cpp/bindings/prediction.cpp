@@ -1,5 +1,6 @@
 #include "bindings/topics.hpp"
 #include "vorofit/matrix/dense.hpp"
+#include "vorofit/prediction/by_columns.hpp"
 #include "vorofit/prediction/mesh.hpp"
 
 namespace vorofit::bindings {
@@ -34,29 +35,21 @@ class HeldModel : public LinearModel {
   Table storage_[2];
 };
 
-Selection rows_of(py::handle rows, const Matrix& matrix) {
-  if (rows.is_none()) return {0, matrix.shape.rows};
-  const View view = view_of(rows);
-  require(view.element == Element::int64 && (view.row_stride == 1 || view.rows <= 1),
-          "rows must be contiguous int64");
-  const auto* list = static_cast<const Index*>(view.data);
-  require(std::all_of(list, list + view.rows,
-                      [&](Index row) { return row >= 0 && row < matrix.shape.rows; }),
-          "rows are out of range");
-  return {0, view.rows, list};
-}
-
 double cycles_of(const Matrix& matrix, const LinearModel& model) {
   return static_cast<double>(matrix.shape.rows) *
          matrix.shape.product_cycles_per_row(model.coefficients.count);
 }
 
-py::array numbers(const Matrix& matrix, Selection rows, const LinearModel& model, Output output,
-                  bool is_one_vs_rest, bool is_flat) {
+py::array new_numbers(Index rows, const LinearModel& model, Output output, bool is_flat) {
   const Index lines = model.coefficients.count,
               width = output == Output::scores ? lines : std::max<Index>(lines, 2);
-  py::array out = is_flat && width == 1 ? new_array(py::dtype::of<double>(), {rows.count})
-                                        : new_array(py::dtype::of<double>(), {rows.count, width});
+  return is_flat && width == 1 ? new_array(py::dtype::of<double>(), {rows})
+                               : new_array(py::dtype::of<double>(), {rows, width});
+}
+
+py::array numbers(const Matrix& matrix, Selection rows, const LinearModel& model, Output output,
+                  bool is_one_vs_rest, bool is_flat) {
+  py::array out = new_numbers(rows.count, model, output, is_flat);
   double* data = numbers_of(out);
   without_gil(cycles_of(matrix, model),
               [&] { predict_numbers(matrix, rows, model, output, is_one_vs_rest, data); });
@@ -98,6 +91,29 @@ py::array labels(py::handle X, py::handle rows, py::handle coefficients, py::han
   return out;
 }
 
+py::array numbers_by_columns(py::handle transposed, py::handle coefficients, py::handle intercepts,
+                             int kind, bool is_one_vs_rest, bool is_flat) {
+  const SparseView view = sparse_view_of(transposed);
+  const HeldModel model(coefficients, intercepts, view.rows);
+  const auto output = static_cast<Output>(kind);
+  py::array out = new_numbers(view.columns, model, output, is_flat);
+  double* data = numbers_of(out);
+  without_gil(kInfinity, [&] {
+    predict_numbers(scores_by_columns(view, model), model, output, is_one_vs_rest, data);
+  });
+  return out;
+}
+
+py::array labels_by_columns(py::handle transposed, py::handle coefficients, py::handle intercepts,
+                            const py::array& classes) {
+  const SparseView view = sparse_view_of(transposed);
+  const HeldModel model(coefficients, intercepts, view.rows);
+  py::array out = new_array(classes.dtype(), {view.columns});
+  const LabelWriter writer = writer_of(classes, model, out);
+  without_gil(kInfinity, [&] { predict_labels(scores_by_columns(view, model), model, writer); });
+  return out;
+}
+
 // `centres` is None for a model of the plane itself, and has no rows for squared features.
 py::array mesh_labels(py::handle xs, py::handle ys, py::handle centres, py::handle coefficients,
                       const py::array& intercepts, const py::array& classes) {
@@ -122,6 +138,8 @@ py::array mesh_labels(py::handle xs, py::handle ys, py::handle centres, py::hand
 void bind_prediction(py::module_& module) {
   module.def("model", &model);
   module.def("labels", &labels);
+  module.def("labels_by_columns", &labels_by_columns);
+  module.def("numbers_by_columns", &numbers_by_columns);
   module.def("mesh_labels", &mesh_labels);
   module.def("numbers", [](py::handle X, py::handle rows, py::handle coefficients,
                            py::handle intercepts, int output, bool is_one_vs_rest, bool is_flat) {

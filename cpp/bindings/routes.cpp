@@ -14,6 +14,7 @@ void bind_routes(py::module_& module) {
       .def_readwrite("low_rank_columns", &Thresholds::low_rank_columns)
       .def_readwrite("exact_entries", &Thresholds::exact_entries)
       .def_readwrite("hessian_price", &Thresholds::hessian_price)
+      .def_readwrite("dual_price", &Thresholds::dual_price)
       .def_readwrite("orthant_classes", &Thresholds::orthant_classes)
       .def_readwrite("column_copy_bytes", &Thresholds::column_copy_bytes)
       .def_readwrite("wide_columns", &Thresholds::wide_columns);

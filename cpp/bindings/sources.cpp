@@ -50,7 +50,12 @@ Source source_of(py::handle data, std::atomic<Index>* tally) {
             {shape[0].cast<Index>(), shape[1].cast<Index>(),
              FIELD(data, entries_per_row).cast<double>(), FIELD(data, is_sparse).cast<bool>()}};
   }
-  Rows rows{matrix_of(FIELD(data, X)),
+  std::shared_ptr<const Matrix> matrix = matrix_of(FIELD(data, X));
+  if (const py::object chosen = FIELD(data, chosen_rows); !chosen.is_none()) {
+    require(!matrix->shape.is_sparse && py::len(chosen) > 0, "no rows of a dense X are chosen");
+    matrix = std::make_shared<DenseMatrix>(dense_view(*matrix), rows_of(chosen, *matrix));
+  }
+  Rows rows{std::move(matrix),
             view_of(FIELD(data, y)),
             view_of(FIELD(data, weights)),
             vector_of(FIELD(data, class_weights)),

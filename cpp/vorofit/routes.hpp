@@ -15,6 +15,7 @@ struct Thresholds {
   Index low_rank_columns = 128;      // fewer columns have no low-rank model
   Index exact_entries = 6000;        // of the largest Hessian that is factored
   double hessian_price = 1;          // multiplies a Hessian's cycles in proximal Newton's choice
+  double dual_price = 1;             // multiplies the cycles of dual ascent in the choice of it
   Index orthant_classes = 5;         // with fewer, a lasso goes straight to proximal Newton
   double column_copy_bytes = 256e6;  // allowed beyond the size of X, for coordinate descent
   Index wide_columns = 64;           // least squares on fewer never goes through X X'
@@ -31,6 +32,7 @@ enum class Route {
   full_model,
   stiff_block,
   row_span,
+  dual_ascent,
   exact_newton,
   truncated_newton,
   orthant_wise,
@@ -41,6 +43,7 @@ enum class Route {
   resolved_factor,
   certified_without_pass,
   certified_by_hint,
+  certified_by_proposal,
   certified_by_own_hessian,
   certified_by_conjugate_gradients,
   narrow_least_squares,
@@ -56,6 +59,7 @@ constexpr const char* kRouteNames[] = {"sample_start",
                                        "full_model",
                                        "stiff_block",
                                        "row_span",
+                                       "dual_ascent",
                                        "exact_newton",
                                        "truncated_newton",
                                        "orthant_wise",
@@ -66,6 +70,7 @@ constexpr const char* kRouteNames[] = {"sample_start",
                                        "resolved_factor",
                                        "certified_without_pass",
                                        "certified_by_hint",
+                                       "certified_by_proposal",
                                        "certified_by_own_hessian",
                                        "certified_by_conjugate_gradients",
                                        "narrow_least_squares",

@@ -44,6 +44,13 @@ inline Vector hashed_vector(Index size) {
   return Vector::NullaryExpr(size, [](Index at) { return uniform_hash(at) - 0.4; });
 }
 
+// The largest size in each row. By columns, which is how a table lies in memory.
+inline Vector largest_in_rows(const Table& table) {
+  Vector largest = Vector::Zero(table.rows());
+  for (Index k = 0; k < table.cols(); ++k) largest = largest.cwiseMax(table.col(k).cwiseAbs());
+  return largest;
+}
+
 // Thrown when a pass meets NaN, infinity or a label out of range. A pass only learns that its
 // result is spoilt; the caller then looks for the culprit.
 struct NotFinite : std::exception {

@@ -11,11 +11,11 @@ _SILENT = nullcontext(None)
 def _shown(description: str, total: int | None) -> Iterator[Report]:
     from tqdm.auto import tqdm
 
-    with tqdm(total=total, desc=description, unit="step") as bar:
+    with tqdm(total=total, desc=description, unit="step", miniters=0) as bar:
 
-        def report(done: int | None = None, note: str = "") -> None:
+        def report(done: int | None = None, note: str = "", advances: bool = True) -> None:
             bar.set_postfix_str(note, refresh=False)
-            bar.update(1 if done is None else done - bar.n)
+            bar.update(advances if done is None else done - bar.n)
 
         yield report
 

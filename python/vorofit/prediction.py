@@ -7,7 +7,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ._core import core
-from ._data.arrays import Array, Compressed, as_design, as_numbers, is_distributed, require_finite
+from ._data.arrays import (
+    Array,
+    Compressed,
+    as_design,
+    as_numbers,
+    is_distributed,
+    is_sparse,
+    require_finite,
+    transposed_if_by_columns,
+)
 
 SCORES, PROBABILITIES, LOG_PROBABILITIES = range(3)
 
@@ -23,9 +32,9 @@ class RowSubset(NamedTuple):
         return len(self.rows), self.X.shape[1]
 
 
-def refuse_not_finite(X: Array | Compressed, first_row: int, **parameters: Any) -> ValueError:
+def refuse_not_finite(X: Any, first_row: int, **parameters: Any) -> ValueError:
     try:
-        require_finite(X, "X", first_row)
+        require_finite(as_design(X) if is_sparse(X) else X, "X", first_row)
         for name, values in parameters.items():
             if values is not None:
                 require_finite(values, name)
@@ -68,9 +77,14 @@ def scores(
         own_intercept = None if intercept is None else intercept.copy()
         predict = partial(scores, coef=coef.copy(), intercept=own_intercept, **options)
         return lazily(X, predict, coef.shape[-1])
-    X, rows = X if type(X) is RowSubset else (as_design(X), None)
+    if (transposed := transposed_if_by_columns(X)) is None:
+        X, rows = X if type(X) is RowSubset else (as_design(X), None)
     _require_matching(X.shape, coef, names[0])
     try:
+        if transposed:
+            return core.numbers_by_columns(
+                transposed, coef, intercept, output, is_one_vs_rest, is_flat
+            )
         return core.numbers(X, rows, coef, intercept, output, is_one_vs_rest, is_flat)
     except core.NotFinite:
         given = coef.T if names[0] == "theta" else coef
@@ -88,9 +102,13 @@ def labels(X: Any, coef: Array, intercept: Array, classes: Array, first_row: int
     if is_distributed(X):
         predict = partial(labels, coef=coef.copy(), intercept=intercept.copy(), classes=classes)
         return lazily(X, predict, coef.shape[-1])
-    X, rows = X if type(X) is RowSubset else (as_design(X), None)
+    if transposed := transposed_if_by_columns(X):
+        write = partial(core.labels_by_columns, transposed, coef, intercept)
+    else:
+        X, rows = X if type(X) is RowSubset else (as_design(X), None)
+        write = partial(core.labels, X, rows, coef, intercept)
     try:
-        return with_plain_classes(classes, partial(core.labels, X, rows, coef, intercept))
+        return with_plain_classes(classes, write)
     except core.NotFinite:
         raise refuse_not_finite(X, first_row, coef=coef, intercept=intercept) from None
 

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "vorofit/certificate/dual_bound.hpp"
+#include "vorofit/certificate/proposed_bound.hpp"
 #include "vorofit/problem/units.hpp"
 #include "vorofit/routes.hpp"
 
@@ -52,6 +53,8 @@ Certificate certify_with(const Problem& problem, const Point& point, const Hessi
                                               result.flat_directions.cols() + problem.lines);
     result.flat_directions.rightCols(problem.lines) = direction;
   }
+  // A sample may lack just the rows that those directions move.
+  if (result.flat_directions.size() > 0 && hessian.rows().source.is_sample()) return {};
   // Separated rows whose losses are under the gradient's rounding would not show in the step.
   constexpr double kLargestNoise = 1e-4 * kEpsilon;
   result.covers_all_columns =
@@ -123,6 +126,13 @@ Indices most_entries(const Problem& problem, const Point& point, double cycles) 
 
 Certificate certify(const Problem& problem, const Point& point, Hint hint, Effort effort,
                     double tolerance) {
+  if (!hint.proposal.empty()) {
+    note(Route::certified_by_proposal);
+    const ProposedBound bound = bound_by_proposal(problem, point.theta, hint.proposal);
+    if (!(bound.excess < kInfinity)) return {};
+    return from_excess(bound.excess + rise_by_rounding(problem, bound.point), bound.point.value,
+                       tolerance);
+  }
   if (const Hessian* given = hint.hessian;
       given && !given->is_raised() && given->anchor().softening == 0) {
     // Dependent columns need a Hessian of this very point, and one that came with it is free.

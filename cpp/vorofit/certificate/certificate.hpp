@@ -9,6 +9,7 @@ namespace vorofit {
 struct Hint {
   const Hessian* hessian = nullptr;  // of any rows, and from any earlier point
   const Cholesky* factor = nullptr;
+  View proposal = {};  // in their place: see proposed_bound.hpp. The point then needs only theta.
 };
 
 enum class Effort {

@@ -25,6 +25,14 @@ double square(double value) { return value * value; }
 
 }  // namespace
 
+double score_rounding(const Problem& problem, const Point& point) {
+  Vector terms =
+      problem.columns->mean_squares.cwiseSqrt().cwiseProduct(largest_in_rows(point.theta));
+  terms(point.precise) *= kEpsilon;
+  if (!point.precise.empty()) terms.tail(1) *= kEpsilon;
+  return 2 * kEpsilon * terms.sum() * std::sqrt(point.loss);
+}
+
 DualBound::DualBound(const Problem& problem, const Point& point, const Hessian& hessian,
                      const Cholesky& factor, bool moves_all)
     : problem_(problem), point_(point), hessian_(hessian), factor_(factor) {
@@ -40,9 +48,9 @@ DualBound::DualBound(const Problem& problem, const Point& point, const Hessian& 
     noises_(point.precise) *= kEpsilon;
     noises_.tail(1) *= kEpsilon;
   }
-  noises_ += 4 * kEpsilon *
-             (problem.penalty.lasso +
-              problem.penalty.ridge.cwiseProduct(point.theta.cwiseAbs().rowwise().maxCoeff()));
+  noises_ +=
+      4 * kEpsilon *
+      (problem.penalty.lasso + problem.penalty.ridge.cwiseProduct(largest_in_rows(point.theta)));
   gradient_noise_ = estimate_gradient_noise();
 
   if (moves_all) {
@@ -159,13 +167,8 @@ double DualBound::inside(double divergence, const Table& step, double leftover,
         divergence += problem_.penalty.fenchel_gap(j, point_.theta(j, k), slopes(j, k));
     }
   }
-  // P itself comes from rounded scores.
-  Vector terms = problem_.columns->mean_squares.cwiseSqrt().cwiseProduct(
-      point_.theta.cwiseAbs().rowwise().maxCoeff());
-  terms(point_.precise) *= kEpsilon;
-  if (!point_.precise.empty()) terms.tail(1) *= kEpsilon;
-  const double of_scores = 2 * kEpsilon * terms.sum() * std::sqrt(point_.loss);
-  return square(std::sqrt(divergence) + std::sqrt(looseness / 2) * leftover + of_scores);
+  return square(std::sqrt(divergence) + std::sqrt(looseness / 2) * leftover +
+                score_rounding(problem_, point_));
 }
 
 // Each entry pays the least that it can: its Fenchel-Young gap, with Q drawn towards Y as far as

@@ -7,6 +7,9 @@
 
 namespace vorofit {
 
+// P comes from rounded scores. About the root of its divergence from the exact P.
+double score_rounding(const Problem& problem, const Point& point);
+
 // An upper bound on f - f* from a dual point. For any probabilities Q, with v = X'W(Y - Q),
 //
 //   f - f*  <=  sum of w KL(Q || P)  +  sum over entries of (penalty + conjugate(v) - v theta).

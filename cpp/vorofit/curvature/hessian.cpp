@@ -19,7 +19,7 @@ constexpr Index kMostCopiedColumns = 64;  // of a sparse X
 
 // Gram matrices of a few columns give the Hessian only if the other coefficients are 0.
 Indices columns_in_use(const Table& theta, const Indices& entries) {
-  Vector uses = theta.cwiseAbs().rowwise().maxCoeff();
+  Vector uses = largest_in_rows(theta);
   for (const Index entry : entries) uses[entry % theta.rows()] = 1;
   Indices columns;
   for (Index j = 0; j + 1 < theta.rows(); ++j) {

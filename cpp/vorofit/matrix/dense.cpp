@@ -38,8 +38,11 @@ class DenseMatrix::Reader final : public DenseBlock {
   void load(Selection rows) override {
     const Selection columns{0, matrix_.shape.columns,
                             matrix_.selected_.empty() ? nullptr : matrix_.selected_.data()};
+    Selection ahead = rows;
+    if (ahead.next >= 0) ahead.next = matrix_.stored_row(rows.next);
+    if (!columns.list) aim_past(matrix_.view_, ahead, prefetcher);
+    if (matrix_.chosen_rows_.list) rows = stored(rows);
     const Selection along = by_rows() ? columns : rows, across = by_rows() ? rows : columns;
-    if (!columns.list) aim_past(matrix_.view_, rows, prefetcher);
     if (may_borrow_ && !rows.list && along.count >= kLanes) {
       const auto lend = [&](const auto* data) {
         const LinesOf<std::remove_reference_t<decltype(*data)>> all{data, view_.column_stride, 0};
@@ -59,6 +62,13 @@ class DenseMatrix::Reader final : public DenseBlock {
   }
 
  private:
+  Selection stored(Selection rows) {
+    if (!rows.list) return matrix_.chosen_rows_.slice(rows.first, rows.count).simplified();
+    stored_rows_.resize(rows.count);
+    for (Index i = 0; i < rows.count; ++i) stored_rows_[i] = matrix_.stored_row(rows[i]);
+    return {0, rows.count, stored_rows_.data()};
+  }
+
   static void apply_along(const Affine& affine, Selection along, MutableLines lines) {
     if (affine.empty()) return;
     const double *shift = &affine.shift[along.first], *scale = &affine.scale[along.first];
@@ -89,16 +99,19 @@ class DenseMatrix::Reader final : public DenseBlock {
   const DenseMatrix& matrix_;
   const View view_;
   const bool may_borrow_;
+  Indices stored_rows_;
 };
 
 DenseMatrix::DenseMatrix(const View& view, Indices selected, Affine of_columns, Affine of_rows,
-                         bool maps_rows_first)
-    : Matrix(dense_shape(view.rows, selected.empty() ? view.columns : size_of(selected))),
+                         bool maps_rows_first, Selection chosen_rows)
+    : Matrix(dense_shape(chosen_rows.list ? chosen_rows.count : view.rows,
+                         selected.empty() ? view.columns : size_of(selected))),
       view_(view),
       selected_(std::move(selected)),
       of_columns_(std::move(of_columns)),
       of_rows_(std::move(of_rows)),
-      maps_rows_first_(maps_rows_first) {}
+      maps_rows_first_(maps_rows_first),
+      chosen_rows_(chosen_rows) {}
 
 bool DenseMatrix::reads_by_rows(Index classes, Use use) const {
   return use == Use::products && selected_.empty() && keeps_rows(view_.columns, classes) &&
@@ -123,11 +136,14 @@ std::unique_ptr<Matrix> DenseMatrix::transformed(const Transform& transform) con
   const Affine affine = transform.shift.size() > 0
                             ? Affine{padded(transform.shift), padded(transform.scale)}
                             : of_columns_;
-  return std::unique_ptr<Matrix>(new DenseMatrix(view_, transform.selected, affine, of_rows_));
+  return std::unique_ptr<Matrix>(
+      new DenseMatrix(view_, transform.selected, affine, of_rows_, true, chosen_rows_));
 }
 
 DenseMatrix DenseMatrix::transposed() const {
-  return DenseMatrix(view_.transposed(), {}, of_rows_, of_columns_, !maps_rows_first_);
+  const Index* list = chosen_rows_.list;
+  return DenseMatrix(view_.transposed(), Indices(list, list + chosen_rows_.count), of_rows_,
+                     of_columns_, !maps_rows_first_);
 }
 
 }  // namespace vorofit

@@ -8,6 +8,11 @@ namespace vorofit {
 // anything else is converted a block at a time.
 class DenseMatrix final : public Matrix {
  public:
+  struct Affine {
+    Vector shift, scale;  // padded to whole registers
+    bool empty() const { return shift.size() == 0; }
+  };
+
   // Whether blocks of a C array are used as they are. Short rows would leave most lanes idle, and
   // a sum across lanes for each of many classes costs more than transposing once.
   static bool keeps_rows(Index columns, Index classes) {
@@ -15,6 +20,9 @@ class DenseMatrix final : public Matrix {
   }
 
   explicit DenseMatrix(const View& view) : DenseMatrix(view, {}, {}) {}
+
+  // Only these rows of the view, in their order. The list must outlive it.
+  DenseMatrix(const View& view, Selection rows) : DenseMatrix(view, {}, {}, {}, true, rows) {}
 
   Index block_rows(Index classes, Use use) const override;
   std::unique_ptr<Block> make_block(Index most_rows, Index classes, Use use) const override;
@@ -24,22 +32,21 @@ class DenseMatrix final : public Matrix {
   DenseMatrix transposed() const;
 
   const View& view() const { return view_; }
+  Index stored_row(Index row) const { return chosen_rows_[row]; }
+  const Affine& column_map() const { return of_columns_; }
 
  private:
   class Reader;
-  struct Affine {
-    Vector shift, scale;  // padded to whole registers
-    bool empty() const { return shift.size() == 0; }
-  };
 
   DenseMatrix(const View& view, Indices selected, Affine of_columns, Affine of_rows = {},
-              bool maps_rows_first = true);
+              bool maps_rows_first = true, Selection chosen_rows = {});
   bool reads_by_rows(Index classes, Use use) const;
 
   View view_;
   Indices selected_;
   Affine of_columns_, of_rows_;
   bool maps_rows_first_;
+  Selection chosen_rows_;  // without a list: all
 };
 
 // Of a matrix that is known to be dense.

@@ -1,20 +1,11 @@
 #include "vorofit/matrix/kernels.hpp"
 
+#include "vorofit/matrix/tile.hpp"
 #include "vorofit/threads/interrupt.hpp"
 #include "vorofit/threads/pool.hpp"
 
 namespace vorofit {
 namespace {
-
-// Left alone, GCC loads a value again for each of its multiplications, and loads become the limit.
-template <class Number>
-VOROFIT_INLINE Lanes load_once(const Number* from) {
-  Lanes lanes = load(from);
-#if defined(__AVX__)
-  asm("" : "+v"(lanes));
-#endif
-  return lanes;
-}
 
 // The lines of the left side in a tile. Floats are read in place only against one.
 template <class Number>
@@ -31,7 +22,7 @@ VOROFIT_INLINE void dots_tile(Lines left, const Number* const (&right)[Right], I
     for (Index i = 0; i < Left; ++i) factors[i] = keep(load(left[i] + at));
 #pragma GCC unroll 8
     for (Index j = 0; j < Right; ++j) {
-      const Lanes values = load_once(right[j] + at);
+      const Lanes values = loaded_once(load(right[j] + at));
 #pragma GCC unroll 8
       for (Index i = 0; i < Left; ++i) sums[i][j] = multiply_add(factors[i], values, sums[i][j]);
     }
@@ -89,19 +80,9 @@ VOROFIT_INLINE void combinations_tile(Lines factors, LinesOf<const Number> right
 #pragma GCC unroll 8
     for (Index r = 0; r < Registers; ++r) sums[i][r] = load(out[i] + position(r));
   }
-  for (Index j = 0; j < right.count; ++j) {
-    Lanes values[Registers];
-#pragma GCC unroll 8
-    for (Index r = 0; r < Registers; ++r) values[r] = load_once(right[j] + position(r));
-    prefetcher.template advance<Registers>();
-#pragma GCC unroll 8
-    for (Index i = 0; i < Left; ++i) {
-      const Lanes factor = broadcast(factors[i][j]);
-#pragma GCC unroll 8
-      for (Index r = 0; r < Registers; ++r)
-        sums[i][r] = multiply_add(factor, values[r], sums[i][r]);
-    }
-  }
+  add_outer_products(
+      sums, right.count, [&](Index i, Index j) { return broadcast(factors[i][j]); },
+      [&](Index j, Index r) { return load(right[j] + position(r)); }, prefetcher);
 #pragma GCC unroll 8
   for (Index i = 0; i < Left; ++i) {
 #pragma GCC unroll 8

@@ -67,9 +67,8 @@ VOROFIT_INLINE void pack_scattered(const Number* data, const View& view, Selecti
 }
 
 template <class Number>
-void pack_as(const View view, Selection rows, Selection columns, MutableLines out,
-             Prefetcher* any) {
-  const auto* data = static_cast<const Number*>(view.data);
+void pack_as(const Number* data, const View view, Selection rows, Selection columns,
+             MutableLines out, Prefetcher* any) {
   const bool is_along = view.row_stride == 1 && !rows.list && rows.count >= kLanes;
   with_prefetcher(any, [&](auto& prefetcher) __attribute__((always_inline)) {
     if (is_along) {
@@ -94,18 +93,8 @@ void pack_as(const View view, Selection rows, Selection columns, MutableLines ou
 
 void pack(const View& view, Selection rows, Selection columns, MutableLines out,
           Prefetcher* prefetcher) {
-  switch (view.element) {
-    case Element::float64:
-      return pack_as<double>(view, rows, columns, out, prefetcher);
-    case Element::float32:
-      return pack_as<float>(view, rows, columns, out, prefetcher);
-    case Element::int64:
-      return pack_as<std::int64_t>(view, rows, columns, out, prefetcher);
-    case Element::int32:
-      return pack_as<std::int32_t>(view, rows, columns, out, prefetcher);
-    case Element::uint8:
-      return pack_as<std::uint8_t>(view, rows, columns, out, prefetcher);
-  }
+  with_elements(view,
+                [&](const auto* data) { pack_as(data, view, rows, columns, out, prefetcher); });
 }
 
 void write_rows(Lines lines, Index rows, double* out) {

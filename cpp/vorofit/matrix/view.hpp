@@ -29,6 +29,23 @@ inline View view_of(const Table& table) {
   return {table.data(), Element::float64, table.rows(), table.cols(), 1, table.rows()};
 }
 
+// Calls action(the view's data, as a pointer to its own type).
+template <class Action>
+void with_elements(const View& view, const Action& action) {
+  switch (view.element) {
+    case Element::float64:
+      return action(static_cast<const double*>(view.data));
+    case Element::float32:
+      return action(static_cast<const float*>(view.data));
+    case Element::int64:
+      return action(static_cast<const std::int64_t*>(view.data));
+    case Element::int32:
+      return action(static_cast<const std::int32_t*>(view.data));
+    case Element::uint8:
+      return action(static_cast<const std::uint8_t*>(view.data));
+  }
+}
+
 // `count` rows or columns from `first` on: consecutive ones, or entries of `list`.
 struct Selection {
   Index first = 0;

@@ -1,6 +1,7 @@
 #include "vorofit/prediction/batch.hpp"
 
 #include "vorofit/losses/link.hpp"
+#include "vorofit/prediction/screening.hpp"
 
 namespace vorofit {
 namespace {
@@ -38,6 +39,26 @@ void for_each_scores(const Matrix& matrix, Selection rows, const LinearModel& mo
   });
 }
 
+// The same, for scores that have been summed already.
+template <class UseScores>
+void for_each_scores(const Table& sums, Selection rows, const LinearModel& model,
+                     Index scratch_lines, double*, const UseScores& use) {
+  constexpr Index kBlockRows = 128;
+  const Index classes = model.coefficients.count,
+              stripes = count_stripes(static_cast<double>(4 * sums.size()));
+  parallel_for(stripes, [&](Index stripe) {
+    const Panel scores(classes, kBlockRows), scratch(scratch_lines, kBlockRows);
+    for_each_block(rows, split(rows.count, stripe, stripes, kBlockRows), kBlockRows,
+                   [&](Selection own) {
+                     pack(view_of(sums).transposed(), own, {0, classes}, scores);
+                     for (Index k = 0; k < classes && model.intercepts; ++k)
+                       Eigen::Map<Eigen::ArrayXd>(scores[k], own.count) += model.intercepts[k];
+                     if (!all_finite(scores, own.count)) throw NotFinite();
+                     use(scores, scratch, own.first, own.count);
+                   });
+  });
+}
+
 // Makes softmax of the scores give one-vs-rest probabilities.
 void take_log_logistic(MutableLines scores, Index at) {
   Lanes largest = load(scores[0] + at);
@@ -71,10 +92,9 @@ void compute_probabilities(MutableLines scores, Index rows, bool as_logarithms, 
   }
 }
 
-}  // namespace
-
-void predict_numbers(const Matrix& matrix, Selection rows, const LinearModel& model, Output output,
-                     bool is_one_vs_rest, double* out) {
+template <class Rows>
+void write_numbers(const Rows& matrix, Selection rows, const LinearModel& model, Output output,
+                   bool is_one_vs_rest, double* out) {
   const Index classes = output == Output::scores ? 0 : std::max<Index>(model.coefficients.count, 2);
   for_each_scores(matrix, rows, model, classes,
                   classes == 0 && model.coefficients.count == 1 ? out : nullptr,
@@ -87,25 +107,57 @@ void predict_numbers(const Matrix& matrix, Selection rows, const LinearModel& mo
                   });
 }
 
+// The label of rows[i] goes to places[i].
+template <class Rows>
+void write_labels(const Rows& matrix, Selection rows, const LinearModel& model,
+                  const LabelWriter& writer, Selection places) {
+  for_each_scores(
+      matrix, rows, model, 1, nullptr,
+      [&](MutableLines scores, MutableLines winners, Index first, Index count) {
+        for (Index at = 0; at < count; at += kLanes) {
+          const bool is_binary = scores.count == 1;
+          Lanes largest = is_binary ? Lanes{} : broadcast(-kInfinity), winner{},
+                label = broadcast(is_binary);
+          for (Index k = 0; k < scores.count; ++k, label += 1) {
+            const Lanes score = load(scores[k] + at);
+            winner = score > largest ? label : winner;
+            largest = max(score, largest);
+          }
+          store(winners[0] + at, winner);
+        }
+        const auto label_at = [line = winners[0]](Index i) { return static_cast<Index>(line[i]); };
+        places.list ? writer.write(
+                          count, [&](Index i) { return places[first + i]; }, label_at)
+                    : writer.write(count, [first](Index i) { return first + i; }, label_at);
+      });
+}
+
+}  // namespace
+
+void predict_numbers(const Matrix& matrix, Selection rows, const LinearModel& model, Output output,
+                     bool is_one_vs_rest, double* out) {
+  write_numbers(matrix, rows, model, output, is_one_vs_rest, out);
+}
+
+void predict_numbers(const Table& scores, const LinearModel& model, Output output,
+                     bool is_one_vs_rest, double* out) {
+  write_numbers(scores, {0, scores.cols()}, model, output, is_one_vs_rest, out);
+}
+
 void predict_labels(const Matrix& matrix, Selection rows, const LinearModel& model,
                     const LabelWriter& writer) {
-  for_each_scores(matrix, rows, model, 1, nullptr,
-                  [&](MutableLines scores, MutableLines winners, Index first, Index count) {
-                    for (Index at = 0; at < count; at += kLanes) {
-                      const bool is_binary = scores.count == 1;
-                      Lanes largest = is_binary ? Lanes{} : broadcast(-kInfinity), winner{},
-                            label = broadcast(is_binary);
-                      for (Index k = 0; k < scores.count; ++k, label += 1) {
-                        const Lanes score = load(scores[k] + at);
-                        winner = score > largest ? label : winner;
-                        largest = max(score, largest);
-                      }
-                      store(winners[0] + at, winner);
-                    }
-                    writer.write(
-                        count, [first](Index i) { return first + i; },
-                        [line = winners[0]](Index i) { return static_cast<Index>(line[i]); });
-                  });
+  if (!suits_screening(matrix, rows, model))
+    return write_labels(matrix, rows, model, writer, {0, rows.count});
+  const Indices places =
+      screen_labels(dynamic_cast<const DenseMatrix&>(matrix), rows, model, writer);
+  Indices doubtful = places;
+  for (Index& row : doubtful) row = rows[row];
+  write_labels(matrix, {0, size_of(doubtful), doubtful.data()}, model, writer,
+               {0, size_of(places), places.data()});
+}
+
+void predict_labels(const Table& scores, const LinearModel& model, const LabelWriter& writer) {
+  write_labels(scores, {0, scores.cols()}, model, writer, {0, scores.cols()});
 }
 
 Table multiply(const Matrix& matrix, const Table& coefficients) {

@@ -22,6 +22,11 @@ void predict_numbers(const Matrix& matrix, Selection rows, const LinearModel& mo
 void predict_labels(const Matrix& matrix, Selection rows, const LinearModel& model,
                     const LabelWriter& writer);
 
+// The same two from scores that still lack the intercepts, with a column for each row.
+void predict_numbers(const Table& scores, const LinearModel& model, Output output,
+                     bool is_one_vs_rest, double* out);
+void predict_labels(const Table& scores, const LinearModel& model, const LabelWriter& writer);
+
 // X * coefficients, whose rows past the columns of X are ignored.
 Table multiply(const Matrix& matrix, const Table& coefficients);
 

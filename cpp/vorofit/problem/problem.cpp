@@ -20,7 +20,7 @@ Indices Problem::cancelling_columns(const Table& theta) const {
   Indices found;
   if (!columns || columns->largest_size * theta.cwiseAbs().maxCoeff() < kCancellingTerm)
     return found;
-  const Vector terms = columns->usual_sizes.cwiseProduct(theta.cwiseAbs().rowwise().maxCoeff());
+  const Vector terms = columns->usual_sizes.cwiseProduct(largest_in_rows(theta));
   for (Index j = 0; j + 1 < width(); ++j) {
     if (terms[j] >= kCancellingTerm) found.push_back(j);
   }

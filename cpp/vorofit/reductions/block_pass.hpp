@@ -31,12 +31,12 @@ class BlockPass {
   // Loads each block of the part, and calls action(its rows).
   template <class Action>
   void for_each(const Action& action) {
-    Index position = part_.begin;
+    position = part_.begin;
     for_each_block(rows_.selection(), part_, block_rows, [&](Selection own) {
       boosts = rows_.boosts() ? rows_.boosts() + position : nullptr;
-      position += own.count;
       load(own);
       action(own);
+      position += own.count;
     });
   }
 
@@ -53,6 +53,7 @@ class BlockPass {
   const Index block_rows;
   const std::unique_ptr<Block> block;
   LossLines lines;
+  Index position = 0;              // of the block among the rows
   const double* boosts = nullptr;  // of the block's rows; already in their weights
 
  private:
@@ -93,11 +94,14 @@ auto sum_blocks(const Rows& rows, const Predictor& predictor, PassSize size,
       PreciseColumns::cycles_per_row(size_of(predictor.precise), predictor.lines());
   const Index stripes =
       count_stripes(static_cast<double>(rows.count()) * cycles_per_row, size.partial_numbers);
-  return sum_stripes(rows, block_rows, stripes, [&](Range part) {
-    BlockPass pass(rows, predictor, coefficients, part, block_rows, Use::products,
-                   size.other_lines);
-    return sum_part(pass);
-  });
+  return sum_stripes(
+      rows, block_rows, stripes,
+      [&](Range part) {
+        BlockPass pass(rows, predictor, coefficients, part, block_rows, Use::products,
+                       size.other_lines);
+        return sum_part(pass);
+      },
+      size.partial_numbers);
 }
 
 }  // namespace vorofit

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "vorofit/reductions/rows.hpp"
 
 namespace vorofit {
@@ -26,20 +28,27 @@ class Responses {
 // Every other pass starts from the end, where the one before left rows in cache.
 inline thread_local bool is_backwards = false;
 
-// Merges sum_part(range of positions among `rows`) over stripes, in their order.
+// Merges sum_part(range of positions among `rows`) over stripes, in their order. Large results are
+// summed in waves, so that there is no more than one for each thread at a time.
 template <class SumPart>
-auto sum_stripes(const Rows& rows, Index block_rows, Index stripes, const SumPart& sum_part) {
+auto sum_stripes(const Rows& rows, Index block_rows, Index stripes, const SumPart& sum_part,
+                 Index partial_numbers = 0) {
+  constexpr Index kMostHeldNumbers = 1 << 20;
   rows.count_pass();
   stripes = std::min(stripes, divide_up(rows.count(), block_rows));
   if (stripes <= 1) return sum_part(Range{0, rows.count()});
-  std::vector<decltype(sum_part(Range{}))> parts(stripes);
+  const Index wave = stripes * partial_numbers <= kMostHeldNumbers ? stripes : thread_limit();
+  std::optional<decltype(sum_part(Range{}))> total;
   is_backwards = stripes > 4 && !is_backwards;
-  parallel_for(stripes, [&, last = is_backwards ? stripes - 1 : 0](Index task) {
-    const Index stripe = std::abs(last - task);
-    parts[stripe] = sum_part(split(rows.count(), stripe, stripes, block_rows));
-  });
-  for (Index stripe = 1; stripe < stripes; ++stripe) parts[0].merge(parts[stripe]);
-  return std::move(parts[0]);
+  for (Index first = 0; first < stripes; first += wave) {
+    std::vector<decltype(sum_part(Range{}))> parts(std::min(wave, stripes - first));
+    parallel_for(size_of(parts), [&, last = is_backwards ? size_of(parts) - 1 : 0](Index task) {
+      const Index at = std::abs(last - task);
+      parts[at] = sum_part(split(rows.count(), first + at, stripes, block_rows));
+    });
+    for (auto& part : parts) total ? total->merge(part) : void(total = std::move(part));
+  }
+  return std::move(*total);
 }
 
 }  // namespace vorofit

@@ -4,6 +4,7 @@
 
 #include "vorofit/problem/units.hpp"
 #include "vorofit/routes.hpp"
+#include "vorofit/solvers/dual/choice.hpp"
 #include "vorofit/solvers/quasi_newton.hpp"
 
 namespace vorofit {
@@ -81,12 +82,12 @@ DescentReport descend_to(Problem problem, double target, DescentOptions descent,
 
 // From `point` to the answer, both in the problem's units.
 Report solve(const Problem& problem, Options options, const std::optional<DescentOptions>& descent,
-             Point& point) {
+             Point& point, std::shared_ptr<DualState>& dual) {
   options.tolerance = std::max(options.tolerance, kLeastTolerance);
   Table theta = descent ? point.theta : Table();
   const Options of_reference{
       std::clamp(kReferenceShare * options.tolerance, kLeastTolerance / 2, 1e-8)};
-  const Outcome outcome = minimise(problem, descent ? of_reference : options, point);
+  const Outcome outcome = minimise(problem, descent ? of_reference : options, point, dual);
   Report report{outcome.stop, outcome.certificate.gap,
                 std::min(std::max<Index>(static_cast<Index>(std::ceil(outcome.iterations)), 1),
                          options.most_iterations),
@@ -95,6 +96,7 @@ Report solve(const Problem& problem, Options options, const std::optional<Descen
   if (outcome.stop == Stop::rounding) report.cancelling = most_cancelling(problem, point.theta);
   if (!descent) return report;
 
+  if (point.gradient.size() == 0) point = problem.evaluate(std::move(point.theta));
   const double room = outcome.certificate.gap < options.tolerance
                           ? options.tolerance - outcome.certificate.gap
                           : options.tolerance;
@@ -221,8 +223,7 @@ Problem LogisticFitter::problem(const LogisticObjective& objective, Index positi
 }
 
 LogisticFit LogisticFitter::fit(const LogisticObjective& objective, const Options& options,
-                                const Table& start,
-                                const std::optional<DescentOptions>& descent) const {
+                                const Table& start, const std::optional<DescentOptions>& descent) {
   const Index fits = objective.is_one_vs_rest ? objective.lines() : 1,
               lines = objective.lines() / fits;
   LogisticFit fit{Table::Zero(source_.shape().columns + 1, objective.lines()),
@@ -239,11 +240,15 @@ LogisticFit LogisticFitter::fit(const LogisticObjective& objective, const Option
       };
     }
     Point point = null_model(present.problem, present.shares);
-    if (start.size() > 0)
+    std::shared_ptr<DualState> dual;
+    if (fits == 1 && start.size() > 0 && suits_dual_ascent(present.problem)) dual = dual_;
+    if (fits == 1) dual_.reset();
+    if (start.size() > 0 && !dual)
       try_warm_start(present.problem,
                      from_user(present.problem, present.own_lines(start.middleCols(number, lines))),
                      point);
-    fit.reports[number] = solve(present.problem, std::move(own), descent, point);
+    fit.reports[number] = solve(present.problem, std::move(own), descent, point, dual);
+    if (fits == 1) dual_ = std::move(dual);
     result = present.to_user(point.theta);
   };
   // Classes side by side while the data stays in cache; a larger pass uses all threads itself.

@@ -39,10 +39,11 @@ class LogisticFitter {
   LogisticFitter(const Source& source, const LogisticObjective& objective, bool is_for_descent);
   LogisticFitter(const LogisticFitter&) = delete;
 
-  // `start` may be empty. With `descent`, the answer is that of plain descent on standardised
-  // columns, and its costs are the objective over the total weight.
+  // `start` may be empty; if not, what the last fit has left may serve instead. With `descent`, the
+  // answer is that of plain descent on standardised columns, and its costs are the objective over
+  // the total weight.
   LogisticFit fit(const LogisticObjective& objective, const Options& options, const Table& start,
-                  const std::optional<DescentOptions>& descent) const;
+                  const std::optional<DescentOptions>& descent);
 
   // For one-vs-rest, that of `positive_class`; otherwise that is negative.
   Problem problem(const LogisticObjective& objective, Index positive_class) const;
@@ -51,6 +52,7 @@ class LogisticFitter {
   Table copy_;
   Source source_;
   std::shared_ptr<const Columns> columns_;
+  std::shared_ptr<DualState> dual_;
 };
 
 }  // namespace vorofit

@@ -5,6 +5,8 @@
 
 #include "vorofit/certificate/separation.hpp"
 #include "vorofit/reductions/precise_columns.hpp"
+#include "vorofit/solvers/dual/ascent.hpp"
+#include "vorofit/solvers/dual/choice.hpp"
 #include "vorofit/solvers/newton.hpp"
 #include "vorofit/solvers/orthant_wise.hpp"
 #include "vorofit/solvers/proximal_newton.hpp"
@@ -58,18 +60,20 @@ class Attempt {
         return verdict().value_or(Stop::iteration_limit);
       if (!solver_.step()) {
         // A stronger solver will go on, and a proof from here would cost more than that.
-        const bool is_hopeless = effort_ != Effort::thorough && !problem_.penalty.is_smooth() &&
+        const bool is_hopeless = effort_ != Effort::thorough && solver_.has_tight_guess() &&
                                  !(guess.bound <= options_.tolerance);
         return is_hopeless ? Stop::rounding : verdict(true).value_or(Stop::rounding);
       }
-      if (options_.observe &&
-          options_.observe(static_cast<Index>(outcome_.iterations), guess.distance, point_.theta))
+      if (!options_.observe) continue;
+      solver_.update_point();
+      if (options_.observe(static_cast<Index>(outcome_.iterations), guess.distance, point_.theta))
         return verdict().value_or(Stop::observer);
     }
   }
 
  private:
   std::optional<Stop> verdict(bool has_stalled = false) {
+    solver_.update_point();
     const Certificate& certificate = outcome_.certificate =
         certify(problem_, point_, solver_.hint(), effort_, options_.tolerance);
     const bool is_spent =
@@ -129,15 +133,31 @@ Indices affordable_precise_columns(const Problem& problem) {
 
 }  // namespace
 
-Outcome minimise(Problem problem, const Options& options, Point& point) {
+Outcome minimise(Problem problem, const Options& options, Point& point,
+                 std::shared_ptr<DualState>& dual) {
   Outcome outcome;
   const auto attempt = [&](Solver&& solver, Effort effort) {
     outcome.stop = Attempt(problem, options, point, solver, effort, outcome).run();
   };
   const bool is_smooth = problem.penalty.is_smooth();
+  if (suits_dual_ascent(problem)) {
+    Point proposed = point;
+    DualAscent solver(problem, proposed, dual);
+    outcome.stop = Attempt(problem, options, proposed, solver, Effort::quick, outcome).run();
+    if (outcome.stop != Stop::rounding) {
+      point = std::move(proposed);
+      return outcome;
+    }
+    if (solver.gap() < kUsefulDualGap) {
+      solver.update_point();
+      remove_common_shift(proposed.theta);
+      point = problem.evaluate(std::move(proposed.theta));
+    }
+    dual.reset();
+  }
   if (is_smooth) {
-    outcome.iterations = start_in_row_span(problem, first_goal(problem, options),
-                                           static_cast<double>(options.most_iterations), point);
+    outcome.iterations += start_in_row_span(problem, first_goal(problem, options),
+                                            static_cast<double>(options.most_iterations), point);
     attempt(QuasiNewton(problem, point), Effort::quick);
   } else {
     const bool is_orthant_wise = OrthantWise::suits(problem);

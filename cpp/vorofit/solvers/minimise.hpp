@@ -8,6 +8,8 @@
 
 namespace vorofit {
 
+class DualState;
+
 struct Options {
   double tolerance = 1e-8;  // on (f - f*) / f*
   bool polishes = true;     // small and unpenalised fits, to machine precision
@@ -25,7 +27,9 @@ struct Outcome {
   const char* method = "";
 };
 
-// Moves the point to the minimum of a logistic or softmax problem. It may come without a gradient.
-Outcome minimise(Problem problem, const Options& options, Point& point);
+// Moves the point to the minimum of a logistic or softmax problem. It may come and go without a
+// gradient. `dual` is what dual ascent kept from a fit of the same rows, if anything.
+Outcome minimise(Problem problem, const Options& options, Point& point,
+                 std::shared_ptr<DualState>& dual);
 
 }  // namespace vorofit

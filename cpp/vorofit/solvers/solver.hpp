@@ -33,6 +33,11 @@ class Solver {
   // Whether machine precision is only a few cheap steps further.
   virtual bool polishes() const { return false; }
 
+  // Whether a proof is hopeless while its guess of the bound is too large.
+  virtual bool has_tight_guess() const { return !problem_.penalty.is_smooth(); }
+  // A solver with a state of its own may leave the point behind until it is needed.
+  virtual void update_point() {}
+
   double iterations() const { return iterations_; }
   const Table& direction() const { return direction_; }
 

@@ -79,6 +79,45 @@ constexpr double kUsualPasses = 60;  // of a fit without it
 constexpr double kPassesPerIteration = 15;
 constexpr double kSpanGoalShare = 1e-4;
 
+// The choice of dual ascent. Its passes grow with the root of the load, and those of the
+// quasi-Newton solver with the root of the classes.
+constexpr double kLeastDualPasses = 10, kDualPassesPerRootLoad = 7;
+constexpr double kUsualCurvature = 0.3, kUsualLoad = 4;  // before either is measured
+constexpr double kLeastQuasiNewtonPasses = 5, kPassesPerRootClass = 4, kStiffnessPower = 0.4,
+                 kMostPassesPerRootClass = 25;
+constexpr double kTallnessPower = 0.7;
+constexpr double kCyclesPerCoefficient = 32;  // of a quasi-Newton step, beside its pass
+constexpr double kVisitCycles = 330, kDenseProductCycles = 1.5, kSparseProductCycles = 8;
+constexpr double kLeastSharedProducts = 750;  // of an entry and 16 classes, in a visit
+constexpr double kMostStiffness = 1e9;
+constexpr double kDualBytesPerEntry = 32, kDualBytes = 1e9;  // that its probabilities may take
+// It gives way to the quasi-Newton solver at float32's limit, or if it is the slower after all.
+constexpr double kLeastDualGap = 1e-12, kNearDualGap = 1e-4;
+constexpr double kUsefulDualGap = 1e-2;          // further out, its point is a poor start
+constexpr double kSettledCurvature = 0.85;       // share of what it was two epochs before
+constexpr double kLeastSettledCurvature = 0.05;  // with less, the other solver is slower still
+constexpr double kLeastDualAdvance = 30;         // of the gap, in the passes of a usual fit
+
+// Its epochs. The second ridge keeps the mean load near kMeanLoad.
+constexpr double kFirstCurvature = 0.1;
+constexpr double kMeanLoad = 2, kShareSlack = 1.5, kMostShareChange = 3;
+constexpr Index kFullEpochs = 2;  // the first ones, which visit every row
+constexpr float kLeastVisits = 0.15f, kVisitsPerLoad = 0.1f, kVisitsPerNeed = 0.5f;
+constexpr double kLeastVisitsPerRootGap = 2;
+constexpr float kMostRounds = 32;
+constexpr double kMostSumShrinkage = 100;  // of their squares, before the sums are taken again
+// An intercept's step is a share of a row's stiffness, plus about the inverse of its class's rows.
+constexpr double kInterceptStiffness = 0.2, kInterceptRows = 1.25, kLeastClassRows = 1e-6;
+constexpr double kSurplusStiffness = 0.25;  // the same share, for what a surplus adds to the bound
+
+// Its blocks.
+constexpr Index kClassesPerBlockRow = 3, kLeastBlockRows = 16, kMostBlockRows = 64;
+constexpr Index kLeastTaskProducts = 12000;  // of registers, in one turn
+constexpr Index kMostDualTasks = 64;
+constexpr Index kLeastHalfColumns = 32, kLeastSliceColumns = 256;
+constexpr Index kChunkColumns = 64;
+constexpr float kDampingRate = 0.05f, kShortestBlockStep = 0.6f;
+
 // The schedule of curvature models.
 constexpr double kFirstModelPasses = 12;
 constexpr double kBudgetPerCycleSpent = 1.2;

@@ -158,7 +158,7 @@ void run_in_pool(Index tasks, const std::function<void(Index)>& task) {
 Index count_stripes(double cycles, Index partial_size) {
   // With s stripes on many threads the time is cycles / s + overhead * s.
   const double overhead = 10000 + 4 * static_cast<double>(partial_size);
-  constexpr Index kMostStripes = 64, kMostPartialNumbers = 1 << 20;
+  constexpr Index kMostStripes = 64, kMostPartialNumbers = 1 << 26;
   Index stripes = 1;
   while (stripes < kMostStripes &&
          4 * static_cast<double>(stripes * stripes) * overhead <= cycles &&

@@ -75,6 +75,7 @@ class Thresholds:
     low_rank_columns: int
     exact_entries: int
     hessian_price: float
+    dual_price: float
     orthant_classes: int
     column_copy_bytes: float
     wide_columns: int
@@ -110,6 +111,18 @@ def numbers(
 ) -> Array: ...
 def labels(
     X: _Matrix, rows: Array | None, coef: Array, intercept: Array, classes: Array, /
+) -> Array: ...
+def numbers_by_columns(
+    transposed: _Matrix,
+    coef: Array,
+    intercept: Array | None,
+    output: int,
+    is_one_vs_rest: bool,
+    is_flat: bool,
+    /,
+) -> Array: ...
+def labels_by_columns(
+    transposed: _Matrix, coef: Array, intercept: Array, classes: Array, /
 ) -> Array: ...
 def mesh_labels(
     xs: Array, ys: Array, centres: Array | None, coef: Array, intercept: Array, classes: Array, /

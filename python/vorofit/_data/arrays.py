@@ -24,6 +24,11 @@ class Compressed(NamedTuple):
     offsets: Array
     shape: tuple[int, int]
 
+    def take(self, rows: Array) -> "Compressed":
+        from scipy.sparse import csr_array
+
+        return _parts(csr_array(self[:3], shape=self.shape)[rows], (len(rows), self.shape[1]), "X")
+
 
 def is_sparse(values: object) -> bool:
     # An object cannot be of a class whose module was never imported.
@@ -159,18 +164,30 @@ def _check_sparse_structure(X: Any, name: str) -> None:
             raise ValueError(f"{name} is a sparse matrix with indices out of range for {X.shape}")
 
 
+def _parts(X: Any, shape: tuple[int, int], name: str) -> Compressed:
+    return Compressed(
+        np.require(as_numbers(X.data, name), np.float64, "C"),
+        np.require(X.indices, np.int32, ["C", "A"]),
+        np.require(X.indptr, np.int64, ["C", "A"]),
+        shape,
+    )
+
+
+def transposed_if_by_columns(X: Any, name: str = "X") -> Compressed | None:
+    """The transpose of a CSC matrix, on the same arrays. Entries may be given twice."""
+    if type(X) is np.ndarray or not (is_sparse(X) and X.format == "csc" and X.shape[0] < 2**31):
+        return None
+    require_table(X.shape, name)
+    _check_sparse_structure(X, name)
+    return _parts(X, X.shape[::-1], name)
+
+
 def _as_compressed(X: Any, name: str) -> Compressed:
     require_table(X.shape, name)
     if X.shape[1] >= 2**31:
         raise ValueError(f"{name} has {X.shape[1]} columns; the limit is 2**31 - 1")
     _check_sparse_structure(X, name)
-    rows = X.tocsr()
-    compressed = Compressed(
-        np.require(as_numbers(rows.data, name), np.float64, "C"),
-        np.require(rows.indices, np.int32, ["C", "A"]),
-        np.require(rows.indptr, np.int64, ["C", "A"]),
-        X.shape,
-    )
+    compressed = _parts(X.tocsr(), X.shape, name)
     return _without_duplicates(compressed) if core.has_duplicates(compressed) else compressed
 
 

@@ -91,11 +91,6 @@ def _require_enough_classes(classes: Array, shape: tuple[int, ...]) -> None:
             f"y has only one class, {classes[0]!r}, in rows of positive weight; a classifier needs "
             "at least 2 classes"
         )
-    if len(classes) > max(1000, shape[0] // 2):
-        raise ValueError(
-            f"y has {len(classes):,} classes in {shape[0]:,} rows. Above 1,000 classes the limit "
-            "is one for every two rows; is y an identifier or a measurement?"
-        )
     require_within_limit("classes", len(classes), "y")
     lines = len(classes) if len(classes) > 2 else 1
     require_within_limit("coefficients", lines * shape[1], "the classes of y by the columns of X")

@@ -24,9 +24,12 @@ class Data(Protocol):
 
 
 class LocalData:
-    """Data in this process's memory. `class_weights` multiply the weights, by the numbers in y."""
+    """Data in this process's memory. `class_weights` multiply the weights, by the numbers in y.
 
-    __slots__ = ("X", "class_weights", "shape", "target_shape", "weights", "y")
+    With `chosen_rows`, only those rows of a dense X count, and y and the weights are for them.
+    """
+
+    __slots__ = ("X", "chosen_rows", "class_weights", "shape", "target_shape", "weights", "y")
     is_local = True
 
     def __init__(
@@ -35,13 +38,22 @@ class LocalData:
         y: Array,
         weights: Array | None,
         class_weights: Array | None = None,
+        chosen_rows: Array | None = None,
     ) -> None:
         self.X, self.y, self.weights, self.class_weights = X, y, weights, class_weights
-        self.shape: tuple[int, ...] = X.shape
+        self.chosen_rows = chosen_rows
+        self.shape: tuple[int, ...] = X.shape if chosen_rows is None else (len(y), X.shape[1])
         self.target_shape: tuple[int, ...] = y.shape[1:]
 
     def map(self, function: Callable[["LocalData", int], Result]) -> list[Result]:
         return [function(self, 0)]
+
+    def subset(self, rows: Array) -> "LocalData":
+        """These rows of whole data. A dense X is not copied."""
+        weights = None if self.weights is None else self.weights[rows]
+        if isinstance(self.X, Compressed):
+            return LocalData(self.X.take(rows), self.y[rows], weights, self.class_weights)
+        return LocalData(self.X, self.y[rows], weights, self.class_weights, rows)
 
 
 def _local_data(

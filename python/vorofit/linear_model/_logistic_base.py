@@ -165,9 +165,10 @@ class LogisticBase(CallbackSupportMixin, LinearClassifier):
         shown = [column if names is None else names[column] for column in report.cancelling[:10]]
         more = " and others" if len(report.cancelling) > len(shown) else ""
         return (
-            f"float64 cannot hold the optimum: the terms of columns {shown}{more} cancel too many "
-            f"digits, and the solver proved {proved}. Centre these columns before forming powers "
-            "or products of them, and replace near-copies by their differences."
+            f"float64 cannot hold the optimum, or cannot confirm it: the terms of columns {shown}"
+            f"{more} cancel too many digits, and the solver proved {proved}. Centre these columns "
+            "before forming powers or products of them, and replace near-copies by their "
+            "differences."
         )
 
     def _attributes(

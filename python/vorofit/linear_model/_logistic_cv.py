@@ -1,6 +1,7 @@
 """LogisticRegressionCV."""
 
 import math
+from collections.abc import Callable
 from numbers import Integral
 from typing import Any, NamedTuple, Self
 
@@ -43,12 +44,24 @@ class _Paths(NamedTuple):
     passes: list[float]
 
 
+def _gap_shower(report: Report | None, place: str) -> Callable[..., bool] | None:
+    """An observer of one fit, which notes its gap beside the bar."""
+    if report is None:
+        return None
+
+    def observe(iteration: int, gap: float, *coefficients: Array) -> bool:
+        report(note=f"{place}, gap {gap:.0e}", advances=False)
+        return False
+
+    return observe
+
+
 class LogisticRegressionCV(LogisticBase):
     """`LogisticRegression` with C and l1_ratio chosen by cross-validation.
 
     The arguments and attributes are those of scikit-learn's class, with `multi_class` and
-    `learning_rate` as in `LogisticRegression`. Each fold is a set of weights on the one X, and each
-    fit along a path starts from the one before. One-vs-rest models share one C. `gap_` is that of
+    `learning_rate` as in `LogisticRegression`. A fold reads only its own rows of the one X,
+    and each fit along a path goes on from the one before. One-vs-rest models share one C. `gap_` is that of
     the refit, and inf with `refit=False`.
     """
 
@@ -140,7 +153,7 @@ class LogisticRegressionCV(LogisticBase):
         for_scorer: dict[str, Any],
         report: Report | None,
     ) -> _Paths:
-        design, codes, weights = rows.X, rows.y, rows.weights
+        design, codes = rows.X, rows.y
         grid = (len(folds), len(ratios), len(Cs))
         thetas = np.empty((*grid, design.shape[1] + 1, len(classes) if len(classes) > 2 else 1))
         paths = _Paths(thetas, np.empty(grid), np.empty(grid, np.int32), [], [])
@@ -148,14 +161,10 @@ class LogisticRegressionCV(LogisticBase):
         model.classes_, model.n_features_in_ = classes, design.shape[1]
         every_row = np.arange(len(codes))
         for fold, (train, test) in enumerate(folds):
-            counts = np.bincount(every_row[train], minlength=len(codes))
-            fold_rows = LocalData(
-                design,
-                codes,
-                counts if weights is None else counts * weights,
-                rows.class_weights,
-            )
-            fitter = core.LogisticFitter(fold_rows)
+            train_rows = np.sort(every_row[train]).astype(np.int64, copy=False)
+            if not len(train_rows):
+                raise ValueError(f"cv gives fold {fold} no rows to train on")
+            fitter = core.LogisticFitter(rows.subset(train_rows))
             subset = RowSubset(design, np.ascontiguousarray(every_row[test]))
             parameters = _check_method_params(codes, for_scorer, subset.rows)
             score = fold_scorer(self._scoring(), X, subset, codes[test], classes, parameters)
@@ -164,9 +173,10 @@ class LogisticRegressionCV(LogisticBase):
                 for position in np.argsort(Cs):
                     solution = self._solve(
                         fitter,
-                        fold_rows,
+                        rows,
                         self._objective(len(classes), Cs[position], l1_ratio),
                         start,
+                        _gap_shower(report, f"fold {fold + 1}, C {Cs[position]:.3g}"),
                     )
                     model.C, model.coef_, model.intercept_ = (
                         Cs[position],
@@ -258,7 +268,7 @@ class LogisticRegressionCV(LogisticBase):
                 core.LogisticFitter(rows),
             )
             if self.refit:
-                solution = self._solve(fitter, rows, objective, theta)
+                solution = self._solve(fitter, rows, objective, theta, _gap_shower(report, "refit"))
             else:
                 solution = paths.solutions[-1]._replace(
                     coef=theta[:-1].T.copy(), intercept=theta[-1]
