@@ -69,7 +69,8 @@ def test_a_tolerance_beyond_float32_goes_on_in_float64(rng):
     X, y = embeddings(rng, 300, 20, 12)
     routes_taken()
     model = fit_by_dual(X, y, tol=1e-7)
-    assert "dual_ascent" in routes_taken() and model.solver_ != "dual-ascent"
+    assert "dual_ascent" in routes_taken()
+    assert model.solver_ != "dual-ascent"
     assert logistic_gap(model, X, y) <= model.gap_ <= 1e-13
 
 
@@ -77,7 +78,8 @@ def test_a_poor_choice_is_left(rng):
     X, y = rng.normal(size=(3000, 200)) * np.geomspace(0.3, 100, 200), rng.integers(16, size=3000)
     routes_taken()
     model = vf.LogisticRegression().fit(X, y)
-    assert "dual_ascent" in routes_taken() and model.solver_ != "dual-ascent"
+    assert "dual_ascent" in routes_taken()
+    assert model.solver_ != "dual-ascent"
     assert logistic_gap(model, X, y) <= model.gap_ <= 1e-8
 
 
@@ -102,7 +104,8 @@ def test_rows_and_classes_of_no_weight(rng):
     weights = rng.integers(0, 3, len(y))
     model = fit_by_dual(X, y, weights, class_weight={3: 0})
     kept = np.arange(10) != 3
-    assert model.solver_ == "dual-ascent" and 3 not in model.predict(X)
+    assert model.solver_ == "dual-ascent"
+    assert 3 not in model.predict(X)
     model.coef_, model.intercept_ = model.coef_[kept], model.intercept_[kept]
     assert logistic_gap(model, X, y, weights=weights * (y != 3)) <= model.gap_ <= 1e-8
 
@@ -174,7 +177,8 @@ def test_a_fold_does_not_read_its_test_rows(rng, shape, l1_ratio):
 def test_a_verbose_search_shows_the_gap_and_changes_nothing(rng, capsys):
     X, y = embeddings(rng, 600, 160, 40)
     shown = vf.LogisticRegressionCV(Cs=2, cv=2, verbose=1).fit(X, y)
-    assert "refit, gap " in (text := capsys.readouterr().err) and "4/4" in text
+    assert "refit, gap " in (text := capsys.readouterr().err)
+    assert "4/4" in text
     assert_array_equal(shown.coef_, vf.LogisticRegressionCV(Cs=2, cv=2).fit(X, y).coef_)
 
 

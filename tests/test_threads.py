@@ -57,6 +57,10 @@ def test_any_number_of_threads_gives_the_same_bits(job):
     assert_array_equal(results[0], results[2])
 
 
+def test_a_thousand_classes_have_work_for_64_threads():
+    assert vf._core.core.task_counts(200_000, 512, 1000) == (64, 64)
+
+
 def test_eight_python_threads_at_once():
     expected = [job() for job in JOBS.values()]
     with ThreadPoolExecutor(8) as pool:

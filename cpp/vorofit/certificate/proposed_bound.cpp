@@ -60,7 +60,9 @@ ProposedBound bound_by_proposal(const Problem& problem, const Table& theta, cons
   double doubt = kSumRounding;
   if (factor) {
     Vector left = slopes.row(last),
-           noise = kSumRounding * flows.total * hashed_vector(problem.lines);
+           noise = 4 * kSumRounding * flows.outflows.cwiseProduct(hashed_vector(problem.lines));
+    // A row's residuals add up to 0, and so do their errors.
+    for (Vector* errors : {&left, &noise}) errors->array() -= errors->mean();
     factor->solve(left);
     factor->solve(noise);
     doubt += 2 * (spread(left) + spread(noise));
@@ -76,14 +78,13 @@ ProposedBound bound_by_proposal(const Problem& problem, const Table& theta, cons
         ((slopes.col(k).head(count).array() + ridges * theta.col(k).head(count).array()).square() *
          inverses)
             .sum();
-  const double weight = problem.total_weight(),
+  const double moved = flows.outflows.sum(), weight = problem.total_weight(),
                stiffness = (problem.columns->mean_squares.head(count).array() * inverses).sum(),
                divergence =
-                   std::max(found.divergence, 0.0) + kSumRounding * 10 * (flows.total + point.loss);
-  result.excess =
-      (1 + 2 * doubt) * square(std::sqrt(divergence) + doubt * std::sqrt(2 * flows.total) +
-                               score_rounding(problem, point)) +
-      square(std::sqrt(of_ridge) + 2 * doubt * std::sqrt(weight * flows.total * stiffness));
+                   std::max(found.divergence, 0.0) + kSumRounding * 10 * (moved + point.loss);
+  result.excess = (1 + 2 * doubt) * square(std::sqrt(divergence) + doubt * std::sqrt(2 * moved) +
+                                           score_rounding(problem, point)) +
+                  square(std::sqrt(of_ridge) + 2 * doubt * std::sqrt(weight * moved * stiffness));
   return result;
 }
 

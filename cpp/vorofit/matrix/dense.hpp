@@ -49,7 +49,7 @@ class DenseMatrix final : public Matrix {
   Selection chosen_rows_;  // without a list: all
 };
 
-// Of a matrix that is known to be dense.
+// Of a matrix that is known to be dense, and to have all its rows.
 inline const View& dense_view(const Matrix& matrix) {
   return dynamic_cast<const DenseMatrix&>(matrix).view();
 }

@@ -37,7 +37,7 @@ Flows::Result Flows::over(const Rows& rows) const {
   return sum_stripes(
       untallied, kBlockRows, stripes,
       [&](Range part) {
-        Result sums{Vector::Zero(classes), Table::Zero(classes, classes)};
+        Result sums{Vector::Zero(classes), Table::Zero(classes, classes), Vector::Zero(classes)};
         Responses responses(rows, labels, 1, kBlockRows);
         const Panel q(classes, kBlockRows), others(1, kBlockRows), totals(classes, kLanes);
         for (Index k = 0; k < classes; ++k) fill(totals[k], kLanes, 0);
@@ -53,7 +53,7 @@ Flows::Result Flows::over(const Rows& rows) const {
             double* links = &sums.links(0, label);
             for (Index k = 0; k < classes; ++k) links[k] += kept * q[k][i];
             q[label][i] = -others[0][i];
-            sums.total += weights[i] * others[0][i];
+            sums.outflows[label] += weights[i] * others[0][i];
           }
           for (Index k = 0; k < classes; ++k) {
             for (Index at = 0; at < own.count; at += kLanes)

@@ -15,12 +15,12 @@ struct Flows {
   struct Result {
     Vector surpluses;  // W (Q - Y), summed over the rows
     Table links;       // (k, y): the sum of w q_k q_y over the rows of label y
-    double total = 0;  // of w (1 - q_y)
+    Vector outflows;   // the sum of w (1 - q_y) over the rows of each label
 
     void merge(const Result& other) {
       surpluses += other.surpluses;
       links += other.links;
-      total += other.total;
+      outflows += other.outflows;
     }
   };
   Result over(const Rows& rows) const;

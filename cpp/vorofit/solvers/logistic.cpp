@@ -203,6 +203,10 @@ LogisticFitter::LogisticFitter(const Source& source, const LogisticObjective& ob
       !DenseMatrix::keeps_rows(shape.columns, objective.lines())) {
     copy_ = as_table(*source_.rows().matrix);
     source_ = source_.with_matrix(std::make_shared<DenseMatrix>(view_of(copy_)));
+    if (columns.maxima.size() == 0) {
+      columns.maxima.setOnes(shape.columns + 1);
+      columns.maxima.head(shape.columns) = copy_.cwiseAbs().colwise().maxCoeff();
+    }
   }
   columns_ = std::make_shared<Columns>(std::move(columns));
 }

@@ -131,6 +131,21 @@ Indices affordable_precise_columns(const Problem& problem) {
   return columns;
 }
 
+// Leaves the point as it was if the solver gives up while still far from the minimum.
+void attempt_dual_ascent(const Problem& problem, const Options& options, Point& point,
+                         std::shared_ptr<DualState>& dual, Outcome& outcome) {
+  Point proposed = point;
+  DualAscent solver(problem, proposed, dual);
+  outcome.stop = Attempt(problem, options, proposed, solver, Effort::quick, outcome).run();
+  if (outcome.stop != Stop::rounding) {
+    point = std::move(proposed);
+  } else if (solver.gap() < kUsefulDualGap) {
+    solver.update_point();
+    remove_common_shift(proposed.theta);
+    point = problem.evaluate(std::move(proposed.theta));
+  }
+}
+
 }  // namespace
 
 Outcome minimise(Problem problem, const Options& options, Point& point,
@@ -141,18 +156,8 @@ Outcome minimise(Problem problem, const Options& options, Point& point,
   };
   const bool is_smooth = problem.penalty.is_smooth();
   if (suits_dual_ascent(problem)) {
-    Point proposed = point;
-    DualAscent solver(problem, proposed, dual);
-    outcome.stop = Attempt(problem, options, proposed, solver, Effort::quick, outcome).run();
-    if (outcome.stop != Stop::rounding) {
-      point = std::move(proposed);
-      return outcome;
-    }
-    if (solver.gap() < kUsefulDualGap) {
-      solver.update_point();
-      remove_common_shift(proposed.theta);
-      point = problem.evaluate(std::move(proposed.theta));
-    }
+    attempt_dual_ascent(problem, options, point, dual, outcome);
+    if (outcome.stop != Stop::rounding) return outcome;
     dual.reset();
   }
   if (is_smooth) {

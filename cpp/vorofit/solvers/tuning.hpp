@@ -85,7 +85,7 @@ constexpr double kLeastDualPasses = 10, kDualPassesPerRootLoad = 7;
 constexpr double kUsualCurvature = 0.3, kUsualLoad = 4;  // before either is measured
 constexpr double kLeastQuasiNewtonPasses = 5, kPassesPerRootClass = 4, kStiffnessPower = 0.4,
                  kMostPassesPerRootClass = 25;
-constexpr double kTallnessPower = 0.7;
+constexpr double kTallnessPower = 0.7, kEasyClassStiffness = 20;
 constexpr double kCyclesPerCoefficient = 32;  // of a quasi-Newton step, beside its pass
 constexpr double kVisitCycles = 330, kDenseProductCycles = 1.5, kSparseProductCycles = 8;
 constexpr double kLeastSharedProducts = 750;  // of an entry and 16 classes, in a visit
@@ -114,7 +114,7 @@ constexpr double kSurplusStiffness = 0.25;  // the same share, for what a surplu
 constexpr Index kClassesPerBlockRow = 3, kLeastBlockRows = 16, kMostBlockRows = 64;
 constexpr Index kLeastTaskProducts = 12000;  // of registers, in one turn
 constexpr Index kMostDualTasks = 64;
-constexpr Index kLeastHalfColumns = 32, kLeastSliceColumns = 256;
+constexpr Index kLeastHalfColumns = 32, kLeastSliceColumns = 128;
 constexpr Index kChunkColumns = 64;
 constexpr float kDampingRate = 0.05f, kShortestBlockStep = 0.6f;
 

@@ -16,7 +16,7 @@ namespace vorofit {
 namespace {
 
 // A solver starts a pass every few microseconds, and waking a sleeping thread takes tens.
-constexpr auto kSpinTime = std::chrono::microseconds(200);
+constexpr auto kSpinTime = std::chrono::microseconds(400);
 
 std::atomic<int> limit{1};
 thread_local bool works_alone = false;

@@ -56,7 +56,7 @@ class LogisticRegression(LogisticBase):
         As in scikit-learn, always in float64.
     gap_ : float
         A proven upper bound on (f - f*) / f for the objective f; inf if there is none.
-    solver_ : "newton", "lbfgs", "proximal-newton" or "gd"
+    solver_ : "newton", "lbfgs", "dual-ascent", "proximal-newton" or "gd"
     n_passes_ : float
         How many times X was read; on Dask arrays, the rounds.
     cost_history_, learning_rate_

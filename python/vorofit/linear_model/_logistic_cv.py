@@ -61,8 +61,8 @@ class LogisticRegressionCV(LogisticBase):
 
     The arguments and attributes are those of scikit-learn's class, with `multi_class` and
     `learning_rate` as in `LogisticRegression`. A fold reads only its own rows of the one X,
-    and each fit along a path goes on from the one before. One-vs-rest models share one C. `gap_` is that of
-    the refit, and inf with `refit=False`.
+    and each fit along a path goes on from the one before. One-vs-rest models share one C. `gap_`
+    is that of the refit, and inf with `refit=False`.
     """
 
     __module__ = "vorofit"

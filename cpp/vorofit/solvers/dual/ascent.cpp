@@ -83,7 +83,7 @@ Indices DualAscent::order_of(Floats rates) {
   std::vector<Indices> by_round(static_cast<Index>(rounds));
   for (Index at = 0; at < count; ++at) {
     const float start = phases_[at], end = start + rounds * rates[at];
-    for (float visit = 1; visit <= end; ++visit) {
+    for (float visit = 1; visit < end; ++visit) {
       Indices& round =
           by_round[static_cast<Index>(std::min((visit - start) / rates[at], rounds - 1))];
       round.push_back(at);

@@ -21,10 +21,12 @@ double affordable_dual_passes(const Problem& problem, double stiffness) {
              classes = static_cast<double>(problem.lines);
   // More rows a coefficient leave the classes less separable, which suits that solver.
   const double tallness = std::pow(std::max(rows / (columns * classes), 1.0), kTallnessPower);
+  // A ridge that outweighs a class's rows leaves it little to do.
+  const double difficulty = std::min(std::pow(stiffness, kStiffnessPower),
+                                     stiffness * rows / classes / kEasyClassStiffness);
   const double passes =
-      kLeastQuasiNewtonPasses +
-      std::sqrt(classes) * std::min(kPassesPerRootClass * std::pow(stiffness, kStiffnessPower),
-                                    kMostPassesPerRootClass / tallness);
+      kLeastQuasiNewtonPasses + std::sqrt(classes) * std::min(kPassesPerRootClass * difficulty,
+                                                              kMostPassesPerRootClass / tallness);
   double cycles = passes * (problem.pass_cycles() + kCyclesPerCoefficient * columns * classes);
   if (!shape.is_sparse && columns > kWideRatio * rows)
     cycles = std::min(cycles, cycles * rows / columns + RowSpace::kernel_cycles(shape));

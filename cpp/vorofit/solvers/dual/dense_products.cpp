@@ -12,7 +12,7 @@ namespace {
 using namespace tuning;
 
 struct Split {
-  Index block_rows, slices = 1, panels;
+  Index block_rows, slices = 1, panels, most_groups;
 
   Split(Index columns, Index classes) {
     // Rows that share a class interfere, and a block should have few such pairs.
@@ -29,6 +29,7 @@ struct Split {
     while (2 * groups * slices <= tasks && 2 * groups * (kPanelRegisters / 2) <= registers)
       groups *= 2;
     if (panels < 4 * groups) panels = round_up(panels, groups);
+    most_groups = std::clamp<Index>(tasks / slices, 1, panels);
   }
 };
 
@@ -37,7 +38,7 @@ class DenseProducts final : public DualProducts {
   DenseProducts(const DenseMatrix& matrix, Index classes, Split split_up)
       : DualProducts(matrix.shape.columns, classes, split_up.block_rows, split_up.slices),
         matrix_(matrix),
-        groups_(std::min(divide_up(thread_limit(), slices), split_up.panels)),
+        groups_(std::min(divide_up(thread_limit(), slices), split_up.most_groups)),
         length_(single_stride(slice_columns(slices - 1).size() + kColumnStep)),
         moved_squares_(slices * split_up.panels) {
     tasks = slices * groups_;
@@ -139,6 +140,11 @@ class DenseProducts final : public DualProducts {
 };
 
 }  // namespace
+
+Index most_dense_tasks(Index columns, Index classes) {
+  const Split split_up(columns, classes);
+  return split_up.slices * split_up.most_groups;
+}
 
 std::unique_ptr<DualProducts> dense_products(const DenseMatrix& matrix, Index classes) {
   return std::make_unique<DenseProducts>(matrix, classes, Split(matrix.shape.columns, classes));

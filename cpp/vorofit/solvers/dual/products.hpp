@@ -83,6 +83,9 @@ inline DualProducts::DualProducts(Index column_count, Index classes, Index rows,
       scores_(Floats::Zero(slices * rows * stride)),
       row_squares_(Floats::Zero(slices * padded_rows())) {}
 
+// With as many threads.
+Index most_dense_tasks(Index columns, Index classes);
+
 class DenseMatrix;
 class SparseMatrix;
 std::unique_ptr<DualProducts> dense_products(const DenseMatrix& matrix, Index classes);

@@ -15,7 +15,6 @@ namespace {
 
 // Smaller probabilities would end as subnormal numbers, which are slow.
 constexpr float kLeastScore = -50, kTiny = 1e-30f;
-constexpr Index kRowsPerTask = 4;
 
 std::vector<DualRow> dual_rows(const Problem& problem) {
   constexpr Index kBlockRows = 256;
@@ -223,7 +222,7 @@ void Sweeper::run(const Indices& order, Mode mode) {
   const Index size = size_of(order), block_rows = products_.block_rows,
               classes = products_.padded_classes,
               threads = std::min<Index>(thread_limit(), products_.tasks),
-              row_tasks = std::min(threads, divide_up(block_rows, kRowsPerTask));
+              row_tasks = std::min(threads, block_rows);
   Indices matrix_rows(size);
   for (Index at = 0; at < size; ++at) matrix_rows[at] = rows[order[at]].row;
   const auto block = [&](Index number) {
