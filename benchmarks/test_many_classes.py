@@ -43,7 +43,8 @@ def test_fit(contest, ratios, name):
 
 
 def test_weak_penalty(contest):
-    race = many_class_race(*problems.banking77(), 1e4, peers=["newton-cg"])
+    """In float32 the peer never gets there."""
+    race = many_class_race(*problems.banking77(), 1e4, peers=["newton-cg"], peer_form="float64")
     contest("many classes: banking77, C = 10,000", race, 3)
 
 

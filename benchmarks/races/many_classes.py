@@ -11,7 +11,7 @@ from races import logistic_peers
 from races.logistic import objective
 
 
-def many_class_race(X, y, C=1.0, peers=("newton-cg", "lbfgs", "intelex")):
+def many_class_race(X, y, C=1.0, peers=("newton-cg", "lbfgs", "intelex"), peer_form="C order"):
     """As `fit_race`, but f* comes from scikit-learn's Newton steps in float64 from our answer."""
     exact_X = problems.as_float64(X)
 
@@ -26,12 +26,12 @@ def many_class_race(X, y, C=1.0, peers=("newton-cg", "lbfgs", "intelex")):
 
     # scikit-learn's tolerance is on the gradient of the mean loss, which shrinks with the penalty.
     first = 1e-4 if C <= 1 else 1e-5 if C <= 100 else 1e-7
-    solvers = logistic_peers.solvers(X, y, C)
+    solvers = logistic_peers.solvers(problems.FORMS[peer_form](X), y, C)
     return tuned_race(
         ours,
         {name: replace(solvers[name], first_tolerance=first) for name in peers if name in solvers},
         lambda model: objective(exact_X, y, model.coef_, model.intercept_, C),
         converged=converged,
-        problem=(X, y, C),
+        problem=(X, y, C) if peer_form == "C order" else (X, y, C, peer_form),
         details=lambda model: {"passes": float(model.n_passes_)},
     )
