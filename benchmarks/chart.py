@@ -21,7 +21,7 @@ HEADLINES = {
     "logistic: multiclass": "Logistic regression, 50k x 100, 10 classes",
     "logistic: text-like": "Logistic regression, sparse 50k x 50k",
     "many classes: banking77, C = 10": "Sentence embeddings, 10k x 384, 77 classes",
-    "many classes: banking77, 8 rows a class": "The same, with 8 rows a class",
+    "many classes: banking77, 8 rows a class": "Few-shot embeddings, 616 x 384, 77 classes",
     "many classes: MNIST sample": "Images, 5000 x 784, 10 classes",
     "many classes: banking77 tf-idf, C = 10": "Text, sparse 10k x 24k, 77 classes",
     "cross-validation: 20k x 50, 10 C x 5 folds": "Cross-validation, 20k x 50",

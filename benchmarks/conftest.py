@@ -3,6 +3,7 @@
 import json
 from dataclasses import asdict
 from pathlib import Path
+from statistics import geometric_mean
 
 import pytest
 from harness import report
@@ -41,6 +42,21 @@ def contest(benchmark):
 def record():
     """record(case, value, unit, target, met) adds a figure below the table."""
     return lambda *fields: FIGURES.append(report.Figure(*fields))
+
+
+@pytest.fixture(scope="session")
+def mean_of_ratios(record):
+    """The body of a fixture that collects ratios, and reports their geometric mean at the end."""
+
+    def collect(group, cases, target):
+        ratios = []
+        yield ratios
+        if ratios:
+            mean = geometric_mean(ratios)
+            case = f"{group}: geometric mean of {len(ratios)} of {cases} problems"
+            record(case, mean, "x", f"at least {target}", mean >= target)
+
+    return collect
 
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)

@@ -1,7 +1,5 @@
 """Logistic regression to a relative gap of 1e-6."""
 
-from statistics import geometric_mean
-
 import problems
 import pytest
 from races.logistic import cross_validation_race, fit_race, one_vs_rest_race
@@ -10,14 +8,8 @@ from scipy import sparse
 
 
 @pytest.fixture(scope="module")
-def ratios(record):
-    """Collects the ratio of each problem, and reports their geometric mean at the end."""
-    collected = []
-    yield collected
-    if collected:
-        mean = geometric_mean(collected)
-        case = f"logistic: geometric mean of {len(collected)} of {len(problems.LOGISTIC)} problems"
-        record(case, mean, "x", "at least 10", mean >= 10)
+def ratios(mean_of_ratios):
+    yield from mean_of_ratios("logistic", len(problems.LOGISTIC), 10)
 
 
 @pytest.mark.parametrize("name", problems.LOGISTIC)

@@ -1,7 +1,5 @@
 """Classifiers on embeddings, images and text, to a relative gap of 1e-6."""
 
-from statistics import geometric_mean
-
 import numpy as np
 import problems
 import pytest
@@ -27,13 +25,8 @@ CASES = {
 
 
 @pytest.fixture(scope="module")
-def ratios(record):
-    collected = []
-    yield collected
-    if collected:
-        mean = geometric_mean(collected)
-        case = f"many classes: geometric mean of {len(collected)} of {len(CASES)} problems"
-        record(case, mean, "x", "at least 8", mean >= 8)
+def ratios(mean_of_ratios):
+    yield from mean_of_ratios("many classes", len(CASES), 8)
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -49,13 +42,14 @@ def test_weak_penalty(contest):
 
 
 def test_search_for_C(record):
-    """The peer is stopped at the target. Its tolerance is looser than C = 10,000 alone needs."""
+    """The peer is stopped at the target. It has the settings that C = 10,000 alone needs."""
     X, y = problems.banking77()
     seconds, _ = timed(lambda: vf.LogisticRegressionCV().fit(X, y))
-    peer = LogisticRegressionCV(solver="newton-cg", tol=1e-7, max_iter=5000)
+    peer = LogisticRegressionCV(solver="newton-cg", tol=3.2e-7, max_iter=5000)
+    exact_X = problems.as_float64(X)
     try:
         with deadline(8 * seconds):
-            ratio = timed(lambda: peer.fit(X, y))[0] / seconds
+            ratio = timed(lambda: peer.fit(exact_X, y))[0] / seconds
     except TimeoutError:
         ratio = 8
     case = f"many classes: banking77, 10 C x 5 folds in {seconds:.1f} s; the peer takes at least"
