@@ -74,6 +74,12 @@ def test_saturated_and_unfactored_directions_under_a_weak_penalty(seed):
     )
 
 
+@pytest.mark.parametrize("seed", [20783, 21032, 21441, 23081])
+def test_offsets_hide_no_direction_and_no_solver_runs_away(seed):
+    case = hard_fits.draw(seed)
+    assert "FAULT" not in hard_fits.judge(case, *hard_fits.fit(case))
+
+
 @pytest.mark.parametrize("seed", range(2, 13))
 def test_hard_tables_past_the_real_thresholds(seed):
     case = hard_fits.draw(seed, is_large=True)

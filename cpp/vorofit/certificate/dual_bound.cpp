@@ -17,6 +17,8 @@ namespace {
 constexpr double kLargestLoss = 0.5;
 constexpr double kLargestLeftoverShare = 0.1, kLargestUnusedShare = 0.1;
 
+constexpr double kLeastSpreadShare = 1e-10;  // of a mean square: the level is then that of rounding
+
 constexpr int kMostRefinements = 8;
 constexpr double kLeastResidual = 1e-22;  // share of its first square
 constexpr Index kMostProducts = 3000;
@@ -178,6 +180,11 @@ double DualBound::outside_sum(const Table& slopes, double leftover, const Table&
   const Penalty& penalty = problem_.penalty;
   const Columns& columns = *problem_.columns;
   const double largest_term = penalty.is_smooth() ? 0 : columns.in_scores(point_.theta);
+  // That level is a share of the column's spread, whatever its offset.
+  const auto spread_share = [&](Index j) {
+    return std::max(1 - square(columns.means[j]) / (columns.mean_squares[j] + 1e-300),
+                    kLeastSpreadShare);
+  };
   double total = 0, shrinkage = 0;
   for (Index k = 0; k < problem_.lines; ++k) {
     for (Index j = 0; j < penalty.rows(); ++j) {
@@ -195,9 +202,10 @@ double DualBound::outside_sum(const Table& slopes, double leftover, const Table&
         // Where the loss is flat, a lasso gains only until some coefficient reaches 0.
         const double violation = std::abs(penalty.violation(j, x, slope)),
                      reach = (1 + largest_term) / columns.usual_sizes[j];
-        other = role == dependent ? (violation + noises_[j]) * reach
-                                  : square(violation / kScalerNoise) / curvatures(j, k) +
-                                        std::min(violation, 2 * penalty.lasso[j]) * reach;
+        other = role == dependent
+                    ? (violation + noises_[j]) * reach
+                    : square(violation / kScalerNoise) / (spread_share(j) * curvatures(j, k)) +
+                          std::min(violation, 2 * penalty.lasso[j]) * reach;
       }
       if (other < gap + share * point_.value) {
         total += other;

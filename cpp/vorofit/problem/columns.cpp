@@ -66,6 +66,10 @@ Columns Columns::survey(const Source& source, const SurveyPlan& plan) {
       if (std::isnan(mean) || (round > 0 && !std::isfinite(square))) throw NotFinite();
       const bool was_shifted = round > 0 && transform.shift[j] != 0;
       const bool is_far = mean * mean > kFarShare * square;
+      // A column of zeros and one other value carries no rounding from a scaler.
+      const bool is_indicator =
+          std::abs(square - std::abs(mean) * (plan.with_maxima ? columns.maxima[j] : 1)) <=
+          1e-12 * square;
       // A column that the few rows missed is rare. If its entries are alike, they are square /
       // mean.
       usual =
@@ -88,8 +92,8 @@ Columns Columns::survey(const Source& source, const SurveyPlan& plan) {
         mean = 0;
       }
       const double shift = columns.is_transformed() ? transform.shift[j] * transform.scale[j] : 0;
-      columns.noise_shares[j] =
-          noise_share(std::sqrt(square), shift, usual, !plan.is_penalised && !is_far);
+      columns.noise_shares[j] = noise_share(std::sqrt(square), shift, usual,
+                                            !plan.is_penalised && !is_far && !is_indicator);
     }
   }
   columns.largest_size = columns.usual_sizes.maxCoeff();

@@ -11,6 +11,8 @@ using namespace tuning;
 
 namespace {
 
+constexpr double kLargestGrain = 0.01;  // in scores; more would let a runaway step excuse the next
+
 // A length, with the change of the value there and the slope.
 struct Trial {
   double length = 0, change = 0, slope = 0;
@@ -46,7 +48,9 @@ std::optional<Step> search_line(const Problem& problem, const Point& start, cons
   };
   // Where terms cancel, rounding theta itself moves the value.
   const double moved =
-      start.precise.empty() ? 0 : 2 * kEpsilon * problem.columns->in_scores(start.theta);
+      start.precise.empty()
+          ? 0
+          : std::min(2 * kEpsilon * problem.columns->in_scores(start.theta), kLargestGrain);
   const double grain = moved * moved * start.loss, noise = kValueNoise * start.value + grain;
   // Armijo's test; where the values are too close to tell, a slope that has shrunk (Hager and
   // Zhang, 2005).

@@ -138,7 +138,7 @@ bool DualAscent::step() {
          estimates_.value;
   const Progress last = history_.empty() ? Progress{0, kInfinity, 0} : history_.back();
   history_.push_back({last.passes + passes, std::min(last.least_gap, gap_), estimates_.curvature});
-  return is_on_course();
+  return iterations_ < kMostQuickIterations && is_on_course();
 }
 
 }  // namespace vorofit
