@@ -44,6 +44,11 @@ inline Vector hashed_vector(Index size) {
   return Vector::NullaryExpr(size, [](Index at) { return uniform_hash(at) - 0.4; });
 }
 
+inline double square(double value) { return value * value; }
+
+// A curvature so small counts as none: its inverse could overflow.
+inline double inverse_or_zero(double curvature) { return curvature > 1e-290 ? 1 / curvature : 0; }
+
 // The largest size in each row. By columns, which is how a table lies in memory.
 inline Vector largest_in_rows(const Table& table) {
   Vector largest = Vector::Zero(table.rows());

@@ -3,7 +3,6 @@
 #include <cmath>
 
 #include "vorofit/matrix/conjugate_gradients.hpp"
-#include "vorofit/reductions/hessian_product.hpp"
 #include "vorofit/reductions/moments.hpp"
 #include "vorofit/reductions/precise_columns.hpp"
 #include "vorofit/routes.hpp"
@@ -20,10 +19,6 @@ constexpr double kLargestLeftoverShare = 0.1, kLargestUnusedShare = 0.1;
 constexpr double kLeastSpreadShare = 1e-10;  // of a mean square: the level is then that of rounding
 
 constexpr int kMostRefinements = 8;
-constexpr double kLeastResidual = 1e-22;  // share of its first square
-constexpr Index kMostProducts = 3000;
-
-double square(double value) { return value * value; }
 
 }  // namespace
 
@@ -62,8 +57,8 @@ DualBound::DualBound(const Problem& problem, const Point& point, const Hessian& 
     for (Index entry = 0; entry < in_use_.size(); ++entry) {
       const Index j = entry % problem.width();
       in_use_(entry) = j < penalty.rows() && (penalty.lasso[j] == 0 || point.theta(entry) != 0);
-      if (roles_[entry] == outside && curvatures(entry) > 1e-290)
-        inverses_(entry) = in_use_(entry) / curvatures(entry);
+      if (roles_[entry] == outside)
+        inverses_(entry) = in_use_(entry) * inverse_or_zero(curvatures(entry));
     }
   }
   const Table pull = wanted_slopes(Table::Zero(problem.width(), problem.lines)) - point.gradient;
@@ -71,16 +66,10 @@ DualBound::DualBound(const Problem& problem, const Point& point, const Hessian& 
   step_norm_ = moves_all ? std::sqrt(std::abs(pull.cwiseProduct(step_).sum())) : newton_norm(pull);
 }
 
-Table DualBound::solve_on_factor(const Table& pull) const {
-  Vector on_entries = pull.reshaped()(hessian_.entries());
-  factor_.solve(on_entries);
-  return hessian_.as_step(on_entries);
-}
-
 Table DualBound::solve(const Table& pull) const {
-  if (in_use_.size() == 0) return solve_on_factor(pull);
+  if (in_use_.size() == 0) return hessian_.solve(factor_, pull);
   const Index width = problem_.width(), lines = problem_.lines;
-  HessianProduct product{hessian_.anchor(), {}, problem_.exact_weighting()};
+
   // Along dependent columns the pull is noise, and the residual rises again once that is all.
   Vector best = Vector::Zero(pull.size());
   double least = 1;
@@ -88,21 +77,19 @@ Table DualBound::solve(const Table& pull) const {
   conjugate_gradients(
       pull.cwiseProduct(in_use_).reshaped(),
       [&](const Vector& direction) -> Vector {
-        product.directions = direction.reshaped(width, lines);
-        return (problem_.source.sum(product).products +
-                problem_.penalty.ridge.asDiagonal() * product.directions)
+        return problem_.hessian_times(hessian_.anchor(), direction.reshaped(width, lines))
             .cwiseProduct(in_use_)
             .reshaped();
       },
       [&](const Vector& residual) -> Vector {
         const Table slopes = residual.reshaped(width, lines);
-        Table step = solve_on_factor(slopes) + slopes.cwiseProduct(inverses_);
+        Table step = hessian_.solve(factor_, slopes) + slopes.cwiseProduct(inverses_);
         if (hessian_.removes_common_shift()) remove_common_shift(step);
         return step.reshaped();
       },
       [&](const Vector& so_far, double left) {
         if (left < least) std::tie(best, least) = std::tie(so_far, left);
-        return left <= kLeastResidual || ++products >= kMostProducts;
+        return left <= kSolvedResidual || ++products >= kMostProducts;
       });
   return best.reshaped(width, lines);
 }

@@ -39,7 +39,6 @@ class DualBound {
   double estimate_gradient_noise() const;
   // The Newton step that changes the slopes by `pull`.
   Table solve(const Table& pull) const;
-  Table solve_on_factor(const Table& pull) const;
   Tilt::Result tilt_by(const Table& step) const;
   double bound_after(const Tilt::Result& tilt, double wanted) const;
   // The slopes of the corrected entries at which Q's tilt by `step` is complete.

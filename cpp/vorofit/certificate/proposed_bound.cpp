@@ -13,7 +13,6 @@ namespace {
 constexpr double kLargestTilt = 0.25;
 constexpr double kSumRounding = 16 * kEpsilon;  // share of the terms' sizes
 
-double square(double value) { return value * value; }
 double spread(const Vector& values) { return values.maxCoeff() - values.minCoeff(); }
 
 // Tilts change the surpluses by the Laplacian of the links. One class is grounded.

@@ -5,8 +5,6 @@
 
 namespace vorofit {
 
-inline double inverse_or_zero(double curvature) { return curvature > 1e-290 ? 1 / curvature : 0; }
-
 // The Hessian's diagonal once the intercept is eliminated, which centres each column on its mean
 // weighted by curvature. The last row is the intercept's own.
 struct CentredDiagonal {

@@ -99,16 +99,17 @@ Hessian::Hessian(const Problem& problem, HessianRows rows, const Point& point, I
     matrix_ = Table::Constant(1, 1, point.intercept_curvature);
   } else if (came_along || size == problem.penalty.rows() * problem.lines) {
     sum_by_grams(point, {});
-  } else if (problem.penalty.is_smooth() &&
-             cycles_by_entries(problem, size, 1) <
-                 2 * problem.shape().product_cycles_per_row(problem.lines)) {
-    sum_by_entries();
+  } else if (has_come_along(point) ||
+             (problem.penalty.is_smooth() &&
+              cycles_by_entries(problem, size, 1) <
+                  2 * problem.shape().product_cycles_per_row(problem.lines))) {
+    sum_by_entries(point);
   } else {
     const Indices columns = columns_in_use(point.theta, entries_);
     const auto count = static_cast<double>(rows_.source.shape().rows);
     cycles_by_grams(problem, columns, size, count) < cycles_by_entries(problem, size, count)
         ? sum_by_grams(point, size_of(columns) < problem.shape().columns ? columns : Indices())
-        : sum_by_entries();
+        : sum_by_entries(point);
   }
   add_ridge();
 }
@@ -146,6 +147,11 @@ double Hessian::cycles(const Problem& problem, const Point& point, const Indices
   return std::min(cycles_by_grams(problem, columns_in_use(point.theta, entries), size, rows),
                   cycles_by_entries(problem, size, rows)) +
          problem.source.latency_cycles();
+}
+
+bool Hessian::has_come_along(const Point& point) const {
+  return point.order == Order::stiff_block && anchor_.softening == 0 &&
+         entries_ == entries_on(problem_, problem_.columns->stiff);
 }
 
 // Holding the class with the most curvature fixed removes the freedom of a common shift.
@@ -221,9 +227,10 @@ void Hessian::sum_by_grams(const Point& point, const Indices& columns) {
   }
 }
 
-void Hessian::sum_by_entries() {
+void Hessian::sum_by_entries(const Point& point) {
   const Index width = problem_.width();
-  matrix_ = rows_.source.sum(EntryHessian{anchor_, entries_}).hessian;
+  matrix_ = has_come_along(point) ? point.blocks
+                                  : rows_.source.sum(EntryHessian{anchor_, entries_}).hessian;
   if (problem_.lines == 1) return;
   const Indices summed = entries_;
   Vector curvatures = Vector::Zero(problem_.lines);
@@ -256,6 +263,12 @@ void Hessian::raise_diagonal(const Table& floors) {
   if (!raised.any()) return;
   matrix_.diagonal() += raised;
   raised_ = raised;
+}
+
+Table Hessian::solve(const Cholesky& factor, const Table& gradient) const {
+  Vector on_entries = gradient.reshaped()(entries_);
+  factor.solve(on_entries);
+  return as_step(on_entries);
 }
 
 Table Hessian::as_step(const Vector& on_entries) const {
@@ -301,26 +314,6 @@ Cholesky Hessian::resolved_factor() const {
     noise[at] *= problem_.columns->noise_shares[entries_[at] % problem_.width()];
   return Cholesky::resolved(
       matrix_, [this](const Table& directions) { return multiply(directions); }, noise);
-}
-
-Indices entries_on(const Problem& problem, Indices columns, const Point* point) {
-  std::sort(columns.begin(), columns.end());
-  if (problem.penalty.has_intercept) columns.push_back(problem.width() - 1);
-  Indices entries;
-  entries.reserve(columns.size() * problem.lines);
-  for (Index k = 0; k < problem.lines; ++k) {
-    for (const Index j : columns) {
-      if (!point || problem.penalty.lasso[j] == 0 || point->theta(j, k) != 0)
-        entries.push_back(j + k * problem.width());
-    }
-  }
-  return entries;
-}
-
-Indices all_entries(const Problem& problem) {
-  Indices columns(problem.shape().columns);
-  std::iota(columns.begin(), columns.end(), 0);
-  return entries_on(problem, std::move(columns));
 }
 
 }  // namespace vorofit

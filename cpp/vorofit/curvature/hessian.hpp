@@ -41,6 +41,8 @@ class Hessian {
   // Takes a pass.
   Cholesky::Products multiply(const Table& directions) const;
   Cholesky resolved_factor() const;
+  // H^-1 gradient on the entries, and 0 elsewhere.
+  Table solve(const Cholesky& factor, const Table& gradient) const;
   // Shaped like theta, and 0 off the entries.
   Table as_step(const Vector& on_entries) const;
 
@@ -53,8 +55,9 @@ class Hessian {
 
  private:
   Hessian(const Hessian& whole, const Indices& positions);
+  bool has_come_along(const Point& point) const;
   void sum_by_grams(const Point& point, const Indices& columns);
-  void sum_by_entries();
+  void sum_by_entries(const Point& point);
   void leave_out_reference(const Vector& class_curvatures);
   void add_ridge();
 
@@ -67,10 +70,5 @@ class Hessian {
   Table matrix_;
   Vector raised_;
 };
-
-// The entries of theta on these columns and the intercept, increasing. With `point`, those that a
-// lasso holds at 0 are left out.
-Indices entries_on(const Problem& problem, Indices columns, const Point* point = nullptr);
-Indices all_entries(const Problem& problem);
 
 }  // namespace vorofit

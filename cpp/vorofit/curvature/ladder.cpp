@@ -1,9 +1,10 @@
 #include "vorofit/curvature/ladder.hpp"
 
-#include "vorofit/curvature/block_model.hpp"
+#include "vorofit/curvature/class_model.hpp"
 #include "vorofit/curvature/diagonal_model.hpp"
 #include "vorofit/curvature/exact_model.hpp"
 #include "vorofit/curvature/low_rank_model.hpp"
+#include "vorofit/curvature/shared_model.hpp"
 #include "vorofit/routes.hpp"
 
 namespace vorofit {
@@ -36,26 +37,34 @@ ModelCost model_cost(const Problem& problem, Level level, double sample_rows) {
   const double rows = sample_rows > 0 ? sample_rows : static_cast<double>(shape.rows);
   const double summing =
       blocks * problem.gram_cycles(has_pairs ? problem.exact_weighting().count : 1, rows) +
-      (sample_rows > 0 ? kDrawPasses * pass : problem.source.latency_cycles());
+      (sample_rows > 0 ? kDrawPasses * pass : 0);
   const bool came_along = level == Level::full && problem.usual_order() == Order::hessian;
   return {(came_along ? 0 : summing) + blocks * Cholesky::cycles(size),
           entries * (has_pairs ? 1 : classes) / 3, 8 * entries * (blocks + 1.5)};
 }
 
+Order order_of(Level level) {
+  return level == Level::full        ? Order::hessian
+         : level == Level::per_class ? Order::class_blocks
+         : level == Level::shared    ? Order::shared_block
+                                     : Order::gradient;
+}
+
 Model build_model(const Problem& problem, const Problem& from, const Point& point, Level level,
                   double sample_rows, const Indices& exact_entries) {
-  if (level == Level::shared || level == Level::per_class)
-    return block_model(from, point, level == Level::shared, sample_rows);
+  if (level == Level::per_class) return class_model(from, point, sample_rows);
   Model rough;
   if (level < Level::full) {
-    rough = level == Level::diagonal ? diagonal_model(from, point) : low_rank_model(from, point);
+    rough = level == Level::diagonal   ? diagonal_model(from, point)
+            : level == Level::low_rank ? low_rank_model(from, point)
+                                       : shared_model(from, point, sample_rows);
     if (exact_entries.empty()) return rough;
   }
   note(rough ? Route::stiff_block : Route::full_model);
-  Hessian hessian(
-      problem,
-      sample_rows > 0 ? HessianRows::drawn(from, point, sample_rows)[0] : HessianRows::of(from),
-      point, rough ? exact_entries : all_entries(problem));
+  Hessian hessian(problem,
+                  sample_rows > 0 && !rough ? HessianRows::drawn(from, point, sample_rows)[0]
+                                            : HessianRows::of(from),
+                  point, rough ? exact_entries : all_entries(problem));
   hessian.raise_diagonal(least_curvatures(problem, point));
   // Resolving takes rounds, which remote rows spend only once the certificate has refused.
   const bool may_resolve = problem.source.is_local() || rough;

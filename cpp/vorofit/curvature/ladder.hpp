@@ -15,7 +15,10 @@ struct ModelCost {
 // Below and in build_model, `sample_rows` of 0 means all.
 ModelCost model_cost(const Problem& problem, Level level, double sample_rows);
 
-// From the rows of `from`, which is the problem or a sample of it. The two cheapest models cannot
+// The order of a point that has the sums of this model, where there is one.
+Order order_of(Level level);
+
+// From the rows of `from`, which is the problem or a sample of it. The three cheapest models cannot
 // hold nearly dependent columns, so they get the true Hessian of `exact_entries` as well.
 Model build_model(const Problem& problem, const Problem& from, const Point& point, Level level,
                   double sample_rows, const Indices& exact_entries);

@@ -5,6 +5,10 @@
 
 namespace vorofit {
 
+// For a solve to the last digits: the share of its squared residual to leave, and when to give up.
+constexpr double kSolvedResidual = 1e-22;
+constexpr Index kMostProducts = 3000;
+
 // Approaches the x with A x = right from 0, by preconditioned conjugate gradients (Hestenes and
 // Stiefel, 1952). multiply(p) is A p, and precondition(r) is M^-1 r. It stops at the first step
 // after which is_done(x, the share of r'M^-1 r that is left). A direction without curvature ends it

@@ -1,9 +1,12 @@
 #include "vorofit/problem/problem.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "vorofit/matrix/cholesky.hpp"
 #include "vorofit/reductions/gram.hpp"
+#include "vorofit/reductions/hessian_product.hpp"
+#include "vorofit/reductions/loss_and_entries.hpp"
 #include "vorofit/reductions/precise_columns.hpp"
 #include "vorofit/routes.hpp"
 
@@ -33,8 +36,18 @@ Point Problem::evaluate(Table theta, Order order) const {
   std::set_union(cancelling.begin(), cancelling.end(), always_precise.begin(), always_precise.end(),
                  std::back_inserter(predictor.precise));
   Gram::Result sums;
+  Table blocks;
   if (order == Order::hessian) {
     sums = source.sum(Gram{predictor, exact_weighting(), true});
+  } else if (order == Order::stiff_block) {
+    LossAndEntries::Result both =
+        source.sum(LossAndEntries{{predictor, entries_on(*this, columns->stiff)}});
+    sums.loss = std::move(both.loss);
+    blocks = std::move(both.entries.hessian);
+  } else if (order > Order::gradient) {
+    const Weighting by_class{Weighting::classes, 0, lines};
+    sums = source.sum(Gram{predictor, order == Order::class_blocks ? by_class : Weighting{}, true});
+    blocks.swap(sums.grams);
   } else {
     LossSum request{std::move(predictor), order == Order::gradient};
     sums.loss = source.sum(request);
@@ -46,7 +59,10 @@ Point Problem::evaluate(Table theta, Order order) const {
               std::move(sums.loss.gradient),
               std::move(sums.grams),
               std::move(predictor.precise),
-              sums.loss.curvature};
+              sums.loss.curvature,
+              order,
+              std::move(blocks),
+              std::move(sums.class_sums)};
   point.value = point.loss + penalty.value(point.theta);
   if (order == Order::value) return point;
   if (!point.precise.empty()) note(Route::precise_columns);
@@ -57,6 +73,11 @@ Point Problem::evaluate(Table theta, Order order) const {
   }
   if (!penalty.has_intercept) point.gradient.bottomRows(1).setZero();
   return point;
+}
+
+Table Problem::hessian_times(const Predictor& at, const Table& direction) const {
+  return source.sum(HessianProduct{at, direction, exact_weighting()}).products +
+         penalty.ridge.asDiagonal() * direction;
 }
 
 Moments::Result Problem::moments(const Point& point) const {
@@ -80,8 +101,9 @@ double Problem::pass_cycles() const {
 }
 
 double Problem::gram_cycles(Index matrices, double rows) const {
+  const auto numbers = static_cast<double>(width() * width());
   return static_cast<double>(matrices) *
-             (rows * shape().gram_cycles_per_row() + static_cast<double>(width() * width())) +
+             (rows * shape().gram_cycles_per_row() + numbers + source.transfer_cycles(numbers)) +
          rows * shape().product_cycles_per_row(lines) + 2000;
 }
 
@@ -94,6 +116,26 @@ Order Problem::usual_order() const {
   const double cycles = gram_cycles(exact_weighting().count, static_cast<double>(shape().rows)) +
                         Cholesky::cycles(width() * lines);
   return cycles < 2 * pass_cycles() ? Order::hessian : Order::gradient;
+}
+
+Indices entries_on(const Problem& problem, Indices columns, const Point* point) {
+  std::sort(columns.begin(), columns.end());
+  if (problem.penalty.has_intercept) columns.push_back(problem.width() - 1);
+  Indices entries;
+  entries.reserve(columns.size() * problem.lines);
+  for (Index k = 0; k < problem.lines; ++k) {
+    for (const Index j : columns) {
+      if (!point || problem.penalty.lasso[j] == 0 || point->theta(j, k) != 0)
+        entries.push_back(j + k * problem.width());
+    }
+  }
+  return entries;
+}
+
+Indices all_entries(const Problem& problem) {
+  Indices columns(problem.shape().columns);
+  std::iota(columns.begin(), columns.end(), 0);
+  return entries_on(problem, std::move(columns));
 }
 
 Problem mean_loss(const Source& source, Loss loss, Index lines) {

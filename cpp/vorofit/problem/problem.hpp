@@ -6,7 +6,16 @@
 
 namespace vorofit {
 
-enum class Order { value, gradient, hessian };
+// How much is summed at a point. Where each sum is slow to arrive, the parts of the Hessian that
+// will be needed there come with the gradient.
+enum class Order {
+  value,
+  gradient,
+  stiff_block,   // the entries of the intercepts and the stiff columns
+  shared_block,  // softmax: the Gram matrix of the shared weighting, and the classes' sums
+  class_blocks,  // softmax: a Gram matrix a class
+  hessian,
+};
 
 // The objective at one theta. Only Problem::evaluate makes these sums, so anyone may trust them.
 struct Point {
@@ -16,6 +25,8 @@ struct Point {
   Table grams = {};      // of the exact weighting, unscaled, if they came with the gradient
   Indices precise = {};  // the columns that were summed in double-double arithmetic
   double intercept_curvature = 0;  // unscaled, of the logistic loss
+  Order order = Order::value;
+  Table blocks = {}, class_sums = {};  // unscaled, for the orders of blocks
 };
 
 // factor * (the sum of the rows' weighted losses) + penalty.
@@ -35,6 +46,8 @@ struct Problem {
     return {loss, point.theta, labels, point.precise};
   }
 
+  // The Hessian of the loss and the ridge on all rows, times a table shaped like theta.
+  Table hessian_times(const Predictor& at, const Table& direction) const;
   // Unscaled. At the start of a fit the survey has them already.
   Moments::Result moments(const Point& point) const;
   // The columns of which one coefficient adds so much to a usual score that others must cancel it.
@@ -57,6 +70,11 @@ struct Problem {
   // Where each sum is slow to arrive, the Hessian comes with every gradient.
   Order usual_order() const;
 };
+
+// The entries of theta on these columns and the intercept, increasing. With `point`, those that a
+// lasso holds at 0 are left out.
+Indices entries_on(const Problem& problem, Indices columns, const Point* point = nullptr);
+Indices all_entries(const Problem& problem);
 
 // The mean loss of X theta, with no intercept and no penalty.
 Problem mean_loss(const Source& source, Loss loss, Index lines);

@@ -43,8 +43,8 @@ class GramJob {
       const Index stripe = task % stripes, run = task / stripes / bands,
                   band = task / stripes % bands;
       add_part(split(count, stripe, stripes, block_rows_), split(matrices, run, runs),
-               {band_start(band, bands), band_start(band + 1, bands)},
-               gram_.with_gradient && task < stripes, sums[stripe]);
+               {band_start(band, bands), band_start(band + 1, bands)}, task < stripes,
+               sums[stripe]);
     });
     for (Index stripe = 1; stripe < stripes; ++stripe) sums[0].merge(sums[stripe]);
     return std::move(sums[0]);
@@ -57,26 +57,31 @@ class GramJob {
     return std::min(width_, round_up(static_cast<Index>(share * static_cast<double>(width_)), 24));
   }
 
-  void add_part(Range part, Range matrices, Range band, bool with_gradient,
-                Gram::Result& sums) const {
+  void add_part(Range part, Range matrices, Range band, bool is_first, Gram::Result& sums) const {
     const auto gram = [&](Index matrix) {
       return columns_of(sums.grams).slice(matrix * width_, width_);
     };
     for (Index matrix = matrices.begin; matrix < matrices.end; ++matrix) {
       std::fill_n(gram(matrix)[band.begin], band.size() * width_, 0);
     }
-    if (part.size() == 0) return;
+    const bool with_gradient = is_first && gram_.with_gradient,
+               with_class_sums = is_first && gram_.predictor.loss == Loss::softmax &&
+                                 gram_.weighting.kind == Weighting::shared;
+    const Arrangement arrangement(rows_.matrix->shape, gram_.predictor.lines());
+    if (with_class_sums) sums.class_sums = arrangement.zeros();
     BlockPass pass(rows_, gram_.predictor, coefficients_, part, block_rows_, Use::gram);
     const Panel scratch(1, block_rows_);
     pass.for_each([&](Selection) {
       if (with_gradient || gram_.predictor.loss != Loss::squared) pass.apply_loss();
       if (with_gradient) pass.add_to_gradient();
+      if (with_class_sums) pass.add_transposed_product(pass.lines.curvatures, sums.class_sums);
       for (Index matrix = matrices.begin; matrix < matrices.end; ++matrix) {
         pass.block->add_gram(weights_of(pass.lines, matrix, scratch[0]), band, gram(matrix));
       }
       if (matrices.size() * width_ > 256) poll_interrupt();
     });
     if (with_gradient) sums.loss = pass.finish();
+    if (with_class_sums) arrangement.restore(sums.class_sums);
   }
 
   const double* weights_of(const LossLines& lines, Index matrix, double* scratch) const {

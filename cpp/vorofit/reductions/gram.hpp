@@ -15,11 +15,13 @@ struct Gram {
   struct Result {
     Table grams;  // side by side, each in its upper triangle
     LossSum::Result loss;
-    auto fields() { return std::tie(grams, loss); }
+    Table class_sums = {};  // X'D_k 1 for each class k, with softmax's shared weighting
+    auto fields() { return std::tie(grams, loss, class_sums); }
 
     void merge(const Result& other) {
       grams += other.grams;
       loss.merge(other.loss);
+      class_sums += other.class_sums;
     }
   };
   Result over(const Rows& rows) const;

@@ -59,4 +59,9 @@ double Source::latency_cycles() const {
   return is_local() ? 0 : kRoundCycles;
 }
 
+double Source::transfer_cycles(double numbers) const {
+  constexpr double kCyclesPerNumber = 100;
+  return is_local() ? 0 : kCyclesPerNumber * numbers;
+}
+
 }  // namespace vorofit

@@ -45,6 +45,8 @@ class Source {
   const DenseMatrix* dense_matrix() const;
   // What a sum costs beyond its arithmetic.
   double latency_cycles() const;
+  // ... and beyond that, for a result of so many numbers.
+  double transfer_cycles(double numbers) const;
 
  private:
   Shape shape_;

@@ -189,7 +189,7 @@ void Lasso::settle_iteratively(const Face& face, double goal, const Indices& blo
   const std::optional<Cholesky> block_factor =
       in_block.empty() ? std::nullopt : std::optional(factorise(in_block));
   const Vector diagonal = quadratic_.diagonal(support);
-  const Vector inverses = (diagonal.array() > 1e-290).select(diagonal.cwiseInverse(), 0);
+  const Vector inverses = diagonal.unaryExpr(&inverse_or_zero);
   const auto precondition = [&](const Vector& residual) {
     Vector result = residual.cwiseProduct(inverses), on_block = residual(places);
     if (block_factor) block_factor->solve(on_block);

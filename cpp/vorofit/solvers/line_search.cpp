@@ -36,10 +36,9 @@ double interpolate(const Trial& low, const Trial& high, int trials) {
 }  // namespace
 
 std::optional<Step> search_line(const Problem& problem, const Point& start, const Table& direction,
-                                double slope) {
+                                double slope, Order order) {
   if (!(slope < 0)) return std::nullopt;
   const bool is_smooth = problem.penalty.is_smooth();
-  const Order order = is_smooth ? problem.usual_order() : Order::gradient;
   int trials = 0;
   const auto try_length = [&](double length) {
     Point point = problem.evaluate(start.theta + length * direction, order);
@@ -63,7 +62,7 @@ std::optional<Step> search_line(const Problem& problem, const Point& start, cons
   Step step = try_length(1);
   if (is_lower(step)) {
     // Far from the minimum the curvature fades along the line, and a model's step falls short.
-    const bool is_far = -slope > kFarShare * start.value && order == Order::gradient;
+    const bool is_far = -slope > kFarShare * start.value && order < Order::shared_block;
     if (!is_smooth || step.slope_ratio <= (is_far ? kShortWhenFar : kShortWhenNear) ||
         -slope < grain)
       return step;

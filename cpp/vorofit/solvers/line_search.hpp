@@ -17,6 +17,6 @@ struct Step {
 // the objective starts with `slope` < 0; none if rounding hides any. A full step to -theta lands
 // exactly on 0.
 std::optional<Step> search_line(const Problem& problem, const Point& start, const Table& direction,
-                                double slope);
+                                double slope, Order order = Order::gradient);
 
 }  // namespace vorofit

@@ -46,8 +46,9 @@ void try_warm_start(const Problem& problem, Table theta, Point& point) {
   }
   if (!problem.penalty.has_intercept) theta.bottomRows(1).setZero();
   if (problem.penalty.is_smooth()) remove_common_shift(theta);
-  Point warm = problem.evaluate(
-      std::move(theta), problem.penalty.is_smooth() ? problem.usual_order() : Order::gradient);
+  Point warm = problem.evaluate(std::move(theta), problem.penalty.is_smooth()
+                                                      ? Schedule(problem).first_order(false)
+                                                      : Order::gradient);
   if (warm.value < point.value) point = std::move(warm);
 }
 
@@ -58,8 +59,7 @@ Indices most_cancelling(const Problem& problem, const Table& theta) {
   Vector sizes = columns.mean_squares.head(problem.shape().columns).cwiseSqrt();
   if (columns.is_transformed())
     sizes += columns.transform.shift.cwiseProduct(columns.transform.scale).cwiseAbs();
-  const Vector terms =
-      sizes.cwiseProduct(theta.topRows(sizes.size()).cwiseAbs().rowwise().maxCoeff());
+  const Vector terms = sizes.cwiseProduct(largest_in_rows(theta).head(sizes.size()));
   const double least = std::max(kLeastTerm, kLeastShare * terms.maxCoeff());
   Indices found;
   for (Index j = 0; j < terms.size(); ++j) {

@@ -19,11 +19,11 @@ class Newton final : public Solver {
   const char* name() const override { return "newton"; }
 
  private:
-  Table truncated_step(const Indices& exact_entries) const;
+  Table truncated_step(const Indices& exact_entries, double forcing) const;
 
   std::optional<FactoredHessian> exact_;
   Softening softening_;
-  bool has_full_step_ = false;  // direction_ is Newton's step from the point, to its last digits
+
   double slope_ = 0, distance_ = 1;
 };
 

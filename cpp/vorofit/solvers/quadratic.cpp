@@ -67,12 +67,9 @@ std::unique_ptr<Quadratic> quadratic_of_products(const Problem& problem, const P
       problem.source.sum(Moments{predictor}).squares.colwise() + problem.penalty.ridge;
   return std::make_unique<ProductQuadratic>(
       squares.reshaped()(entries), [&problem, predictor, entries](const Vector& vector) -> Vector {
-        HessianProduct request{predictor, Table::Zero(problem.width(), problem.lines),
-                               problem.exact_weighting()};
-        request.directions.reshaped()(entries) = vector;
-        const Table product = problem.source.sum(request).products +
-                              problem.penalty.ridge.asDiagonal() * request.directions;
-        return product.reshaped()(entries);
+        Table direction = Table::Zero(problem.width(), problem.lines);
+        direction.reshaped()(entries) = vector;
+        return problem.hessian_times(predictor, direction).reshaped()(entries);
       });
 }
 

@@ -42,7 +42,7 @@ QuasiNewton::QuasiNewton(const Problem& problem, Point& point)
       step > 1 && start_from_sample(step))
     return;
   if (point.gradient.size() == 0)
-    point = problem.evaluate(std::move(point.theta), problem.usual_order());
+    point = problem.evaluate(std::move(point.theta), schedule_.first_order(true));
   if (!std::isfinite(point.value)) throw NotFinite();
   schedule_.build_first(problem, point);
 }
@@ -81,6 +81,7 @@ Gaps QuasiNewton::plan(const Gaps& goal) {
     iterations_ += kIterationsPerModel;
     find_direction();
   }
+  order_ = schedule_.next_order(guess_.over(goal));
   return guess_;
 }
 
@@ -96,7 +97,7 @@ void QuasiNewton::find_direction() {
 }
 
 bool QuasiNewton::step() {
-  std::optional<Step> step = search_line(problem_, point_, direction_, slope_);
+  std::optional<Step> step = search_line(problem_, point_, direction_, slope_, order_);
   if (!step) return false;
   secants_.remember(point_, step->point);
   schedule_.note_step(step->length);

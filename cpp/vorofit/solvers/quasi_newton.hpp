@@ -29,6 +29,7 @@ class QuasiNewton final : public Solver {
   Schedule schedule_;
   Secants secants_;
   Gaps guess_;
+  Order order_ = Order::gradient;  // of the next step's point
   double slope_ = 0;
   bool prefers_hint_ = false;
 };

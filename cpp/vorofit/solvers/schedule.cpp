@@ -64,41 +64,90 @@ void Schedule::build(const Problem& from, const Point& point, Level level) {
   model_ = build_model(problem_, from, point, level, sample_rows(from, level),
                        stiff.empty() ? stiff : entries_on(problem_, stiff));
   level_ = level;
+  value_at_build_ = point.value;
   step_cycles_ = problem_.pass_cycles() + model_cost(problem_, level, 0).solve_cycles;
   steps_since_build_ = 0;
   decreases_.clear();
 }
 
-void Schedule::build_first(const Problem& from, const Point& point) {
-  build(from, point, richest_within(kFirstModelPasses * problem_.pass_cycles()));
+// Far from the minimum, a class's own block misses the rows that the next step will bring into
+// play.
+Level Schedule::at_most_shared(Level level) const {
+  const bool may_wait = !problem_.source.is_local() && applies(problem_, Level::shared) &&
+                        problem_.usual_order() != Order::hessian;
+  return may_wait ? std::min(level, Level::shared) : level;
 }
 
-bool Schedule::rebuild_if_worthwhile(const Point& point, double predicted_decrease,
-                                     double still_to_shrink) {
-  decreases_.push_back(predicted_decrease);
-  if (steps_since_build_ == 0) return false;
+Level Schedule::first_level(bool is_cold) const {
+  const Level level = richest_within(kFirstModelPasses * problem_.pass_cycles());
+  return is_cold ? at_most_shared(level) : level;
+}
+
+Order Schedule::first_order(bool is_cold) const {
+  if (problem_.source.is_local()) return Order::gradient;
+  return std::max(problem_.usual_order(), order_of(first_level(is_cold)));
+}
+
+void Schedule::build_first(const Problem& from, const Point& point) {
+  build(from, point, first_level(point.order == Order::shared_block));
+}
+
+std::optional<Level> Schedule::worthwhile(const Point& point, double predicted_decrease,
+                                          double still_to_shrink) const {
+  const bool is_local = problem_.source.is_local();
+  // Remote sums are ordered a step ahead.
+  const Index steps = steps_since_build_ + !is_local;
+  if (steps == 0) return std::nullopt;
   const Index window = std::min(size_of(decreases_) - 1, kRateWindow);
   const double rate = std::log(decreases_[size_of(decreases_) - 1 - window] / predicted_decrease) /
                       static_cast<double>(window);
   const double steps_to_come = rate > 0 ? std::log(still_to_shrink) / rate : kInfinity;
 
   const double pass = problem_.pass_cycles();
-  const Level level = std::max(
-      level_, richest_within(kFirstModelPasses * pass + kBudgetPerCycleSpent * cycles_spent_));
-  const double cost = build_cycles(level),
-               spent = static_cast<double>(steps_since_build_) * step_cycles_;
+  Level level = richest_within(kFirstModelPasses * pass + kBudgetPerCycleSpent * cycles_spent_);
+  if (predicted_decrease > kSaturatingShare * point.value) level = at_most_shared(level);
+  level = std::max(level, level_);
+  const double cost = build_cycles(level), spent = static_cast<double>(steps) * step_cycles_;
   const bool is_full = level == Level::full;
   const double steps_saved =
       is_full ? steps_to_come - kNewtonStepsToCome
               : steps_to_come * (level > level_ ? kSavedByRicher : kSavedByRenewal);
-  const bool is_free = is_full && point.grams.size() > 0;
-  if (!is_free && (steps_saved * step_cycles_ < cost || spent + pass < kLeastSpentShare * cost))
-    return false;
-  if (!is_full && level == level_ && spent < kRenewalShare * cycles_spent_) return false;
-  build(problem_, point, level);
+  // The curvature moves for as long as the value does.
+  const bool is_stale = !is_local && level_ >= Level::shared &&
+                        value_at_build_ > (1 + kStaleShare) * (point.value - predicted_decrease);
+  const bool is_due =
+      is_full || level > level_ || is_stale || spent >= kRenewalShare * cycles_spent_;
+  if (is_due && steps_saved * step_cycles_ >= cost && spent + pass >= kLeastSpentShare * cost)
+    return level;
+  // While a richer model is saved for, one that costs less than a round is kept fresh.
+  if (is_stale && build_cycles(level_) < spent) return level_;
+  return std::nullopt;
+}
+
+bool Schedule::rebuild_if_worthwhile(const Point& point, double predicted_decrease,
+                                     double still_to_shrink) {
+  decreases_.push_back(predicted_decrease);
+  std::optional<Level> level = std::exchange(ordered_, std::nullopt);
+  if (point.order == Order::hessian && steps_since_build_ > 0 &&
+      richest_within(kInfinity) == Level::full)
+    level = Level::full;
+  if (!level) {
+    level = worthwhile(point, predicted_decrease, still_to_shrink);
+    if (level && !problem_.source.is_local()) ordered_.swap(level);
+  }
+  if (!level) return false;
+  build(problem_, point, *level);
   sample_growth_ *=
       predicted_decrease < kNearShare * point.value ? kGrowthWhenNear : kGrowthWhenFar;
   return true;
+}
+
+Order Schedule::next_order(double still_to_shrink) const {
+  if (problem_.source.is_local()) return Order::gradient;
+  const bool may_be_last = still_to_shrink < kLastStepShrinkage && !model_->exact();
+  return std::max(problem_.usual_order(), ordered_      ? order_of(*ordered_)
+                                          : may_be_last ? Order::stiff_block
+                                                        : Order::gradient);
 }
 
 void Schedule::note_step(double length) {

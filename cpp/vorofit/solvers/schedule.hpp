@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "vorofit/curvature/ladder.hpp"
 
 namespace vorofit {
@@ -11,10 +13,14 @@ class Schedule {
  public:
   explicit Schedule(const Problem& problem) : problem_(problem) {}
 
+  // What to sum at the first point. At a cold start, all rows have the same probabilities.
+  Order first_order(bool is_cold) const;
   // The first model may come from a sample of the problem, at that sample's minimum.
   void build_first(const Problem& from, const Point& point);
   // Rebuilds if that should pay, given the factor by which the gap still has to shrink.
   bool rebuild_if_worthwhile(const Point& point, double predicted_decrease, double still_to_shrink);
+  // What to sum at the next point: for remote rows, what the next model or the proof will need.
+  Order next_order(double still_to_shrink) const;
   void note_step(double length);
 
   const CurvatureModel& model() const { return *model_; }
@@ -23,6 +29,10 @@ class Schedule {
   Level richest_within(double cycles) const;
 
  private:
+  Level at_most_shared(Level level) const;
+  Level first_level(bool is_cold) const;
+  std::optional<Level> worthwhile(const Point& point, double predicted_decrease,
+                                  double still_to_shrink) const;
   double sample_rows(const Problem& from, Level level) const;
   double build_cycles(Level level) const;
   void build(const Problem& from, const Point& point, Level level);
@@ -30,6 +40,8 @@ class Schedule {
   const Problem& problem_;
   Model model_;
   Level level_ = Level::diagonal;
+  std::optional<Level> ordered_;  // the model whose sums will come with the next point
+  double value_at_build_ = 0;
   double sample_growth_ = 1;
   double step_cycles_ = 0, cycles_spent_ = 0;
   Index steps_ = 0, steps_since_build_ = 0;

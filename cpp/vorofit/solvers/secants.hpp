@@ -35,9 +35,9 @@ class Secants {
  public:
   explicit Secants(const Problem& problem) : most_pairs_(affordable_pairs(problem)) {}
 
-  // A true Hessian needs no older secants.
+  // A true Hessian needs no older secants, and any new model makes the oldest misleading.
   void note_model(const CurvatureModel& model) {
-    if (model.exact()) pairs_.clear();
+    while (size_of(pairs_) > (model.exact() ? 0 : tuning::kKeptSecants)) pairs_.pop_front();
     directions_ = 0;
   }
 
@@ -50,7 +50,9 @@ class Secants {
     pair.step = to.theta - from.theta;
     pair.change = to.gradient - from.gradient;
     pair.curvature = dot(pair.step, pair.change);
-    if (pair.curvature > 0) pairs_.push_back(std::move(pair));
+    if (!(pair.curvature > 0)) return;
+    if (!pairs_.empty() && most_pairs_ > tuning::kLeastSecants) conjugate(pair, pairs_.back());
+    pairs_.push_back(std::move(pair));
   }
 
   // -H^-1 gradient by the two-loop recursion, with H^-1 starting from the model. A rough model is
@@ -99,6 +101,20 @@ class Secants {
     Table step, change;
     double curvature = 0, weight = 0;
   };
+
+  // Where both secants fit one symmetric matrix, this gives the pair that an exact line search
+  // would have led to (Vlcek and Luksan, 2013), and with it the pace of conjugate gradients.
+  static void conjugate(Secant& pair, const Secant& last) {
+    const double one = dot(pair.step, last.change), other = dot(last.step, pair.change),
+                 left = pair.curvature - one * other / last.curvature;
+    if (!(one * other > 0 && left > tuning::kLeastConjugateShare * pair.curvature &&
+          square(one - other) < tuning::kMostAsymmetry * pair.curvature * last.curvature))
+      return;
+    pair.step -= one / last.curvature * last.step;
+    pair.change -= other / last.curvature * last.change;
+    pair.curvature = left;
+  }
+
   const Index most_pairs_;
   std::deque<Secant> pairs_;
   Index directions_ = 0;  // from this model

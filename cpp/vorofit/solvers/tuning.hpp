@@ -61,7 +61,9 @@ constexpr double kLeastSoftenedGain = 1e-7;  // share of the value
 // L-BFGS.
 constexpr double kLeastSecants = 4, kMostSecants = 16, kMostRemoteSecants = 100,
                  kMostSecantNumbers = 8e6;
-constexpr Index kStepsPerScaling = 2;          // which costs a solve
+constexpr Index kKeptSecants = 6;                                     // when the model changes
+constexpr double kMostAsymmetry = 0.05, kLeastConjugateShare = 1e-2;  // of their curvatures
+constexpr Index kStepsPerScaling = 2;                                 // which costs a solve
 constexpr double kCyclesPerSecantNumber = 20;  // keeps the recursion to a small share of a pass
 
 // The start from a sample.
@@ -97,6 +99,7 @@ constexpr double kUsefulDualGap = 1e-2;          // further out, its point is a 
 constexpr double kSettledCurvature = 0.85;       // share of what it was two epochs before
 constexpr double kLeastSettledCurvature = 0.05;  // with less, the other solver is slower still
 constexpr double kLeastDualAdvance = 30;         // of the gap, in the passes of a usual fit
+constexpr double kUsualLooseness = 20;           // of a bound that cannot use its probabilities
 
 // Its epochs. The second ridge keeps the mean load near kMeanLoad.
 constexpr double kFirstCurvature = 0.1;
@@ -126,6 +129,10 @@ constexpr double kRenewalShare = 0.65;    // of all cycles, since a cheap model 
 constexpr double kNewtonStepsToCome = 3;
 constexpr double kSavedByRicher = 0.6, kSavedByRenewal = 0.3;  // shares of the steps to come
 constexpr Index kRateWindow = 4;                               // steps
+constexpr double kStaleShare = 0.01;      // of the value, lost since a remote model was built
+constexpr double kSaturatingShare = 0.1;  // of the value: a step that gains more saturates rows
+constexpr double kLastStepShrinkage =
+    30;  // of the gap: the most that one step is expected to bring
 constexpr Index kStepsBeforeAnyMemory = 400;
 constexpr double kTallRatio = 20, kTallMemoryShare = 1.0 / 25, kModelBytes = 20e6,
                  kLateModelBytes = 256e6;
@@ -140,8 +147,7 @@ constexpr double kGrowthWhenNear = 2, kGrowthWhenFar = 1.2;
 // Newton's steps by conjugate gradients or coordinate descent. A forcing term is the share of the
 // squared residual that may be left.
 constexpr double kLoosestForcing = 1e-2, kTightestForcing = 1e-6;
-constexpr double kFullStepGap = 1e-9, kFullStepForcing = 1e-22;
-constexpr Index kMostProducts = 3000;
+constexpr double kFullStepGap = 1e-9;
 constexpr double kBlockPasses = 20, kBlockCycles = 1e8;  // for the exact part of a preconditioner
 
 // Orthant-wise L-BFGS.

@@ -59,6 +59,9 @@ def _pilot_fit(
     rows: LocalData, first_row: int, objective: LogisticObjective, all_rows: int
 ) -> Array | None:
     """A rough fit of one chunk: as a start, it saves about half the rounds over all of them."""
+    scores = 1 if objective.is_one_vs_rest else objective.classes - 1
+    if objective.lasso == 0 and len(rows.y) < scores * rows.shape[1]:
+        return None  # so few rows are fitted by heart
     share = math.sqrt(len(rows.y) / all_rows)
     eased = objective._replace(ridge=objective.ridge * share, lasso=objective.lasso * share)
     try:
