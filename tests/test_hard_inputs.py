@@ -55,8 +55,7 @@ def test_two_times_among_20_000_sparse_columns(rng, l1_ratio):
 def test_two_times_cost_many_classes_few_more_passes(rng):
     X, y = classification(rng, 1500, 200, 30)
     model = assert_proved(np.hstack([two_times(rng, 1500)[0], X]), y, hard=2)
-    with thresholds(dual_price=1e30):  # dual ascent does not take such columns
-        assert model.n_passes_ < 1.5 * vf.LogisticRegression().fit(X, y).n_passes_
+    assert model.n_passes_ < 1.5 * vf.LogisticRegression().fit(X, y).n_passes_
 
 
 def raw_and_centred_years(rng, rows, degree):

@@ -26,18 +26,39 @@ DualState& started(const Problem& problem, const Point& point, std::shared_ptr<D
 DualAscent::DualAscent(const Problem& problem, Point& point, std::shared_ptr<DualState>& state)
     : Solver(problem, point),
       state_(started(problem, point, state)),
-      stiffness_(DualState::stiffness(problem)),
-      affordable_passes_(affordable_dual_passes(problem, stiffness_)),
+      proposes_(problem.columns->stiff.empty()),
+      affordable_passes_(affordable_dual_passes(problem, state_.stiffness())),
       estimates_(state_.estimate(problem)),
-      phases_(problem.shape().rows) {
+      phases_(problem.shape().rows),
+      looseness_(proposes_ ? 1 : kUsualLooseness) {
   note(Route::dual_ascent);
   if (estimates_.curvature == 0) estimates_.curvature = kFirstCurvature;
   for (float& phase : phases_) phase = static_cast<float>(uniform_hash(draws_++));
 }
 
+Gaps DualAscent::plan(const Gaps& goal) {
+  if (!proposes_ && gap_ > 0 && gap_ * looseness_ <= goal.bound) {
+    update_point();
+    looseness_ = 1 + forecast_(point_) / gap_;
+  }
+  return {gap_, gap_ * looseness_};
+}
+
+Hint DualAscent::hint() const {
+  return proposes_ ? Hint{nullptr, nullptr, state_.sweeper.proposal()} : Hint{};
+}
+
+void DualAscent::update_point() {
+  if (std::exchange(is_point_current_, true)) return;
+  point_ = {state_.theta()};
+  if (proposes_) return;
+  remove_common_shift(point_.theta);
+  point_ = problem_.evaluate(std::move(point_.theta));
+}
+
 void DualAscent::recentre() {
   double share = state_.share();
-  const double wanted = kMeanLoad / (stiffness_ * estimates_.curvature + 1e-300);
+  const double wanted = kMeanLoad / (state_.stiffness() * estimates_.curvature + 1e-300);
   if (wanted < share / kShareSlack || wanted > share * kShareSlack)
     share = history_.empty()
                 ? wanted
@@ -64,7 +85,8 @@ Floats DualAscent::visits() const {
     needs[at] = row.weight * row.divergence;
   }
   // The rows' squares are from before the share changed.
-  loads *= squares / (squares.mean() + 1e-30f) * static_cast<float>(state_.share() * stiffness_);
+  loads *=
+      squares / (squares.mean() + 1e-30f) * static_cast<float>(state_.share() * state_.stiffness());
   if (size_of(history_) < kFullEpochs) return counts * (1 + kVisitsPerLoad * loads);
   // While the scores move far, a row that had nothing to gain soon may have.
   needs = (needs * (1 + loads)).sqrt();
@@ -108,7 +130,7 @@ bool DualAscent::is_on_course() const {
   if (size_of(history_) <= kFullEpochs) return true;
   if (history_[size_of(history_) - 2].least_gap < kLeastDualGap) return false;
   const Progress &now = history_.back(), &before = history_[size_of(history_) - 3];
-  const double usual = usual_dual_passes(stiffness_ * now.curvature);
+  const double usual = usual_dual_passes(state_.stiffness() * now.curvature);
   // The curvature falls for as long as the classes go on separating. Then the load is known.
   if (now.curvature > std::max(kSettledCurvature * before.curvature, kLeastSettledCurvature) &&
       usual - now.passes > affordable_passes_ && now.least_gap > kNearDualGap)
@@ -121,6 +143,7 @@ bool DualAscent::is_on_course() const {
 }
 
 bool DualAscent::step() {
+  is_point_current_ = false;
   recentre();
   const Floats wanted = visits();
   if (!wanted.allFinite()) return false;

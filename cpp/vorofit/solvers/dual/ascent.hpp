@@ -13,15 +13,15 @@ namespace vorofit {
 class DualAscent final : public Solver {
  public:
   // Starts from `state` if there is one, or else from the point if that has a gradient. The point
-  // is left without one.
+  // is left without one, unless columns are stiff: float32 cannot balance those, so Q is no proof.
   DualAscent(const Problem& problem, Point& point, std::shared_ptr<DualState>& state);
 
-  Gaps plan(const Gaps&) override { return {gap_, gap_}; }
+  Gaps plan(const Gaps& goal) override;
   bool step() override;
-  Hint hint() const override { return {nullptr, nullptr, state_.sweeper.proposal()}; }
+  Hint hint() const override;
   const char* name() const override { return "dual-ascent"; }
   bool has_tight_guess() const override { return true; }
-  void update_point() override { point_ = {state_.theta()}; }
+  void update_point() override;
   double gap() const { return gap_; }
 
  private:
@@ -31,7 +31,8 @@ class DualAscent final : public Solver {
   bool is_on_course() const;
 
   DualState& state_;
-  const double stiffness_, affordable_passes_;
+  const bool proposes_;
+  const double affordable_passes_;
   DualState::Estimates estimates_;
   Floats phases_;  // of each row's visits
   Index draws_ = 0, momentum_steps_ = 0;
@@ -40,6 +41,8 @@ class DualAscent final : public Solver {
   };
   std::vector<Progress> history_;  // after each epoch
   double gap_ = kInfinity;
+  double looseness_;  // of the bound, over the gap
+  bool is_point_current_ = false;
 };
 
 }  // namespace vorofit

@@ -41,8 +41,7 @@ double affordable_dual_passes(const Problem& problem, double stiffness) {
 bool suits_dual_ascent(const Problem& problem) {
   const Shape& shape = problem.shape();
   if (problem.loss != Loss::softmax || !problem.source.is_local() || !problem.penalty.is_smooth() ||
-      problem.is_small() || !problem.columns->stiff.empty() ||
-      !(problem.penalty.ridge.head(shape.columns).minCoeff() > 0))
+      problem.is_small() || !(problem.penalty.ridge.head(shape.columns).minCoeff() > 0))
     return false;
   const double stiffness = DualState::stiffness(problem);
   const auto rows = static_cast<double>(shape.rows);

@@ -18,7 +18,9 @@ Vector scaled_ridges(const Problem& problem) {
 Vector centres(const Problem& problem) {
   const Index count = problem.shape().columns;
   const bool may_centre = !problem.shape().is_sparse && problem.penalty.has_free_intercept();
-  return may_centre ? Vector(problem.columns->means.head(count)) : Vector::Zero(count);
+  Vector means = may_centre * problem.columns->means.head(count);
+  means(problem.columns->stiff).setZero();
+  return means;
 }
 
 std::unique_ptr<DualProducts> products_of(const Problem& problem) {
@@ -29,6 +31,7 @@ std::unique_ptr<DualProducts> products_of(const Problem& problem) {
           : dense_products(dynamic_cast<const DenseMatrix&>(matrix), problem.lines);
   products->means = centres(problem);
   products->scales = scaled_ridges(problem).head(products->columns).array().rsqrt();
+  products->scales(problem.columns->stiff).setZero();
   return products;
 }
 
@@ -50,17 +53,17 @@ double sum_runs(Index size, const Action& action) {
 }  // namespace
 
 DualState::DualState(const Problem& problem, const Table& theta)
-    : products(products_of(problem)), sweeper(problem, *products) {
-  previous_intercepts_ = sweeper.intercepts.head(problem.lines) =
-      theta.row(products->columns).cast<float>();
+    : products(products_of(problem)), sweeper(problem, *products), stiffness_(stiffness(problem)) {
+  while (products->scales[plain_] == 0) ++plain_;
+  previous_free_ = sweeper.free_weights.topRows(problem.lines) =
+      sweeper.free.coefficients_of(theta).cast<float>();
 }
 
 double DualState::stiffness(const Problem& problem) {
   const Index count = problem.shape().columns;
-  return (problem.columns->mean_squares.head(count) - centres(problem).cwiseAbs2())
-      .cwiseMax(0)
-      .cwiseQuotient(scaled_ridges(problem).head(count))
-      .sum();
+  Vector squares = problem.columns->mean_squares.head(count) - centres(problem).cwiseAbs2();
+  squares(problem.columns->stiff).setZero();
+  return squares.cwiseMax(0).cwiseQuotient(scaled_ridges(problem).head(count)).sum();
 }
 
 void DualState::keep_centre() {
@@ -73,9 +76,9 @@ void DualState::adopt(const Table& theta) {
   DualProducts& own = *products;
   const Index last = own.columns;
   own.for_each_entry(theta.cols(), [&](Index j, Index k, Index place) {
-    own.weights[place] = static_cast<float>(theta(j, k) / own.scales[j]);
+    own.weights[place] = own.scales[j] > 0 ? static_cast<float>(theta(j, k) / own.scales[j]) : 0;
   });
-  sweeper.intercepts.head(theta.cols()) +=
+  sweeper.free_weights.col(0).head(theta.cols()) +=
       own.means.transpose().lazyProduct(theta.topRows(last)).cast<float>().array().transpose();
   keep_centre();
   sweeper.follow_scores();
@@ -86,19 +89,20 @@ void DualState::adopt(const Table& theta) {
 void DualState::mend_rounding() {
   DualProducts& own = *products;
   if (offsets_.size() == 0) return;
-  const double square =
+  const double now =
       sum_runs(own.sums.size(), [&](auto run) { return own.sums(run).square().sum(); }) /
-      (own.scales[0] * own.scales[0]);
-  largest_square_ = std::max(largest_square_, square);
-  if (largest_square_ <= kMostSumShrinkage * square) return;
+      square(own.scales[plain_]);
+  largest_square_ = std::max(largest_square_, now);
+  if (largest_square_ <= kMostSumShrinkage * now) return;
   sweeper.sum_again();
-  largest_square_ = square;
+  largest_square_ = now;
 }
 
 void DualState::fit_to_ridge(const Problem& problem) {
   DualProducts& own = *products;
   keep_centre();
-  share_ = scaled_ridges(problem)[0] * own.scales[0] * own.scales[0];
+  stiffness_ = stiffness(problem);
+  share_ = scaled_ridges(problem)[plain_] * own.scales[plain_] * own.scales[plain_];
   // At the optimum, sums = share * weights.
   const double overlap =
                    sum_runs(own.sums.size(),
@@ -110,25 +114,27 @@ void DualState::fit_to_ridge(const Problem& problem) {
   own.sums *= kept;
   offsets_ = own.weights - own.sums;
   previous_ = own.weights;
-  previous_intercepts_ = sweeper.intercepts.head(problem.lines);
+  previous_free_ = sweeper.free_weights.topRows(problem.lines);
 }
 
-// For free intercepts, this is the method of multipliers.
-void DualState::recentre_intercepts(const Problem& problem, float momentum) {
-  if (!problem.penalty.has_intercept) return;
-  const Index lines = problem.lines;
-  const auto ridge = static_cast<float>(scaled_ridges(problem)[products->columns]);
+// Without a ridge of their own, this is the method of multipliers.
+void DualState::recentre_free_weights(const Problem& problem, float momentum) {
+  const Index lines = problem.lines, count = sweeper.free.count();
+  const Floats ridges = sweeper.free.ridges(problem).cast<float>();
   const Eigen::ArrayXd class_rows =
       static_cast<double>(problem.shape().rows) * problem.columns->class_shares;
-  const Floats second_ridges = (kInterceptStiffness * share_ * stiffness(problem) +
+  const Floats second_ridges = (kInterceptStiffness * share_ * stiffness_ / std::sqrt(count) +
                                 kInterceptRows / class_rows.max(kLeastClassRows))
                                    .inverse()
                                    .cast<float>();
-  auto steps = sweeper.intercept_steps.head(lines), intercepts = sweeper.intercepts.head(lines);
-  const Floats centre = intercepts + momentum * (intercepts - previous_intercepts_);
-  previous_intercepts_ = intercepts;
-  steps = (ridge + second_ridges).inverse();
-  intercepts = steps * (sweeper.intercept_sums.head(lines) + second_ridges * centre);
+  for (Index column = !problem.penalty.has_intercept; column < count; ++column) {
+    auto steps = sweeper.free_steps.col(column).head(lines),
+         weights = sweeper.free_weights.col(column).head(lines);
+    const Floats centre = weights + momentum * (weights - previous_free_.col(column));
+    previous_free_.col(column) = weights;
+    steps = (ridges[column] + second_ridges).inverse();
+    weights = steps * (sweeper.free_sums.col(column).head(lines) + second_ridges * centre);
+  }
 }
 
 void DualState::recentre(const Problem& problem, double share, float momentum) {
@@ -136,7 +142,7 @@ void DualState::recentre(const Problem& problem, double share, float momentum) {
   mend_rounding();
   const double ratio = std::sqrt(share / share_);
   share_ = share;
-  recentre_intercepts(problem, momentum);
+  recentre_free_weights(problem, momentum);
   if (share < 1) keep_centre();
   if (offsets_.size() == 0) return;
   own.scales *= ratio;
@@ -186,31 +192,31 @@ DualState::Estimates DualState::estimate(const Problem& problem) const {
                             return (own.sums(run) - share * own.weights(run)).square().sum();
                           }) /
                  (2 * share_);
-  if (problem.penalty.has_intercept) {
-    // Moving a class's surplus to others moves the slopes by about that times a row.
-    const Index lines = problem.lines;
-    const double ridge = scaled_ridges(problem)[own.columns];
-    const Eigen::ArrayXd slopes = sweeper.intercept_sums.head(lines).cast<double>() -
-                                  ridge * sweeper.intercepts.head(lines).cast<double>();
-    const Eigen::ArrayXd class_rows =
-        static_cast<double>(problem.shape().rows) * problem.columns->class_shares;
-    found.imbalance = ridge > 0
-                          ? slopes.square().sum() / (2 * ridge)
-                          : (slopes.square() * (kSurplusStiffness * stiffness(problem) +
-                                                1 / (2 * found.curvature * class_rows + 1e-300)))
-                                .sum();
+  // Moving a class's surplus to others moves the slopes by about that times a row.
+  const Index lines = problem.lines;
+  const Vector ridges = sweeper.free.ridges(problem);
+  const Eigen::ArrayXd class_rows = static_cast<double>(problem.shape().rows) *
+                                    problem.columns->class_shares,
+                       prices = kSurplusStiffness * stiffness_ +
+                                1 / (2 * found.curvature * class_rows + 1e-300);
+  for (Index column = !problem.penalty.has_intercept; column < ridges.size(); ++column) {
+    const Eigen::ArrayXd slopes =
+        sweeper.free_sums.col(column).head(lines).cast<double>() -
+        ridges[column] * sweeper.free_weights.col(column).head(lines).cast<double>();
+    found.imbalance += column == 0 && ridges[0] > 0 ? slopes.square().sum() / (2 * ridges[0])
+                                                    : (slopes.square() * prices).sum();
   }
   return found;
 }
 
 Table DualState::theta() const {
   const DualProducts& own = *products;
-  const Index last = own.columns, lines = previous_intercepts_.size();
+  const Index last = own.columns, lines = previous_free_.rows();
   Table theta(last + 1, lines);
   own.for_each_entry(lines, [&](Index j, Index k, Index place) {
     theta(j, k) = own.scales[j] * own.weights[place];
   });
-  theta.row(last) = sweeper.intercepts.head(lines).cast<double>().matrix().transpose();
+  sweeper.free.write(sweeper.free_weights.topRows(lines).cast<double>(), theta);
   if (own.means.any()) theta.row(last) -= own.means.transpose().lazyProduct(theta.topRows(last));
   return theta;
 }

@@ -33,8 +33,9 @@ class DualState {
   Estimates estimate(const Problem& problem) const;
 
   Table theta() const;
-  // The mean of w |x|^2 / ridge.
+  // The mean of w |x|^2 / ridge, without the stiff columns.
   static double stiffness(const Problem& problem);
+  double stiffness() const { return stiffness_; }
   double share() const { return share_; }
 
   const std::unique_ptr<DualProducts> products;
@@ -43,13 +44,15 @@ class DualState {
  private:
   void keep_centre();
   void mend_rounding();
-  void recentre_intercepts(const Problem& problem, float momentum);
+  void recentre_free_weights(const Problem& problem, float momentum);
 
+  Index plain_ = 0;  // a column that is not stiff
+  double stiffness_;
   double share_ = 1;
   double largest_square_ = 0;  // of X'W (Y - Q), since it was last summed
   Floats offsets_;             // (1 - share) * centre; empty while the share is 1
   Floats previous_;            // the weights after the epoch before
-  Floats previous_intercepts_;
+  Eigen::ArrayXXf previous_free_;
 };
 
 }  // namespace vorofit

@@ -36,15 +36,17 @@ std::vector<DualRow> dual_rows(const Problem& problem) {
 
 Sweeper::Sweeper(const Problem& problem, DualProducts& products)
     : rows(dual_rows(problem)),
-      intercepts(Floats::Constant(products.padded_classes, -1e30f)),
-      intercept_sums(Floats::Zero(products.padded_classes)),
-      intercept_steps(intercept_sums),
+      free(problem),
+      free_weights(Eigen::ArrayXXf::Zero(products.padded_classes, free.count())),
+      free_sums(free_weights),
+      free_steps(free_weights),
       products_(products),
       classes_(problem.lines),
       tally_(problem.source.rows().tally),
       probabilities_(size_of(rows) * products.padded_classes),
-      intercept_squares_(intercept_steps),
+      free_squares_(Floats::Zero(products.padded_classes)),
       curvatures_(products.block_rows) {
+  free_weights.col(0).setConstant(-1e30f);  // which the padding keeps
   const Index size = probabilities_.size(), parts = count_stripes(static_cast<double>(size));
   parallel_for(parts, [&](Index part) {
     const Range own = split(size, part, parts);
@@ -73,12 +75,23 @@ VOROFIT_INLINE void Sweeper::replace_probabilities(Index at, DualRow& row, float
 // log(q / p) taken as (q - p) / m, and m the mean of p and the old q, each class moves the share
 // 1 / (1 + s m) of the way to c p. The c keeps the sum at 1. Near the optimum this is Newton's
 // step.
-void Sweeper::step_row(Index at, DualRow& row, float* q, float* scratch) {
+void Sweeper::step_row(Index at, Index position, float* scratch) {
+  DualRow& row = rows[position];
+  float* q = probabilities(position);
   const Index count = products_.padded_classes, slices = products_.slices;
   float *p = scratch, *shares = scratch + count, *inverse_sums = shares + count,
         *changes = products_.changes(at);
-  const float *steps = intercept_steps.data(), *first_scores = products_.scores(0, at),
-              *start = intercepts.data();
+  const float *steps = free_steps.data(), *first_scores = products_.scores(0, at),
+              *start = free_weights.data();
+  for (Index column = 1; column < free.count(); ++column) {
+    using Line = Eigen::Map<const Floats>;
+    const float x = free.value(column, position);
+    Eigen::Map<Floats>(p, count) = Line(start, count) + x * free_weights.col(column);
+    Eigen::Map<Floats>(scratch + 3 * count, count) =
+        Line(steps, count) + x * x * free_steps.col(column);
+    start = p;
+    steps = scratch + 3 * count;
+  }
   const Index slice_step = products_.block_rows * products_.stride;
   Singles largest = broadcast_single(-1e30f);
   for (Index k = 0; k < count; k += kSingles) {
@@ -147,15 +160,21 @@ void Sweeper::step_row(Index at, DualRow& row, float* q, float* scratch) {
                      weight * weight * (sum(of_weights) + moved * moved * own_square)};
 }
 
-void Sweeper::move_intercepts(Range classes) {
+void Sweeper::move_free_weights(Range classes) {
   for (Index k = classes.begin; k < classes.end; k += kSingles) {
-    Singles total{};
-    for (Index at = 0; at < turn_.moved.count; ++at)
-      total += load_singles(products_.changes(at) + k);
-    const Singles move = total * load_singles(&intercept_steps[k]);
-    store(&intercepts[k], load_singles(&intercepts[k]) + move);
-    store(&intercept_sums[k], load_singles(&intercept_sums[k]) + total);
-    store(&intercept_squares_[k], total * move);
+    Singles square{};
+    for (Index column = 0; column < free.count(); ++column) {
+      Singles total{};
+      for (Index at = 0; at < turn_.moved.count; ++at) {
+        const float x = column == 0 ? 1 : free.value(column, moved_positions_[at]);
+        total += x * load_singles(products_.changes(at) + k);
+      }
+      const Singles move = total * load_singles(&free_steps(k, column));
+      store(&free_weights(k, column), load_singles(&free_weights(k, column)) + move);
+      store(&free_sums(k, column), load_singles(&free_sums(k, column)) + total);
+      square += total * move;
+    }
+    store(&free_squares_[k], square);
   }
 }
 
@@ -169,7 +188,7 @@ bool Sweeper::shortens_block() {
     alone.of_weights += curvatures_[at].of_weights;
   }
   if (!(alone.of_weights > 0)) return false;
-  const float together = products_.moved_square() + intercept_squares_.sum();
+  const float together = products_.moved_square() + free_squares_.sum();
   const float length =
       (alone.of_entropy + damping_ * alone.of_weights) / (alone.of_entropy + together);
   damping_ = std::max(1.0f, damping_ + kDampingRate * (together / alone.of_weights - damping_));
@@ -194,13 +213,13 @@ void Sweeper::sweep(const Indices& order) { run(order, Mode::stepping); }
 void Sweeper::follow_scores() { run_over_all(Mode::following); }
 
 void Sweeper::sum_again() {
-  const Floats kept_intercepts = intercepts;
+  const Eigen::ArrayXXf kept_free = free_weights;
   Floats kept_weights = std::exchange(products_.weights, Floats::Zero(products_.weights.size()));
   products_.sums = Floats();
-  intercept_sums.setZero();
+  free_sums.setZero();
   run_over_all(Mode::summing);
   products_.sums = std::exchange(products_.weights, std::move(kept_weights));
-  intercepts = kept_intercepts;
+  free_weights = kept_free;
 }
 
 void Sweeper::run_over_all(Mode mode) {
@@ -210,7 +229,7 @@ void Sweeper::run_over_all(Mode mode) {
 }
 
 void Sweeper::draw_towards_labels(float kept) {
-  intercept_sums *= kept;
+  free_sums *= kept;
   probabilities_ *= kept;
   for (DualRow& row : rows) row.others *= kept;
 }
@@ -229,7 +248,7 @@ void Sweeper::run(const Indices& order, Mode mode) {
     const Index first = std::min(number * block_rows, size);
     return Selection{first, std::min(block_rows, size - first), matrix_rows.data()};
   };
-  Eigen::ArrayXXf scratch(round_up(3 * classes, 16), row_tasks);
+  Eigen::ArrayXXf scratch(round_up(4 * classes, 16), row_tasks);
   bool is_turn = false;
   turn_ = {{}, {}, {}, -1};
 
@@ -246,7 +265,7 @@ void Sweeper::run(const Indices& order, Mode mode) {
     return products_.tasks;
   };
   run_phases(threads, next, [&](Index task) {
-    if (is_turn) return move_intercepts(products_.run(task, turn_));
+    if (is_turn) return move_free_weights(products_.run(task, turn_));
     for (Range own = split(turn_.scored.count, task, row_tasks); own.size() > 0; ++own.begin) {
       if (own.begin < turn_.coming.count) {
         const Index coming = order[turn_.coming.first + own.begin];
@@ -254,9 +273,8 @@ void Sweeper::run(const Indices& order, Mode mode) {
         for (Index k = 0; k < classes; k += 16) __builtin_prefetch(probabilities(coming) + k, 1);
       }
       const Index position = order[turn_.scored.first + own.begin];
-      mode == Mode::summing
-          ? state_residuals(own.begin, rows[position], probabilities(position))
-          : step_row(own.begin, rows[position], probabilities(position), &scratch(0, task));
+      mode == Mode::summing ? state_residuals(own.begin, rows[position], probabilities(position))
+                            : step_row(own.begin, position, &scratch(0, task));
     }
   });
   if (tally_) *tally_ += size;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "vorofit/problem/problem.hpp"
+#include "vorofit/solvers/dual/free_columns.hpp"
 #include "vorofit/solvers/dual/products.hpp"
 
 namespace vorofit {
@@ -30,7 +31,7 @@ class Sweeper {
   // These leave the weights alone.
   void follow_scores();  // sets q to p
   void draw_towards_labels(float kept);
-  void sum_again();  // the products' sums, and those of the intercepts
+  void sum_again();  // the products' sums, and those of the free columns
 
   View proposal() const {
     return {probabilities_.data(),
@@ -42,9 +43,11 @@ class Sweeper {
   }
 
   std::vector<DualRow> rows;
-  Floats intercepts;
-  Floats intercept_sums;   // of w (labels - q)
-  Floats intercept_steps;  // for each class, the square of the scale of its column of ones
+  const FreeColumns free;
+  // A row a class, and a column for each free one.
+  Eigen::ArrayXXf free_weights;
+  Eigen::ArrayXXf free_sums;   // of its values times w (labels - q)
+  Eigen::ArrayXXf free_steps;  // the square of its scale
 
  private:
   // What a row's step would add to the dual objective's curvature if it were alone in its block.
@@ -55,8 +58,8 @@ class Sweeper {
   enum class Mode { stepping, following, summing };
   void run(const Indices& order, Mode mode);
   void run_over_all(Mode mode);
-  void move_intercepts(Range classes);
-  void step_row(Index at, DualRow& row, float* probabilities, float* scratch);
+  void move_free_weights(Range classes);
+  void step_row(Index at, Index position, float* scratch);
   void state_residuals(Index at, const DualRow& row, const float* q);
   // Sets q to next(k), a register at a time, and the block's changes to exactly w (old q - q).
   template <class Next>
@@ -72,7 +75,7 @@ class Sweeper {
   const Index classes_;
   std::atomic<Index>* const tally_;
   Floats probabilities_;
-  Floats intercept_squares_;  // of the last turn's moves, in the units of the weights
+  Floats free_squares_;  // of the last turn's moves, in the units of the weights
   std::vector<Curvatures> curvatures_;
   Turn turn_;
   const Index* moved_positions_ = nullptr;
