@@ -2,6 +2,7 @@
 #include "vorofit/routes.hpp"
 
 #include "bindings/topics.hpp"
+#include "vorofit/reductions/block_pass.hpp"
 #include "vorofit/solvers/dual/products.hpp"
 
 namespace vorofit::bindings {
@@ -22,10 +23,9 @@ void bind_routes(py::module_& module) {
   // The threads that a dense fit can use: in a block of dual ascent, and in a pass.
   module.def("task_counts", [](Index rows, Index columns, Index classes) {
     const Shape shape{rows, columns, static_cast<double>(columns)};
-    return std::pair(
-        most_dense_tasks(columns, classes),
-        count_stripes(static_cast<double>(rows) * shape.product_cycles_per_row(classes),
-                      (columns + 1) * classes));
+    return std::pair(most_dense_tasks(columns, classes),
+                     pass_stripes(shape, Predictor{Loss::softmax, Table(0, classes)},
+                                  {(columns + 1) * classes}));
   });
   module.def("set_thresholds", [](const Thresholds& given) { thresholds = given; });
   module.def("take_routes", [] {

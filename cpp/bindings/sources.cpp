@@ -5,7 +5,6 @@
 #include "vorofit/reductions/gram.hpp"
 #include "vorofit/reductions/hessian_product.hpp"
 #include "vorofit/reductions/leja_points.hpp"
-#include "vorofit/reductions/loss_and_entries.hpp"
 #include "vorofit/reductions/margins.hpp"
 #include "vorofit/reductions/moments.hpp"
 #include "vorofit/reductions/precise_gradient.hpp"
@@ -15,9 +14,8 @@
 namespace vorofit::bindings {
 namespace {
 
-using Reductions =
-    std::tuple<Census, EntryHessian, Gram, HessianProduct, LejaPoints, LossAndEntries, LossSum,
-               Margins, Moments, PreciseGradient, Ranges, Tilt>;
+using Reductions = std::tuple<Census, EntryHessian, Gram, HessianProduct, LejaPoints, LossSum,
+                              Margins, Moments, PreciseGradient, Ranges, Tilt>;
 
 // The message that action(a blank reduction of that name) returns.
 template <class Action>

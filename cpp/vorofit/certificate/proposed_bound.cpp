@@ -17,8 +17,17 @@ double spread(const Vector& values) { return values.maxCoeff() - values.minCoeff
 
 // Tilts change the surpluses by the Laplacian of the links. One class is grounded.
 Cholesky laplacian_factor(Table links) {
-  links = -(links + links.transpose()).eval();
-  links.diagonal() = -links.rowwise().sum();
+  constexpr Index kTile = 32;  // whose transpose stays in cache
+  const Index size = links.rows();
+  Vector degrees = links.colwise().sum().transpose();
+  for (Index k = 0; k < size; ++k) degrees += links.col(k);
+  for (Index j = 0; j < size; j += kTile) {
+    for (Index i = 0; i <= j; i += kTile) {
+      auto upper = links.block(i, j, std::min(kTile, size - i), std::min(kTile, size - j));
+      upper = -(upper + links.block(j, i, upper.cols(), upper.rows()).transpose()).eval();
+    }
+  }
+  links.diagonal() = degrees;
   Index grounded;
   links.diagonal().maxCoeff(&grounded);
   links(grounded, grounded) *= 2;

@@ -15,7 +15,15 @@ class ClassModel final : public CurvatureModel {
       : factors_(std::move(factors)) {}
 
   void solve(Table& gradient) const override {
-    solve_by_class(gradient, [&](Index k) -> const Cholesky& { return *factors_[k]; });
+    const Index classes = gradient.cols();
+    const Index parts = std::min(
+        classes, count_stripes(static_cast<double>(gradient.size() * gradient.rows()) / 2));
+    parallel_for(parts, [&](Index part) {
+      for (Range own = split(classes, part, parts); own.size() > 0; ++own.begin) {
+        const Cholesky& factor = *factors_[own.begin];
+        factor.solve(gradient.col(own.begin).head(factor.size()));
+      }
+    });
     remove_common_shift(gradient);
   }
 

@@ -150,7 +150,7 @@ double Hessian::cycles(const Problem& problem, const Point& point, const Indices
 }
 
 bool Hessian::has_come_along(const Point& point) const {
-  return point.order == Order::stiff_block && anchor_.softening == 0 &&
+  return point.order == Order::stiff_block && !rows_.source.is_sample() && anchor_.softening == 0 &&
          entries_ == entries_on(problem_, problem_.columns->stiff);
 }
 

@@ -32,20 +32,6 @@ class CurvatureModel {
 };
 using Model = std::unique_ptr<const CurvatureModel>;
 
-// Divides the first rows of each class's column by factor_of(the class), on all threads.
-template <class FactorOf>
-void solve_by_class(Table& gradient, const FactorOf& factor_of) {
-  const Index classes = gradient.cols();
-  const Index parts =
-      std::min(classes, count_stripes(static_cast<double>(gradient.size() * gradient.rows()) / 2));
-  parallel_for(parts, [&](Index part) {
-    for (Range own = split(classes, part, parts); own.size() > 0; ++own.begin) {
-      const Cholesky& factor = factor_of(own.begin);
-      factor.solve(gradient.col(own.begin).head(factor.size()));
-    }
-  });
-}
-
 // For an entry of theta, the curvature under which its own Newton step would move scores by more
 // than a few units. Rows that are confidently wrong have slope but no curvature, and a column with
 // only such rows would spoil a whole step. This floor vanishes at the minimum.

@@ -38,31 +38,38 @@ class SharedModel final : public CurvatureModel {
     scatter.diagonal() =
         scatter.diagonal().cwiseMax(Cholesky::kLeastPivot * gram.diagonal().head(last));
     const Vector least = largest_in_rows(floors).head(last);
-    for (const double total : totals) {
-      const double share = std::max(kLeastShare, total / totals.mean());
-      const long power = std::lround(std::log(share) / std::log(kShareStep));
-      if (!factors_.count(power)) {
-        Table matrix = problem.factor * std::pow(kShareStep, power) * scatter;
-        matrix.diagonal() = (matrix.diagonal() + penalty.ridge.head(last)).cwiseMax(least);
-        factors_.emplace(power, Cholesky::with_jitter(matrix));
-      }
-      of_classes_.push_back(&factors_.at(power));
+    std::map<long, Indices> by_power;
+    for (Index k = 0; k < problem.lines; ++k) {
+      const double share = std::max(kLeastShare, totals[k] / totals.mean());
+      by_power[std::lround(std::log(share) / std::log(kShareStep))].push_back(k);
+    }
+    for (auto& [power, classes] : by_power) {
+      Table matrix = problem.factor * std::pow(kShareStep, power) * scatter;
+      matrix.diagonal() = (matrix.diagonal() + penalty.ridge.head(last)).cwiseMax(least);
+      groups_.push_back({std::move(classes), Cholesky::with_jitter(matrix)});
     }
   }
 
   void solve(Table& gradient) const override {
     solve_centred(means_, gradient, [&] {
-      solve_by_class(gradient, [&](Index k) -> const Cholesky& { return *of_classes_[k]; });
+      for (const auto& [classes, factor] : groups_) {
+        auto slopes = gradient(Eigen::seqN(0, factor.size()), classes);
+        slopes = factor.solved(slopes);
+      }
       gradient.bottomRows(1).array() *= inverses_.transpose().array();
     });
     remove_common_shift(gradient);
   }
 
  private:
+  struct Group {
+    Indices classes;
+    Cholesky factor;
+  };
+
   Table means_;
   Vector inverses_;  // of the intercepts' curvatures
-  std::map<long, Cholesky> factors_;
-  std::vector<const Cholesky*> of_classes_;
+  std::vector<Group> groups_;
 };
 
 }  // namespace

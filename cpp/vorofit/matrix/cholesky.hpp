@@ -45,6 +45,7 @@ class Cholesky {
   void solve(Eigen::Ref<Vector> x) const;
   void multiply_by_inverse_root(Eigen::Ref<Vector> x) const;             // x <- F x
   void multiply_by_inverse_root_transposed(Eigen::Ref<Vector> x) const;  // x <- F'x
+  Table solved(const Table& right) const;                                // A^-1 right
   Table inverse_root() const;                                            // F
   Table root() const;                                                    // R with A = R'R
 

@@ -134,6 +134,13 @@ void Cholesky::divide(Index count, bool is_transposed, Eigen::Ref<Table> right) 
   });
 }
 
+Table Cholesky::solved(const Table& right) const {
+  Table x = scale_.asDiagonal() * (order_.empty() ? right : Table(right(order_, Eigen::all)));
+  divide(size(), true, x);
+  divide(size(), false, x);
+  return order_.empty() ? Table(scale_.asDiagonal() * x) : in_unknowns(x);
+}
+
 Table Cholesky::in_unknowns(const Table& by_position) const {
   Table result(size(), by_position.cols());
   for (Index at = 0; at < size(); ++at)

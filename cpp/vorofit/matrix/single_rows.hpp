@@ -25,10 +25,16 @@ class SingleRows {
     factors_.array() *= map.scale.head(means.size()).array();
   }
 
+  // From now on reads a copy of the stored numbers, which has the matrix's rows in their order.
+  void read_copy(const View& copy) {
+    view_ = copy;
+    is_copy_ = true;
+  }
+
   // The line has zeros past the columns, up to a whole register. Returns its squared norm.
   float read(Index row, Range columns, float* line) const {
     with_elements(view_, [&](const auto* data) {
-      data += matrix_.stored_row(row) * view_.row_stride + columns.begin * view_.column_stride;
+      data += place(row) * view_.row_stride + columns.begin * view_.column_stride;
       const double *shift = &shifts_[columns.begin], *factor = &factors_[columns.begin];
       const auto convert = [=](auto step) {
         for (Index j = 0; j < columns.size(); ++j)
@@ -57,8 +63,7 @@ class SingleRows {
         ahead.rows[i] =
             first + i < coming.count && view_.column_stride == 1
                 ? static_cast<const char*>(view_.data) +
-                      (matrix_.stored_row(coming[first + i]) * view_.row_stride + columns.begin) *
-                          ahead.bytes
+                      (place(coming[first + i]) * view_.row_stride + columns.begin) * ahead.bytes
                 : reinterpret_cast<const char*>(weights);
       }
       Singles tile[kLeft][Registers] = {};
@@ -93,8 +98,11 @@ class SingleRows {
     }
   };
 
+  Index place(Index row) const { return is_copy_ ? row : matrix_.stored_row(row); }
+
   const DenseMatrix& matrix_;
-  const View view_;
+  View view_;
+  bool is_copy_ = false;
   Vector shifts_, factors_;
 };
 

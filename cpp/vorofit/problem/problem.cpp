@@ -4,9 +4,9 @@
 #include <numeric>
 
 #include "vorofit/matrix/cholesky.hpp"
+#include "vorofit/reductions/entry_hessian.hpp"
 #include "vorofit/reductions/gram.hpp"
 #include "vorofit/reductions/hessian_product.hpp"
-#include "vorofit/reductions/loss_and_entries.hpp"
 #include "vorofit/reductions/precise_columns.hpp"
 #include "vorofit/routes.hpp"
 
@@ -40,10 +40,10 @@ Point Problem::evaluate(Table theta, Order order) const {
   if (order == Order::hessian) {
     sums = source.sum(Gram{predictor, exact_weighting(), true});
   } else if (order == Order::stiff_block) {
-    LossAndEntries::Result both =
-        source.sum(LossAndEntries{{predictor, entries_on(*this, columns->stiff)}});
-    sums.loss = std::move(both.loss);
-    blocks = std::move(both.entries.hessian);
+    EntryHessian::Result found =
+        source.sum(EntryHessian{predictor, entries_on(*this, columns->stiff), true});
+    sums.loss = std::move(found.loss);
+    blocks = std::move(found.hessian);
   } else if (order > Order::gradient) {
     const Weighting by_class{Weighting::classes, 0, lines};
     sums = source.sum(Gram{predictor, order == Order::class_blocks ? by_class : Weighting{}, true});

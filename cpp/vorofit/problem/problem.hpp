@@ -6,8 +6,8 @@
 
 namespace vorofit {
 
-// How much is summed at a point. Where each sum is slow to arrive, the parts of the Hessian that
-// will be needed there come with the gradient.
+// How much is summed at a point. Parts of the Hessian that will be needed there save a pass
+// or a round if they come with the gradient.
 enum class Order {
   value,
   gradient,

@@ -81,19 +81,24 @@ struct PassSize {
   double other_cycles_per_row = 0;
 };
 
+inline Index pass_stripes(const Shape& shape, const Predictor& predictor, PassSize size) {
+  const double cycles_per_row =
+      shape.product_cycles_per_row(predictor.lines() + size.other_lines) +
+      size.other_cycles_per_row +
+      PreciseColumns::cycles_per_row(size_of(predictor.precise), predictor.lines());
+  return count_stripes(static_cast<double>(shape.rows) * cycles_per_row, size.partial_numbers);
+}
+
 // Merges sum_part(BlockPass&) over stripes of the rows.
 template <class SumPart>
 auto sum_blocks(const Rows& rows, const Predictor& predictor, PassSize size,
                 const SumPart& sum_part) {
-  const Shape& shape = rows.matrix->shape;
+  Shape shape = rows.matrix->shape;
   const Index lines = predictor.lines() + size.other_lines;
   const Index block_rows = most_block_rows(rows, lines, Use::products);
   const Coefficients coefficients(shape, predictor);
-  const double cycles_per_row =
-      shape.product_cycles_per_row(lines) + size.other_cycles_per_row +
-      PreciseColumns::cycles_per_row(size_of(predictor.precise), predictor.lines());
-  const Index stripes =
-      count_stripes(static_cast<double>(rows.count()) * cycles_per_row, size.partial_numbers);
+  shape.rows = rows.count();
+  const Index stripes = pass_stripes(shape, predictor, size);
   return sum_stripes(
       rows, block_rows, stripes,
       [&](Range part) {

@@ -46,7 +46,8 @@ EntryHessian::Result EntryHessian::over(const Rows& rows) const {
     line_of[at] =
         std::lower_bound(columns.begin(), columns.end(), entries[at] % width) - columns.begin();
 
-  const PassSize work{size * size, 0, cycles_per_row(size, classes)};
+  const PassSize work{size * size + with_gradient * predictor.theta.size(), 0,
+                      cycles_per_row(size, classes)};
   return sum_blocks(rows, predictor, work, [&](BlockPass& pass) {
     const Index room = kGatheredRows + pass.block_rows, mixed = classes > 1 ? size : 0;
     const Panel values(size_of(columns) + 1, pass.block_rows), plain(size, room),
@@ -67,6 +68,7 @@ EntryHessian::Result EntryHessian::over(const Rows& rows) const {
     };
     pass.for_each([&](Selection) {
       pass.apply_loss();
+      if (with_gradient) pass.add_to_gradient();
       pass.block->copy_columns(list, values);
       const LossLines& lines = pass.lines;
       for (Index k = 0; k < classes; ++k) {
@@ -82,6 +84,7 @@ EntryHessian::Result EntryHessian::over(const Rows& rows) const {
       if ((length += lines.length) >= kGatheredRows) add_gathered();
     });
     if (length > 0) add_gathered();
+    if (with_gradient) part.loss = pass.finish();
     part.hessian *= -1;
     for (Index k = 0; k < classes; ++k)
       part.hessian.block(starts[k], starts[k], within[k].rows(), within[k].rows()) = within[k];

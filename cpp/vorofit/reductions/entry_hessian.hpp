@@ -1,6 +1,6 @@
 #pragma once
 
-#include "vorofit/reductions/rows.hpp"
+#include "vorofit/reductions/loss_sum.hpp"
 
 namespace vorofit {
 
@@ -9,12 +9,18 @@ struct EntryHessian {
   static constexpr const char* kName = "entry hessian";
   Predictor predictor;
   Indices entries;  // j + k * width, increasing
-  auto fields() { return std::tie(predictor, entries); }
+  bool with_gradient = false;
+  auto fields() { return std::tie(predictor, entries, with_gradient); }
 
   struct Result {
     Table hessian;  // its upper triangle
-    auto fields() { return std::tie(hessian); }
-    void merge(const Result& other) { hessian += other.hessian; }
+    LossSum::Result loss = {};
+    auto fields() { return std::tie(hessian, loss); }
+
+    void merge(const Result& other) {
+      hessian += other.hessian;
+      loss.merge(other.loss);
+    }
   };
   Result over(const Rows& rows) const;
 

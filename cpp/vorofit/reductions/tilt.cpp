@@ -30,6 +30,7 @@ Tilt::Result Tilt::over(const Rows& rows) const {
   const Coefficients of_theta(shape, theta, precise), of_step(shape, scaled_step);
   const bool is_at_anchor =
       anchor.softening == 0 && anchor.precise == precise && theta == anchor.theta;
+  const bool moves_columns = step.topRows(shape.columns).any();
   const PassSize work{theta.size(), 0, shape.product_cycles_per_row(lines)};
   return sum_blocks(rows, anchor, work, [&](BlockPass& pass) {
     Table change = arrangement.zeros();
@@ -43,7 +44,12 @@ Tilt::Result Tilt::over(const Rows& rows) const {
     pass.for_each([&](Selection) {
       const LossLines& loss = pass.lines;
       pass.apply_loss();
-      pass.multiply(of_step, scores);
+      if (moves_columns) {
+        pass.multiply(of_step, scores);
+      } else {
+        for (Index k = 0; k < lines; ++k)
+          fill(scores[k], loss.length, scaled_step(shape.columns, k));
+      }
       lines > 1 ? apply_curvature(loss, scores, moved)
                 : multiply_lines(scores[0], loss.curvatures[0], loss.length, moved[0]);
       if (lines == 1 || !is_at_anchor) pass.multiply(of_theta, scores);

@@ -48,8 +48,10 @@ double start_in_row_span(const Problem& problem, const Gaps& goal, double most_i
   Point in_span{Table::Zero(rows + 1, problem.lines)};
   in_span.theta.bottomRows(1) = point.theta.bottomRows(1);
   QuasiNewton solver(reduced, in_span);
-  // Past the goal, so that the whole problem can prove it from its gradient alone.
-  solver.approach({kSpanGoalShare * goal.bound, goal.bound}, most_iterations);
+  solver.approach(goal, most_iterations);
+  // The whole problem has no Hessian, and must prove it from its gradient alone.
+  if (!(Forecast(reduced)(in_span) <= goal.bound))
+    solver.approach({kSpanGoalShare * goal.bound, goal.bound}, most_iterations);
 
   // theta = X' R^-1 z
   for (Index k = 0; k < problem.lines; ++k)

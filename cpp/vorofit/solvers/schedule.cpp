@@ -80,6 +80,18 @@ Level Schedule::at_most_shared(Level level) const {
 
 Level Schedule::first_level(bool is_cold) const {
   const Level level = richest_within(kFirstModelPasses * problem_.pass_cycles());
+  // The diagonal is free at a cold start, and will do if the ridge is not far below the loss's
+  // whole curvature.
+  const Index count = problem_.shape().columns;
+  const Columns& columns = *problem_.columns;
+  const double trace = problem_.total_weight() /
+                       static_cast<double>(std::max<Index>(problem_.lines, 4)) *
+                       (columns.mean_squares - columns.means.cwiseAbs2())
+                           .head(count)
+                           .cwiseQuotient(problem_.penalty.ridge.head(count))
+                           .sum();
+  if (trace < kEasyTrace && problem_.source.is_local() && !problem_.is_small())
+    return Level::diagonal;
   return is_cold ? at_most_shared(level) : level;
 }
 
@@ -143,8 +155,14 @@ bool Schedule::rebuild_if_worthwhile(const Point& point, double predicted_decrea
 }
 
 Order Schedule::next_order(double still_to_shrink) const {
-  if (problem_.source.is_local()) return Order::gradient;
-  const bool may_be_last = still_to_shrink < kLastStepShrinkage && !model_->exact();
+  const Index count = size_of(decreases_);
+  const double last_shrinkage = count > 1 ? decreases_[count - 2] / decreases_[count - 1] : 0;
+  const bool needs_block =
+      (problem_.lines > 1 && problem_.penalty.has_intercept) || !problem_.columns->stiff.empty();
+  const bool may_be_last =
+      needs_block && !model_->exact() && !problem_.source.is_sample() &&
+      still_to_shrink <
+          std::max(last_shrinkage, problem_.source.is_local() ? 0 : kLastRemoteShrinkage);
   return std::max(problem_.usual_order(), ordered_      ? order_of(*ordered_)
                                           : may_be_last ? Order::stiff_block
                                                         : Order::gradient);

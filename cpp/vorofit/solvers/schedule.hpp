@@ -19,7 +19,7 @@ class Schedule {
   void build_first(const Problem& from, const Point& point);
   // Rebuilds if that should pay, given the factor by which the gap still has to shrink.
   bool rebuild_if_worthwhile(const Point& point, double predicted_decrease, double still_to_shrink);
-  // What to sum at the next point: for remote rows, what the next model or the proof will need.
+  // What to sum at the next point: what the proof may need, or a remote model.
   Order next_order(double still_to_shrink) const;
   void note_step(double length);
 

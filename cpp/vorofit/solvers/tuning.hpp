@@ -85,7 +85,7 @@ constexpr double kSpanGoalShare = 1e-4;
 // quasi-Newton solver with the root of the classes.
 constexpr double kLeastDualPasses = 10, kDualPassesPerRootLoad = 7;
 constexpr double kUsualCurvature = 0.3, kUsualLoad = 4;  // before either is measured
-constexpr double kLeastQuasiNewtonPasses = 5, kPassesPerRootClass = 4, kStiffnessPower = 0.4,
+constexpr double kLeastQuasiNewtonPasses = 3.5, kPassesPerRootClass = 4, kStiffnessPower = 0.4,
                  kMostPassesPerRootClass = 25;
 constexpr double kTallnessPower = 0.7, kEasyClassStiffness = 20;
 constexpr double kCyclesPerCoefficient = 32;  // of a quasi-Newton step, beside its pass
@@ -118,11 +118,13 @@ constexpr Index kClassesPerBlockRow = 3, kLeastBlockRows = 16, kMostBlockRows = 
 constexpr Index kLeastTaskProducts = 12000;  // of registers, in one turn
 constexpr Index kMostDualTasks = 64;
 constexpr Index kLeastHalfColumns = 32, kLeastSliceColumns = 128;
+constexpr Index kMostTransposedNumbers = 1 << 20;
 constexpr Index kChunkColumns = 64;
 constexpr float kDampingRate = 0.05f, kShortestBlockStep = 0.6f;
 
 // The schedule of curvature models.
 constexpr double kFirstModelPasses = 12;
+constexpr double kEasyTrace = 15;  // of a class's Hessian, in ridges
 constexpr double kBudgetPerCycleSpent = 1.2;
 constexpr double kLeastSpentShare = 0.9;  // of a model's cost, before it is bought
 constexpr double kRenewalShare = 0.65;    // of all cycles, since a cheap model was last built
@@ -131,7 +133,7 @@ constexpr double kSavedByRicher = 0.6, kSavedByRenewal = 0.3;  // shares of the 
 constexpr Index kRateWindow = 4;                               // steps
 constexpr double kStaleShare = 0.01;      // of the value, lost since a remote model was built
 constexpr double kSaturatingShare = 0.1;  // of the value: a step that gains more saturates rows
-constexpr double kLastStepShrinkage =
+constexpr double kLastRemoteShrinkage =
     30;  // of the gap: the most that one step is expected to bring
 constexpr Index kStepsBeforeAnyMemory = 400;
 constexpr double kTallRatio = 20, kTallMemoryShare = 1.0 / 25, kModelBytes = 20e6,

@@ -45,9 +45,20 @@ class DenseProducts final : public DualProducts {
     for (Index at = 0; at < split_up.panels; ++at)
       panels_.push_back(split(padded_classes, at, split_up.panels, kSingles));
     blocks_.setZero(tasks * 2 * block_rows * length_);
+    // Stored by columns, each visit gathers its row entry by entry. A small table is spared that.
+    const Index rows = matrix.shape.rows;
+    if (matrix.view().column_stride == 1 || rows * columns > kMostTransposedNumbers) return;
+    Indices stored(rows);
+    for (Index i = 0; i < rows; ++i) stored[i] = matrix.stored_row(i);
+    pack(matrix.view().transposed(), {0, columns}, Selection{0, rows, stored.data()}.simplified(),
+         copy_.emplace(rows, columns));
   }
 
-  void prepare() override { reader_.emplace(matrix_, means, scales); }
+  void prepare() override {
+    reader_.emplace(matrix_, means, scales);
+    if (copy_)
+      reader_->read_copy({copy_->data, Element::float64, copy_->count, columns, copy_->stride, 1});
+  }
 
   Range run(Index task, const Turn& turn) override {
     const Index slice = task / groups_;
@@ -134,6 +145,7 @@ class DenseProducts final : public DualProducts {
 
   const DenseMatrix& matrix_;
   std::optional<SingleRows> reader_;
+  std::optional<Panel> copy_;
   const Index groups_, length_;
   Floats blocks_;  // two for each task, in turn: its slice of each row, in lines of length_
   std::vector<Square> moved_squares_;
