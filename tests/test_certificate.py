@@ -80,6 +80,11 @@ def test_offsets_hide_no_direction_and_no_solver_runs_away(seed):
     assert "FAULT" not in hard_fits.judge(case, *hard_fits.fit(case))
 
 
+def test_one_class_drawn_away_on_columns_that_cancel():
+    case = hard_fits.draw(41321)
+    assert hard_fits.judge(case, *hard_fits.fit(case)) == "separated, and warned"
+
+
 @pytest.mark.parametrize("seed", range(2, 13))
 def test_hard_tables_past_the_real_thresholds(seed):
     case = hard_fits.draw(seed, is_large=True)

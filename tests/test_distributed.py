@@ -13,7 +13,7 @@ import pytest
 from distributed import Client, LocalCluster
 from numpy.testing import assert_allclose, assert_array_equal
 from optimum import logistic_gap
-from oracles import classification, with_intercept
+from oracles import classification, embeddings, with_intercept
 from scipy import sparse
 from sklearn.base import clone
 
@@ -148,7 +148,24 @@ def test_persisted_chunks_take_few_rounds_of_the_documented_size(rng, monkeypatc
     model = vf.LogisticRegression().fit(rows, da.from_array(y, chunks=1000).persist())
     assert logistic_gap(model, table, y) <= model.gap_ <= 1e-8
     assert model.n_passes_ <= 8
-    assert max(sizes) == 8 * (7 * 3 + 3 + 3 * 7**2 + 11)
+    assert max(sizes) == 8 * (7 * 3 + 3 + 3 * 7**2 + 13)
+
+
+@pytest.mark.parametrize(
+    ("shape", "C", "form", "most_rounds"),
+    [
+        ((2000, 64, 40), 1, np.asarray, 15),
+        ((2000, 64, 40), 100, np.asarray, 22),
+        ((1500, 300, 25), 10, sparse.csr_array, 36),
+    ],
+)
+def test_many_classes_take_few_rounds(rng, shape, C, form, most_rounds):
+    table, y = embeddings(rng, *shape)
+    table, y = form(table[np.argsort(y)]), np.sort(y)
+    with dask.config.set(scheduler="synchronous"):
+        model = vf.LogisticRegression(C=C).fit(da.from_array(table, (400, -1), asarray=False), y)
+    assert logistic_gap(model, table, y, C=C) <= model.gap_ <= 1e-8
+    assert model.n_passes_ <= most_rounds
 
 
 @pytest.mark.parametrize("seed", range(40))

@@ -95,6 +95,52 @@ def test_any_form_of_the_rows(rng, form):
     assert logistic_gap(model, X, y, C=0.1) <= model.gap_ <= 1e-8
 
 
+@pytest.mark.parametrize("rows", [1024, 1025])
+def test_fortran_order_on_both_sides_of_the_copy(rng, rows):
+    X, y = embeddings(rng, rows, 1024, 5)
+    model = fit_by_dual(np.asfortranarray(X), y)
+    assert model.solver_ == "dual-ascent"
+    assert logistic_gap(model, X, y) <= model.gap_ <= 1e-8
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("intercept", ["free", "none"])
+def test_columns_that_dwarf_the_rest_keep_that_route(rng, form, intercept):
+    X, y = embeddings(rng, 400, 30, 12)
+    start = 1.7e9 + 1e7 * rng.normal(size=400)
+    amounts = 1e4 * rng.gamma(4, size=400)
+    X = np.column_stack([start, start + 3 * rng.normal(size=400) + y % 2, amounts, amounts, X])
+    model = fit_by_dual(form(X), y, fit_intercept=intercept == "free")
+    assert model.solver_ == "dual-ascent"
+    assert logistic_gap(model, X, y, intercept=intercept, hard=4) <= model.gap_ <= 1e-8
+
+
+@pytest.mark.parametrize(("C", "is_tried"), [(1e7, True), (1e11, False)])
+def test_a_penalty_too_weak_for_float32(rng, C, is_tried):
+    X, y = embeddings(rng, 300, 5, 9)
+    routes_taken()
+    model = fit_by_dual(X, y, C=C)
+    assert ("dual_ascent" in routes_taken()) == is_tried
+    assert logistic_gap(model, X, y, C=C) <= model.gap_ <= 1e-8
+
+
+@pytest.mark.parametrize("C", [0.003, 0.3])
+def test_a_strong_ridge_needs_only_the_diagonal(rng, C):
+    X, y = embeddings(rng, 2000, 300, 5)
+    routes_taken()
+    with thresholds(dual_price=1e30):
+        model = vf.LogisticRegression(C=C).fit(X, y)
+    assert ("diagonal_model" in routes_taken()) == (C < 0.1)
+    assert logistic_gap(model, X, y, C=C) <= model.gap_ <= 1e-8
+
+
+def test_a_gradient_large_enough_to_be_summed_in_waves(rng):
+    X, y = embeddings(rng, 4000, 700, 200)
+    theta = rng.normal(size=(700, 200))
+    residuals = special.softmax(X @ theta, axis=1) - np.eye(200)[y]
+    assert_allclose(vf.grad(X, y, theta, loss="softmax"), X.T @ residuals / 4000, atol=1e-15)
+
+
 def test_a_memory_map(rng, tmp_path):
     X, y = embeddings(rng, 600, 160, 40)
     np.save(tmp_path / "X.npy", X)
@@ -194,7 +240,15 @@ def model_of(coef, intercept):
 
 @pytest.mark.parametrize(
     ("rows", "columns", "classes"),
-    [(127, 48, 12), (128, 48, 12), (999, 47, 12), (999, 48, 11), (1001, 201, 131)],
+    [
+        (127, 48, 12),
+        (128, 48, 12),
+        (999, 47, 12),
+        (999, 48, 11),
+        (1001, 201, 131),
+        (128, 16_384, 12),
+        (128, 16_385, 12),
+    ],
 )
 @pytest.mark.parametrize(
     ("scale", "dtype"),

@@ -43,6 +43,13 @@ bool finds_separation(const Problem& problem, const Point& point, const Table& s
     return true;
   const auto squares = problem.columns->mean_squares.array();
   Table shares = problem.moments(point).squares;
+  // One class may have drawn away from all the others.
+  if (Index k; problem.lines > 1 && shares.row(problem.width() - 1).minCoeff(&k) <
+                                        kSaturatedShare * problem.total_weight()) {
+    Table direction = Table::Zero(problem.width(), problem.lines);
+    direction.col(k) = point.theta.col(k) - point.theta.col(k > 0 ? 0 : 1);
+    if (separates(problem, direction)) return true;
+  }
   shares = (squares > 0)
                .replicate(1, problem.lines)
                .select(shares.array().colwise() / squares, kInfinity);
