@@ -11,8 +11,8 @@ using namespace tuning;
 
 namespace {
 
-// After many steps, or where each is a round, a model may outgrow the data: time then matters more
-// than memory.
+// After many steps, or where each is a round over dense rows, a model may outgrow the data: time
+// then matters more than memory.
 double memory_limit(const Source& source, Index steps) {
   const Shape& shape = source.shape();
   const auto rows = static_cast<double>(shape.rows);
@@ -20,7 +20,7 @@ double memory_limit(const Source& source, Index steps) {
   if (steps > kStepsBeforeAnyMemory) return 2 * data + kLateModelBytes;
   const bool is_tall = rows >= kTallRatio * static_cast<double>(shape.columns);
   return (is_tall ? kTallMemoryShare : 2) * data +
-         (source.is_local() ? kModelBytes : kLateModelBytes);
+         (source.is_local() || shape.is_sparse ? kModelBytes : kLateModelBytes);
 }
 
 }  // namespace
