@@ -40,9 +40,15 @@ def main(pythons):
                 check=True,
             )
             (wheel,) = folder.glob("*.whl")
-            assert {"vorofit/py.typed", "vorofit/_core.pyi"} <= set(
-                zipfile.ZipFile(wheel).namelist()
-            )
+            names = zipfile.ZipFile(wheel).namelist()
+            for end in (
+                "py.typed",
+                "_extension.pyi",
+                "licenses/LICENSE",
+                "eigen/NOTICE",
+                "pybind11/LICENSE",
+            ):
+                assert any(name.endswith(end) for name in names), end
             for source in (wheel, sdist, f"git+{ROOT.as_uri()}"):
                 check(python, source, folder)
 
