@@ -92,3 +92,20 @@ LAYOUTS = {
     "read-only": _read_only,
     "big-endian": lambda X: X.astype(X.dtype.newbyteorder(">")),
 }
+
+
+def mixed_frame(rng, rows=200):
+    """Two numeric and two categorical columns, with three classes and a numeric target."""
+    import pandas as pd
+
+    ranks, towns = rng.integers(1, 4, rows), rng.choice([0, 2, 3], rows)
+    frame = pd.DataFrame(
+        {
+            "age": rng.normal(40, 10, rows),
+            "rank": pd.Categorical(ranks),
+            "pay": rng.normal(size=rows),
+            "town": pd.Categorical.from_codes(towns, ["ash", "unused", "elm", "oak"]),
+        }
+    )
+    target = frame.age.to_numpy() / 20 + (ranks == 2) - (towns == 3) + rng.normal(size=rows)
+    return frame, np.digitize(target, [1.5, 2.5]), target

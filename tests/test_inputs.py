@@ -4,10 +4,14 @@ import copy
 import subprocess
 import sys
 
+import dask.array as da
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
+import xarray
 from numpy.testing import assert_allclose, assert_array_equal
 from oracles import LAYOUTS, with_intercept
 from scipy import sparse
@@ -71,6 +75,19 @@ def untidy(X):
     return matrix
 
 
+def mapped_sparse(X):
+    """As joblib hands it to another process."""
+    matrix = sparse.csr_array(X)
+    for name in ("data", "indices", "indptr"):
+        setattr(matrix, name, getattr(matrix, name).view(np.memmap))
+        getattr(matrix, name).flags.writeable = False
+    return matrix
+
+
+def true_as_255(values):
+    return (np.uint8(255) * (values > 0)).view(bool)
+
+
 FORMS = {
     **LAYOUTS,
     **{
@@ -89,6 +106,15 @@ FORMS = {
     "pandas mixed": lambda X: pd.DataFrame(X).astype({0: "int16", 2: bool}),
     "pandas nullable": lambda X: pd.DataFrame(X).astype({0: "Int64", 1: "Float32", 2: "boolean"}),
     "pandas all nullable": lambda X: pd.DataFrame(X).astype("Int64"),
+    "pandas sparse": lambda X: pd.DataFrame(X).astype(pd.SparseDtype(float, 0)),
+    "pandas partly sparse": lambda X: pd.DataFrame(X).astype(
+        {1: pd.SparseDtype(int, 0), 2: pd.SparseDtype(float, 1)}
+    ),
+    "pandas with one name twice": lambda X: pd.DataFrame(X, columns=[0, 1, 0]),
+    "pandas on Arrow": lambda X: pd.DataFrame(X).astype("float64[pyarrow]"),
+    "Arrow": lambda X: pa.table({"a": X[:, 0].astype(int), "b": X[:, 1], "c": X[:, 2] > 0}),
+    "xarray": xarray.DataArray,
+    "mapped sparse": mapped_sparse,
     "polars mixed": lambda X: pl.DataFrame(
         {"a": X[:, 0].astype(int), "b": X[:, 1], "c": X[:, 2] > 0}
     ),
@@ -104,6 +130,12 @@ def test_forms_of_x(call, tmp_path):
         "memory map": lambda _: np.load(tmp_path / "X.npy", mmap_mode="r"),
     }.items():
         assert_allclose(call(form(X), Y), expected, rtol=1e-9, atol=1e-12, err_msg=name)
+
+
+@pytest.mark.parametrize("name", [name for name in CALLS if "summary" not in name])
+def test_a_true_byte_of_255_is_1(name):
+    flags = X > [3, 4, 0]
+    assert_allclose(CALLS[name](true_as_255(flags), Y), CALLS[name](flags * 1.0, Y), atol=1e-9)
 
 
 @each_call
@@ -127,6 +159,11 @@ def test_forms_of_y(call):
         Y.repeat(2)[::2],
         pd.Series(Y),
         pl.Series(Y),
+        pa.chunked_array([Y]),
+        xarray.DataArray(Y),
+        da.from_array(Y, 30),
+        dd.from_array(Y, 30),
+        true_as_255(Y),
         nullable,
     ):
         assert_allclose(call(X, y), call(X, Y), rtol=1e-12)
@@ -145,6 +182,10 @@ def test_forms_of_y(call):
         lambda y: np.array([-(2**62), 2**62])[y],
         lambda y: np.where(y, 3.0, np.where(np.arange(70) % 2, 0.0, -0.0)),
         lambda y: y.astype(object),
+        lambda y: [2**63 + int(label) for label in y],
+        lambda y: [2**63 + 1 if label else -1 for label in y],
+        lambda y: np.array(["2026-01-01", "2027-01-01"], "M8[D]")[y].astype(object),
+        lambda y: pd.cut(y, 2),
     ],
 )
 def test_forms_of_labels(form):
@@ -154,6 +195,13 @@ def test_forms_of_labels(form):
     assert_array_equal(model.coef_, expected.coef_)
     assert model.classes_[Y].tolist() == list(labels)
     assert_array_equal(model.predict(X), model.classes_[expected.predict(X)])
+    assert model.score(X, labels) == pytest.approx((expected.predict(X) == Y).mean())
+
+
+def test_huge_labels_are_kept_apart():
+    labels = [[-1, 2**63, 2**63 + 1][at % 3] for at in range(70)]
+    for y in (labels, np.array(labels, object)):
+        assert vf.LogisticRegression().fit(X, y).classes_.tolist() == labels[:3]
 
 
 def test_more_classes_than_a_byte_holds(rng):
@@ -198,6 +246,12 @@ def test_other_bad_x(call):
     for bad, words in [
         (np.ma.masked_equal(X, X[0, 0]), "X has a masked value at row 0"),
         (with_missing, "X.*(NaN|missing).*row 4"),
+        ([np.ma.masked_equal(row, 7) for row in X], "X has a masked value"),
+        (
+            np.array([[1, 2, np.datetime64("NaT", "s")]] * 70, object),
+            "missing value at row 0, column 2",
+        ),
+        (pd.DataFrame(X, columns=list("abc")).assign(c=np.nan), r"row 0, column 2 \('c'\)"),
         (X + 1j, "X holds complex"),
         (X.astype(str), "X holds text"),
         (pd.DataFrame(X, columns=list("abc")).assign(b="word"), "X's column 'b' holds text"),
@@ -260,7 +314,8 @@ import resource, numpy as np, pytest, scipy.sparse, vorofit as vf
 X, axis = np.random.default_rng(0).normal(size=(200_000, 2)), np.arange(10**6)
 model = vf.LogisticRegression().fit(X, X[:, 0] > 0)
 wide = scipy.sparse.eye_array(600, 10**9, format="csr")
-vf.PolynomialRegression().fit(X, X)
+of_words = vf.LogisticRegression().fit(X, np.where(X[:, 0] > 0, "approved", "declined"))
+vf.PolynomialRegression().fit(X, X), vf.plot, vf.voronoi
 in_use = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
 resource.setrlimit(resource.RLIMIT_AS, (in_use + 2**28,) * 2)
 for call in [
@@ -273,6 +328,12 @@ for call in [
     lambda: vf.LogisticRegression().fit(X[:10_001], np.arange(10_001)),
     lambda: vf.LogisticRegression().fit(wide, np.arange(600) % 2),
     lambda: vf.LinearRegression().fit(wide, np.arange(600)),
+    lambda: vf.LogisticRegression().fit(wide[:, : 10**6], np.arange(600) % 50),
+    lambda: vf.LogisticRegressionCV().fit(wide[:, : 10**6], np.arange(600) % 20),
+    lambda: vf.predict_mesh(of_words, axis[:15_000], axis[:15_000]),
+    lambda: vf.predict_mesh(lambda points: of_words.predict(points), *[axis[:15_000]] * 2),
+    lambda: vf.plot.decision_regions(lambda points: points[:, 0] > 0, X, resolution=10**9),
+    lambda: vf.voronoi.linear_system(X[:3200].reshape(100, 64), np.zeros(100)),
 ]:
     pytest.raises(ValueError, call).match("limit")
 pytest.raises(MemoryError, vf.gradient_descent, X, X[:, 0], [0, 0], 0.1, 10**8)

@@ -190,11 +190,16 @@ def test_weights_are_repeats_and_order_is_nothing(seed, classes, l1_ratio):
     assert objective.gap(model.fit(X[repeated], y[repeated])) < 1e-15
 
 
-def test_a_class_of_zero_weight_is_removed(rng):
+def test_a_class_of_zero_weight_is_kept_but_not_fitted(rng):
     X, y = classification(rng, 150, 3, 3)
     found = vf.LogisticRegression().fit(X, y, y != 1)
-    assert_array_equal(found.classes_, [0, 2])
-    assert logistic_gap(found, X[y != 1], y[y != 1]) < 1e-15
+    assert_array_equal(found.classes_, [0, 1, 2])
+    assert -1000 < found.intercept_[1] <= -40
+    # Softmax of two classes penalises both rows, which for their difference halves the penalty.
+    found.coef_, found.intercept_ = (
+        np.diff(each[::2], axis=0) for each in (found.coef_, found.intercept_)
+    )
+    assert logistic_gap(found, X[y != 1], y[y != 1], C=2) < 1e-15
 
 
 @pytest.mark.parametrize("rows", [200, 80_000])

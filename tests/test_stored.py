@@ -5,6 +5,7 @@ import pickletools
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_equal
 from sklearn.base import clone
@@ -25,6 +26,14 @@ ESTIMATORS = {
 }
 
 
+# From format 3 on, these are also stored as fitted on a frame with a categorical column.
+ON_FRAMES = {"logistic_levels": "logistic", "polynomial_levels": "polynomial"}
+
+
+def with_levels(X):
+    return pd.DataFrame({"x": X[:, 0], "sign": pd.Categorical(np.sign(X[:, 1]).astype(int))})
+
+
 def outputs(estimator, X, y):
     found = {name: getattr(estimator, name)(X) for name in METHODS if hasattr(estimator, name)}
     if getattr(estimator, "C", None) == np.inf or hasattr(estimator, "ridge"):
@@ -32,11 +41,11 @@ def outputs(estimator, X, y):
     return found
 
 
-def sample(estimator):
+def sample(estimator, form=np.asarray):
     X, y = np.random.default_rng(0).normal(size=(30, 2)), np.arange(30) % 3
-    estimator = clone(estimator).fit(X, y)
+    estimator = clone(estimator).fit(form(X), y)
     public = {name: value for name, value in vars(estimator).items() if name[0] != "_"}
-    return pickle.dumps((estimator, public, X, y, outputs(estimator, X, y)), protocol=5)
+    return pickle.dumps((estimator, public, X, y, outputs(estimator, form(X), y)), protocol=5)
 
 
 @pytest.mark.parametrize("name", ESTIMATORS)
@@ -55,6 +64,23 @@ def test_a_stored_estimator_opens_whole(name, version):
             )
 
 
+@pytest.mark.parametrize("name", ON_FRAMES)
+def test_a_stored_estimator_keeps_its_levels(name):
+    estimator, _, X, y, expected = pickle.loads((FOLDER / f"{name}_3.pickle").read_bytes())
+    assert "sign[1]" in estimator.get_feature_names_out()
+    for method, values in outputs(estimator, with_levels(X), y).items():
+        assert_allclose(values, expected[method], rtol=1e-12, atol=1e-12)
+
+
+@pytest.mark.filterwarnings("ignore:X has feature names")
+@pytest.mark.parametrize("name", ["logistic", "linear", "polynomial", "squared_features"])
+def test_an_earlier_model_still_reads_an_integer_category_as_its_number(name):
+    estimator = pickle.loads((FOLDER / f"{name}_1.pickle").read_bytes())[0]
+    method = getattr(estimator, "predict", None) or estimator.transform
+    frame = pd.DataFrame({"a": [0.5, -1.0, 2.0], "b": pd.Categorical([7, -3, 7], [7, 1, -3])})
+    assert_allclose(method(frame), method(np.array([[0.5, 7], [-1, -3], [2, 7]])))
+
+
 @pytest.mark.parametrize("estimator", ESTIMATORS.values(), ids=ESTIMATORS)
 def test_a_pickle_names_only_public_classes_and_numpy(estimator):
     words = {word for _, word, _ in pickletools.genops(sample(estimator)) if isinstance(word, str)}
@@ -71,3 +97,6 @@ if __name__ == "__main__":
     for name, estimator in ESTIMATORS.items():
         with (FOLDER / f"{name}_{PICKLE_FORMAT}.pickle").open("xb") as file:
             file.write(sample(estimator))
+    for name, plain in ON_FRAMES.items():
+        with (FOLDER / f"{name}_{PICKLE_FORMAT}.pickle").open("xb") as file:
+            file.write(sample(ESTIMATORS[plain], with_levels))

@@ -83,6 +83,27 @@ def test_environment_variables():
     assert "VOROFIT_ISA is 'avx9'" in python("import vorofit", VOROFIT_ISA="avx9")
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="affinity is Linux's")
+@pytest.mark.parametrize("imports", ["sklearn, vorofit", "vorofit, sklearn"])
+def test_openmp_binding_leaves_the_workers_all_cores(imports):
+    program = f"""
+import os, numpy as np
+cores = os.sched_getaffinity(0)
+import {imports}
+before = set(os.listdir("/proc/self/task"))
+vorofit.J(np.ones((10**6, 8)), np.ones(10**6), np.ones(8))
+workers = set(os.listdir("/proc/self/task")) - before
+print(vorofit.info()["threads"], all(os.sched_getaffinity(int(each)) == cores for each in workers))
+"""
+    assert (
+        python(program, OMP_PROC_BIND="true", OMP_NUM_THREADS="") == f"{vf.info()['threads']} True"
+    )
+
+
+def test_the_default_threads_are_those_that_joblib_allows():
+    assert python("import vorofit; print(vorofit.info()['threads'])", LOKY_MAX_CPU_COUNT="1") == "1"
+
+
 def test_import_loads_nothing_heavy():
     heavy = {"scipy", "sklearn", "matplotlib", "tqdm", "dask"}
     assert python(f"import sys, vorofit; print({heavy} & set(sys.modules))") == "set()"

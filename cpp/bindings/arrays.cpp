@@ -13,7 +13,7 @@ std::optional<Element> element_of(const py::dtype& type) {
   if (kind == 'f' && bytes == 4) return Element::float32;
   if (kind == 'i' && bytes == 8) return Element::int64;
   if (kind == 'i' && bytes == 4) return Element::int32;
-  if ((kind == 'u' || kind == 'b') && bytes == 1) return Element::uint8;
+  if (kind == 'u' && bytes == 1) return Element::uint8;
   return std::nullopt;
 }
 

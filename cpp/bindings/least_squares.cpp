@@ -1,6 +1,7 @@
 #include <pybind11/stl.h>
 
 #include "bindings/topics.hpp"
+#include "vorofit/problem/expansion.hpp"
 #include "vorofit/solvers/least_squares/fit.hpp"
 
 namespace vorofit::bindings {
@@ -14,7 +15,8 @@ Solution fit(py::handle rows, py::handle objective, py::handle options) {
   const HeldData data(rows);
   const LeastSquaresObjective own{
       FIELD(objective, targets).cast<Index>(), FIELD(objective, degree).cast<Index>(),
-      FIELD(objective, has_intercept).cast<bool>(), FIELD(objective, ridge).cast<double>()};
+      FIELD(objective, has_intercept).cast<bool>(), FIELD(objective, ridge).cast<double>(),
+      FIELD(objective, linear).cast<Indices>()};
   const LeastSquaresOptions asked{FIELD(options, with_errors).cast<bool>(),
                                   descent_options_of(FIELD(options, descent)),
                                   FIELD(options, tolerance).cast<double>()};
@@ -23,6 +25,21 @@ Solution fit(py::handle rows, py::handle objective, py::handle options) {
 }
 
 }  // namespace
+
+Transform basis_of(py::handle basis, Index variables) {
+  const Transform found{{},
+                        vector_of(FIELD(basis, shift)),
+                        vector_of(FIELD(basis, scale)),
+                        FIELD(basis, degree).cast<Index>(),
+                        FIELD(basis, has_intercept).cast<bool>(),
+                        FIELD(basis, linear).cast<Indices>()};
+  require(found.shift.size() == found.degree * variables &&
+              found.scale.size() == found.shift.size() &&
+              std::all_of(found.linear.begin(), found.linear.end(),
+                          [&](Index j) { return j >= 0 && j < variables; }),
+          "X has the wrong number of columns");
+  return found;
+}
 
 void bind_least_squares(py::module_& module) {
   py::class_<Solution>(module, "LeastSquaresSolution", py::module_local())
@@ -48,6 +65,15 @@ void bind_least_squares(py::module_& module) {
       .def_readonly("descent", &Solution::descent)
       .def_readonly("passes", &Solution::passes);
   module.def("fit_least_squares", &fit);
+  module.def("monomial_coefficients", [](py::handle basis, py::handle theta, py::handle origin) {
+    const Vector centres = vector_of(origin);
+    const Transform own = basis_of(basis, centres.size());
+    const Table given = table_of(theta);
+    require(given.rows() == PolynomialBasis(centres.size(), own).size() + 1,
+            "the coefficients do not fit the basis");
+    return transposed_array(
+        Expansion(centres.size(), own, centres).to_user(PreciseTable(given)).high);
+  });
 }
 
 }  // namespace vorofit::bindings

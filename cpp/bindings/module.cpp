@@ -1,3 +1,5 @@
+#include <pybind11/stl.h>
+
 #include "bindings/topics.hpp"
 
 PYBIND11_MODULE(VOROFIT_MODULE, module) {
@@ -6,6 +8,7 @@ PYBIND11_MODULE(VOROFIT_MODULE, module) {
   module.attr("version") = VOROFIT_VERSION;
   module.def("thread_limit", &vorofit::thread_limit);
   module.def("set_thread_limit", &vorofit::set_thread_limit);
+  module.def("set_worker_cores", &vorofit::set_worker_cores);
   module.def("set_works_alone", &vorofit::set_works_alone);
   bind_descent(module);
   bind_feature_maps(module);

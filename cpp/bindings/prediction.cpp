@@ -149,14 +149,10 @@ void bind_prediction(py::module_& module) {
                    is_one_vs_rest, is_flat);
   });
   module.def("polynomial_values",
-             [](py::handle X, py::handle coefficients, py::handle intercepts, py::handle shift,
-                py::handle scale, Index degree, bool has_intercept) {
+             [](py::handle X, py::handle coefficients, py::handle intercepts, py::handle basis) {
                const std::shared_ptr<const Matrix> variables = matrix_of(X);
-               const Transform basis{{}, vector_of(shift), vector_of(scale), degree, has_intercept};
-               require(basis.shift.size() == degree * variables->shape.columns &&
-                           basis.scale.size() == basis.shift.size(),
-                       "X has the wrong number of columns");
-               const std::unique_ptr<Matrix> terms = variables->transformed(basis);
+               const std::unique_ptr<Matrix> terms =
+                   variables->transformed(basis_of(basis, variables->shape.columns));
                const HeldModel model(coefficients, intercepts, terms->shape.columns);
                return numbers(*terms, {0, terms->shape.rows}, model, Output::scores, false, false);
              });

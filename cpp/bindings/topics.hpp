@@ -18,6 +18,9 @@ void bind_sources(py::module_& module);
 // A column for each of the rows of a Python array.
 Table centres_of(py::handle rows, Index variables);
 
+// Of a vorofit._core.records.Basis.
+Transform basis_of(py::handle basis, Index variables);
+
 // The source of a vorofit._data.data.Data, which must outlive it.
 class HeldData {
   const py::handle data_;

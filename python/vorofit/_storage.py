@@ -1,5 +1,7 @@
 """The stored form of an estimator."""
 
+import copy
+import inspect
 import math
 from typing import Any
 
@@ -7,7 +9,7 @@ from sklearn.base import BaseEstimator
 
 # A pickle holds this number, the constructor's arguments and the fitted attributes, all plain data.
 # To change what is stored, raise it and migrate the older states in __setstate__.
-PICKLE_FORMAT = 2
+PICKLE_FORMAT = 3
 
 
 class Storable(BaseEstimator):
@@ -23,4 +25,11 @@ class Storable(BaseEstimator):
             )
         if stored == 1 and ("solver_" in state or "cost_history_" in state):
             state["gap_"] = math.inf  # these fits were not proved
+        if stored < 3 and "_basis" in state:
+            given = copy.deepcopy((state["coef_"], state["intercept_"]))
+            state["_basis"] = state["_basis"] | {"linear": [], "stands_for": given}
+        # Arguments that were added since have their defaults.
+        for name, parameter in inspect.signature(type(self)).parameters.items():
+            if parameter.default is not parameter.empty:
+                state.setdefault(name, parameter.default)
         super().__setstate__(state)

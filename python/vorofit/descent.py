@@ -5,11 +5,15 @@ import warnings
 from numbers import Integral, Real
 from typing import Any
 
+import numpy as np
+
 from ._core import core
 from ._core.records import Descent
-from ._data.arrays import Array, as_design, as_numbers, require_finite
+from ._data.arrays import as_design, as_numbers, refuse_categories, require_finite
 from ._data.data import Data, as_data, explain_not_finite
+from ._data.frames import framed
 from ._data.limits import require_within_limit
+from ._data.values import Array
 from ._progress import progress_bar
 from .prediction import scores
 
@@ -25,6 +29,8 @@ class DivergenceError(FloatingPointError, ValueError):
 def _checked(X: Any, y: Any, theta: Any, loss: str) -> tuple[Data, Array, int]:
     if not isinstance(loss, str) or loss not in _LOSSES:
         raise ValueError(f"loss must be one of {list(_LOSSES)}, got {loss!r}")
+    if type(X) is not np.ndarray:
+        refuse_categories(X := framed(X))
     rows = as_data(X, y, None, as_design, as_numbers)
     theta = as_numbers(theta, "theta")
     shape = rows.shape

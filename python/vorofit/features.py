@@ -7,10 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from sklearn.cluster import KMeans
+from sklearn.pipeline import FeatureUnion, make_union
+from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ._core import core
-from ._data.arrays import as_table, require_finite, require_same_rows
+from ._data.arrays import as_table, refuse_categories, require_finite, require_same_rows
 from ._data.labels import encode_labels
 from ._storage import Storable
 
@@ -29,7 +31,7 @@ class _AppendingMap(OneToOneFeatureMixin, TransformerMixin, Storable):
         try:
             return core.features(table, self._centers())
         except core.NotFinite:
-            require_finite(table, "X")
+            require_finite(table, "X", X)
             raise ValueError(
                 "X holds values so large that their squares overflow float64"
             ) from None
@@ -39,12 +41,28 @@ class _AppendingMap(OneToOneFeatureMixin, TransformerMixin, Storable):
         names = list(super().get_feature_names_out(input_features))
         return np.array(names + self._new_names(names), dtype=object)
 
+    def to_sklearn(self) -> FeatureUnion:
+        """The same map, made of scikit-learn's classes alone."""
+        check_is_fitted(self)
+        centers, new = self._centers(), FunctionTransformer(np.square, validate=True)
+        if len(centers):
+            new = KMeans(len(centers))
+            vars(new).update(cluster_centers_=centers.copy(), _n_features_out=len(centers))
+        union = make_union(FunctionTransformer(validate=True), new)
+        for _, step in union.transformer_list:
+            for name in ("n_features_in_", "feature_names_in_"):
+                if hasattr(self, name):
+                    setattr(step, name, getattr(self, name))
+        return union
+
     def _read(self, X: ArrayLike, *, reset: bool) -> Floats:
+        if reset:
+            refuse_categories(X)
         table = as_table(X)
         named = X if hasattr(X, "columns") else table
         validate_data(self, named, reset=reset, skip_check_array=True)
         if reset:
-            require_finite(table, "X")
+            require_finite(table, "X", X)
         return table
 
     def _centers(self) -> Floats:

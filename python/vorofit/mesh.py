@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from ._core import core
-from ._data.arrays import Array, as_numbers, is_sparse, require_finite
+from ._data.arrays import as_numbers, require_finite
 from ._data.limits import require_within_limit
+from ._data.values import Array, is_sparse
 from .prediction import as_intercepts, with_plain_classes
 
 _POINTS_AT_ONCE = 1 << 15
@@ -36,7 +37,11 @@ def _defined_by(instance: Any, method: str) -> tuple[str, str] | None:
 def linear_scores(classifier: Any) -> tuple[Array, Array, Array] | None:
     """(coef, intercept, classes) of a fitted classifier known to predict its largest score."""
     owners = {_defined_by(classifier, method) for method in ("predict", "decision_function")}
-    if not owners <= _ARGMAX_CLASSES or not hasattr(classifier, "coef_"):
+    if (
+        not owners <= _ARGMAX_CLASSES
+        or not hasattr(classifier, "coef_")
+        or hasattr(classifier, "_coding")
+    ):
         return None
     if getattr(getattr(classifier, "_label_binarizer", None), "y_type_", "").startswith("multil"):
         return None
@@ -87,6 +92,11 @@ def as_function(classifier: Any) -> Callable[[Array], Any]:
     return predict
 
 
+def _require_room(points: int, labels: Array) -> None:
+    name = f"the mesh of xs by ys, with labels of type {labels.dtype},"
+    require_within_limit("bytes of a mesh", points * labels.itemsize, name)
+
+
 def _predict_in_batches(predict: Callable[[Array], Any], xs: Array, ys: Array) -> Array:
     size = len(xs) * len(ys)
     mesh = np.empty(0)
@@ -97,6 +107,7 @@ def _predict_in_batches(predict: Callable[[Array], Any], xs: Array, ys: Array) -
         )
         if batch.size != len(rows):
             raise ValueError(f"classifier gave shape {batch.shape} for {len(rows)} points")
+        _require_room(size, batch)
         # A later batch may hold longer strings.
         mesh = (
             mesh.astype(np.result_type(mesh, batch), copy=False)
@@ -121,6 +132,7 @@ def predict_mesh(classifier: Any, xs: Any, ys: Any) -> Array:
         _require_finite_axes(xs, ys)
         return _predict_in_batches(as_function(classifier), xs, ys)
     coef, intercept, classes = linear
+    _require_room(len(xs) * len(ys), classes)
     try:
         return with_plain_classes(
             classes, partial(core.mesh_labels, xs, ys, centres, coef, intercept)

@@ -7,16 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ._core import core
-from ._data.arrays import (
-    Array,
-    Compressed,
-    as_design,
-    as_numbers,
-    is_distributed,
-    is_sparse,
-    require_finite,
-    transposed_if_by_columns,
-)
+from ._data.arrays import as_design, as_numbers, described, require_finite
+from ._data.compressed import Compressed, transposed_if_by_columns
+from ._data.values import Array, is_distributed
 
 SCORES, PROBABILITIES, LOG_PROBABILITIES = range(3)
 
@@ -32,9 +25,9 @@ class RowSubset(NamedTuple):
         return len(self.rows), self.X.shape[1]
 
 
-def refuse_not_finite(X: Any, first_row: int, **parameters: Any) -> ValueError:
+def refuse_not_finite(X: Any, **parameters: Any) -> ValueError:
     try:
-        require_finite(as_design(X) if is_sparse(X) else X, "X", first_row)
+        require_finite(X.X if type(X) is RowSubset else as_design(X), "X", X)
         for name, values in parameters.items():
             if values is not None:
                 require_finite(values, name)
@@ -44,10 +37,10 @@ def refuse_not_finite(X: Any, first_row: int, **parameters: Any) -> ValueError:
 
 
 def lazily(X: Any, predict: Callable[..., Array], columns: int) -> Any:
-    """predict(chunk, first_row=...) over a Dask array."""
+    """predict(chunk) over a Dask array."""
     from ._data.chunks import map_chunks
 
-    return map_chunks(X, predict, columns)
+    return map_chunks(X, predict, predict(np.zeros((1, columns)))[:0])
 
 
 def _require_matching(shape: tuple[int, ...], coef: Array, name: str) -> None:
@@ -63,12 +56,11 @@ def scores(
     output: int = SCORES,
     is_one_vs_rest: bool = False,
     is_flat: bool = False,
-    first_row: int = 0,
     names: tuple[str, str] = ("coef", "intercept"),
 ) -> Array:
     """A row of `output` for each of X. With `is_flat`, a single column has one dimension."""
     if is_distributed(X):
-        _require_matching(X.shape, coef, names[0])
+        _require_matching((described(X) or X).shape, coef, names[0])
         options: dict[str, Any] = {
             "output": output,
             "is_one_vs_rest": is_one_vs_rest,
@@ -77,6 +69,7 @@ def scores(
         own_intercept = None if intercept is None else intercept.copy()
         predict = partial(scores, coef=coef.copy(), intercept=own_intercept, **options)
         return lazily(X, predict, coef.shape[-1])
+    given = X
     if (transposed := transposed_if_by_columns(X)) is None:
         X, rows = X if type(X) is RowSubset else (as_design(X), None)
     _require_matching(X.shape, coef, names[0])
@@ -87,8 +80,8 @@ def scores(
             )
         return core.numbers(X, rows, coef, intercept, output, is_one_vs_rest, is_flat)
     except core.NotFinite:
-        given = coef.T if names[0] == "theta" else coef
-        raise refuse_not_finite(X, first_row, **{names[0]: given, names[1]: intercept}) from None
+        shown = coef.T if names[0] == "theta" else coef
+        raise refuse_not_finite(given, **{names[0]: shown, names[1]: intercept}) from None
 
 
 def with_plain_classes(classes: Array, write: Callable[[Array], Array]) -> Array:
@@ -98,19 +91,19 @@ def with_plain_classes(classes: Array, write: Callable[[Array], Array]) -> Array
     return write(np.ascontiguousarray(classes))
 
 
-def labels(X: Any, coef: Array, intercept: Array, classes: Array, first_row: int = 0) -> Array:
+def labels(X: Any, coef: Array, intercept: Array, classes: Array) -> Array:
     if is_distributed(X):
         predict = partial(labels, coef=coef.copy(), intercept=intercept.copy(), classes=classes)
         return lazily(X, predict, coef.shape[-1])
     if transposed := transposed_if_by_columns(X):
         write = partial(core.labels_by_columns, transposed, coef, intercept)
     else:
-        X, rows = X if type(X) is RowSubset else (as_design(X), None)
-        write = partial(core.labels, X, rows, coef, intercept)
+        design, rows = X if type(X) is RowSubset else (as_design(X), None)
+        write = partial(core.labels, design, rows, coef, intercept)
     try:
         return with_plain_classes(classes, write)
     except core.NotFinite:
-        raise refuse_not_finite(X, first_row, coef=coef, intercept=intercept) from None
+        raise refuse_not_finite(X, coef=coef, intercept=intercept) from None
 
 
 def as_intercepts(intercept: Any, coef: Array) -> Array:

@@ -180,8 +180,8 @@ void Hessian::sum_by_grams(const Point& point, const Indices& columns) {
     for (const Index j : anchor_.precise) {
       if (std::binary_search(columns.begin(), columns.end(), j)) precise.push_back(place_of(j));
     }
-    const Predictor on_columns{anchor_.loss, anchor_.theta(rows, Eigen::all), anchor_.labels,
-                               precise, anchor_.softening};
+    const Predictor on_columns{anchor_.loss, anchor_.theta(rows, Eigen::indexing::all),
+                               anchor_.labels, precise, anchor_.softening};
     grams = rows_.source.transformed({columns, {}, {}}).sum(Gram{on_columns, weighting_}).grams;
   } else if (point.grams.size() > 0 && anchor_.softening == 0) {
     grams = point.grams;
@@ -294,7 +294,7 @@ Cholesky::Products Hessian::multiply(const Table& directions) const {
         k * width + (std::lower_bound(columns.begin(), columns.end(), j) - columns.begin());
   }
   Table steps = Table::Zero(width * lines, count);
-  steps(places, Eigen::all) = directions;
+  steps(places, Eigen::indexing::all) = directions;
   const HessianProduct::Result sums = rows_.source.sum(
       HessianProduct{anchor_, steps.reshaped(width, lines * count), weighting_, true, columns});
   Table on_entries(directions.rows(), count);
@@ -304,7 +304,8 @@ Cholesky::Products Hessian::multiply(const Table& directions) const {
   }
   if (is_raised()) on_entries += raised_.asDiagonal() * directions;
   return {
-      rows_.factor * sums.products.reshaped(width * lines, count)(places, Eigen::all) + on_entries,
+      rows_.factor * sums.products.reshaped(width * lines, count)(places, Eigen::indexing::all) +
+          on_entries,
       rows_.factor * sums.inner + inner_products(directions, on_entries)};
 }
 

@@ -17,7 +17,7 @@ LogisticErrors logistic_errors(const Problem& problem, const Table& theta) {
   const Index width = problem.width(), columns = width - 1,
               contrasts = std::max<Index>(problem.lines - 1, 1);
   Table root = Table::Zero(width * problem.lines, factor.size());
-  root(hessian.entries(), Eigen::all) = factor.inverse_root();
+  root(hessian.entries(), Eigen::indexing::all) = factor.inverse_root();
   const Transform unchanged{{}, Vector::Zero(columns), Vector::Ones(columns)};
   const Expansion expansion(
       columns, problem.columns->is_transformed() ? problem.columns->transform : unchanged);

@@ -193,7 +193,7 @@ Table Cholesky::root() const {
     if (root(j, j) == kInfinity) root(j, j) = 0;
     root.col(j) *= scale_[j] > 0 ? 1 / scale_[j] : 0;
   }
-  if (!order_.empty()) root(Eigen::all, order_) = Table(root);
+  if (!order_.empty()) root(Eigen::indexing::all, order_) = Table(root);
   return root;
 }
 

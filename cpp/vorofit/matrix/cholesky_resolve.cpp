@@ -67,8 +67,8 @@ void Cholesky::resolve(const Table& matrix, const Multiply& multiply, const Vect
     for (Index at = done; at < open_end; ++at) moved[at - done] = at;
     const Index count = std::stable_partition(moved.begin(), moved.end(), is_first) - moved.begin();
     const auto open = Eigen::seqN(done, open_end - done);
-    factor_(Eigen::all, open) = factor_(Eigen::all, moved).eval();
-    factor_(open, Eigen::all) = factor_(moved, Eigen::all).eval();
+    factor_(Eigen::indexing::all, open) = factor_(Eigen::indexing::all, moved).eval();
+    factor_(open, Eigen::indexing::all) = factor_(moved, Eigen::indexing::all).eval();
     scale_(open) = scale_(moved).eval();
     for (Index& position : moved) position = order_[position];
     std::copy(moved.begin(), moved.end(), order_.begin() + done);
@@ -96,8 +96,9 @@ void Cholesky::resolve(const Table& matrix, const Multiply& multiply, const Vect
     const Vector floors = noise.transpose().lazyProduct(directions.cwiseAbs()).cwiseAbs2();
     Products products = multiply(directions);
 
-    Table overlaps = scale_.head(done).asDiagonal() *
-                     products.crossed(Indices(order_.begin(), order_.begin() + done), Eigen::all);
+    Table overlaps =
+        scale_.head(done).asDiagonal() *
+        products.crossed(Indices(order_.begin(), order_.begin() + done), Eigen::indexing::all);
     divide(done, true, overlaps);
     factor_.block(0, done, done, count) += overlaps;
     const Vector doubts = kOverlapLeft * overlaps.colwise().squaredNorm();
@@ -135,7 +136,8 @@ void Cholesky::divide(Index count, bool is_transposed, Eigen::Ref<Table> right) 
 }
 
 Table Cholesky::solved(const Table& right) const {
-  Table x = scale_.asDiagonal() * (order_.empty() ? right : Table(right(order_, Eigen::all)));
+  Table x =
+      scale_.asDiagonal() * (order_.empty() ? right : Table(right(order_, Eigen::indexing::all)));
   divide(size(), true, x);
   divide(size(), false, x);
   return order_.empty() ? Table(scale_.asDiagonal() * x) : in_unknowns(x);

@@ -19,8 +19,9 @@ struct Transform {
   Vector scale;
   Index degree = 1;           // above 1: a PolynomialBasis, with that many shifts a column
   bool has_intercept = true;  // of that basis
+  Indices linear = {};        // increasing: the columns that enter it alone, as dummies do
 
-  auto fields() { return std::tie(selected, shift, scale, degree, has_intercept); }
+  auto fields() { return std::tie(selected, shift, scale, degree, has_intercept, linear); }
 };
 
 // Some columns, and for every column its place among them or -1.

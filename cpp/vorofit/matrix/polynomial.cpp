@@ -9,15 +9,14 @@ namespace {
 
 class PolynomialBlock final : public DenseBlock {
  public:
-  PolynomialBlock(const View& view, const PolynomialBasis& basis, Index most_rows)
+  PolynomialBlock(const StoredRows& stored, const PolynomialBasis& basis, Index most_rows)
       : DenseBlock(basis.size(), most_rows, false),
-        view_(view),
+        stored_(stored),
         basis_(basis),
-        variables_(view.columns, most_rows) {}
+        variables_(stored.columns, most_rows) {}
 
   void load(Selection rows) override {
-    aim_past(view_, rows, prefetcher);
-    pack(view_, rows, variables_, &prefetcher);
+    stored_.copy(rows, {0, stored_.columns}, variables_, &prefetcher);
     const MutableLines terms = own(rows.count);
     for (Index at = 0; at < rows.count; at += kLanes) {
       basis_.evaluate<Lanes>(variables_, at, [&](Index t) -> Lanes& {
@@ -30,7 +29,7 @@ class PolynomialBlock final : public DenseBlock {
   }
 
  private:
-  const View& view_;
+  const StoredRows& stored_;
   const PolynomialBasis& basis_;
   Panel variables_;
 };
@@ -39,6 +38,8 @@ class PolynomialBlock final : public DenseBlock {
 
 PolynomialBasis::PolynomialBasis(Index variables, const Transform& transform) {
   const Vector &shift = transform.shift, &scale = transform.scale;
+  std::vector<bool> is_linear(variables);
+  for (const Index variable : transform.linear) is_linear[variable] = true;
   terms_.reserve(variables);
   for (Index variable = 0; variable < variables; ++variable) {
     const bool is_shifted = transform.has_intercept;
@@ -52,7 +53,9 @@ PolynomialBasis::PolynomialBasis(Index variables, const Transform& transform) {
   for (Index parent = 0; parent < size() && size_of(terms_[parent].monomial) < transform.degree;
        ++parent) {
     const Term from = terms_[parent];
+    if (is_linear[from.variable]) continue;
     for (Index variable = from.variable; variable < variables; ++variable) {
+      if (is_linear[variable]) continue;
       const Index factor = variable == from.variable ? from.next_factor : variable;
       terms_.push_back(
           {variable, parent, shift[factor], scale[factor], factor + variables, from.monomial});
@@ -74,7 +77,7 @@ Index PolynomialBasis::find(const Indices& monomial) const {
   return std::lower_bound(terms_.begin(), terms_.end(), monomial, precedes) - terms_.begin();
 }
 
-std::vector<PolynomialBasis::Entry> PolynomialBasis::expansion() const {
+std::vector<PolynomialBasis::Entry> PolynomialBasis::expansion(const Vector& origin) const {
   const Index constant = size();
   std::vector<Entry> entries{{constant, constant, {1, 0}}};
   entries.reserve(2 * size() + 1);
@@ -88,6 +91,7 @@ std::vector<PolynomialBasis::Entry> PolynomialBasis::expansion() const {
   };
   for (Index t = 0; t < size(); ++t) {
     const Term& term = terms_[t];
+    const double shift = term.shift - (origin.size() > 0 ? origin[term.variable] : 0);
     const auto add = [&](Index monomial, Precise value) {
       if (places[monomial] < ends.back()) {
         places[monomial] = size_of(entries);
@@ -98,7 +102,7 @@ std::vector<PolynomialBasis::Entry> PolynomialBasis::expansion() const {
     for (Index at = ends[term.parent + 1]; at < ends[term.parent + 2]; ++at) {
       const Entry entry = entries[at];
       add(times(entry.monomial, term.variable), entry.value * Precise{term.scale, 0});
-      if (term.shift != 0) add(entry.monomial, entry.value * Precise{-term.shift * term.scale, 0});
+      if (shift != 0) add(entry.monomial, entry.value * Precise{-shift * term.scale, 0});
     }
     ends.push_back(size_of(entries));
     if (t % 64 == 63) poll_interrupt();
@@ -106,8 +110,8 @@ std::vector<PolynomialBasis::Entry> PolynomialBasis::expansion() const {
   return entries;
 }
 
-PolynomialMatrix::PolynomialMatrix(const View& variables, PolynomialBasis basis)
-    : Matrix({variables.rows, basis.size(), static_cast<double>(basis.size()), false}),
+PolynomialMatrix::PolynomialMatrix(const StoredRows& variables, Index rows, PolynomialBasis basis)
+    : Matrix({rows, basis.size(), static_cast<double>(basis.size()), false}),
       variables_(variables),
       basis_(std::move(basis)) {}
 

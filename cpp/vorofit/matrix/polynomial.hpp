@@ -1,7 +1,7 @@
 #pragma once
 
 #include "vorofit/matrix/double_double.hpp"
-#include "vorofit/matrix/matrix.hpp"
+#include "vorofit/matrix/stored_rows.hpp"
 
 namespace vorofit {
 
@@ -29,7 +29,8 @@ class PolynomialBasis {
     Index monomial, term;
     Precise value;
   };
-  std::vector<Entry> expansion() const;
+  // With an origin, the monomials are those of x - origin.
+  std::vector<Entry> expansion(const Vector& origin = {}) const;
 
  private:
   static constexpr Index kOne = -1;
@@ -61,19 +62,20 @@ void PolynomialBasis::evaluate(Lines variables, Index at, Terms&& terms) const {
   }
 }
 
-// The terms of a basis at the rows of a dense array, computed a block at a time.
+// The terms of a basis at the rows of a matrix, computed a block at a time.
 class PolynomialMatrix final : public Matrix {
  public:
-  PolynomialMatrix(const View& variables, const Transform& transform)
-      : PolynomialMatrix(variables, PolynomialBasis(variables.columns, transform)) {}
+  PolynomialMatrix(const Matrix& variables, const Transform& transform)
+      : PolynomialMatrix(StoredRows(variables), variables.shape.rows,
+                         PolynomialBasis(variables.shape.columns, transform)) {}
 
   Index block_rows(Index classes, Use use) const override;
   std::unique_ptr<Block> make_block(Index most_rows, Index classes, Use use) const override;
 
  private:
-  PolynomialMatrix(const View& variables, PolynomialBasis basis);
+  PolynomialMatrix(const StoredRows& variables, Index rows, PolynomialBasis basis);
 
-  View variables_;
+  StoredRows variables_;
   PolynomialBasis basis_;
 };
 

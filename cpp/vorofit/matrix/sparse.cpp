@@ -1,5 +1,6 @@
 #include "vorofit/matrix/sparse.hpp"
 
+#include "vorofit/matrix/polynomial.hpp"
 #include "vorofit/matrix/sparse_block.hpp"
 
 namespace vorofit {
@@ -40,6 +41,7 @@ std::unique_ptr<Block> SparseMatrix::make_block(Index most_rows, Index, Use) con
 }
 
 std::unique_ptr<Matrix> SparseMatrix::transformed(const Transform& transform) const {
+  if (transform.degree > 1) return std::make_unique<PolynomialMatrix>(*this, transform);
   if (!transform.selected.empty())
     return owning(select(transform.selected), size_of(transform.selected));
   return owning(shift_and_scale(transform.shift, transform.scale), view_.columns);
@@ -110,6 +112,9 @@ SparseMatrix::Storage SparseMatrix::shift_and_scale(const Vector& shift,
     if (shift[j] != 0) full.push_back(j);
   }
   Storage storage;
+  const Index most = view_.offsets[view_.rows] + size_of(full) * view_.rows;
+  storage.values.reserve(most);
+  storage.indices.reserve(most);
   const auto append = [&](Index column, double value) {
     storage.values.push_back((value - shift[column]) * scale[column]);
     storage.indices.push_back(static_cast<std::int32_t>(column));

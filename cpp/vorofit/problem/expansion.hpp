@@ -8,8 +8,8 @@ namespace vorofit {
 // both is the constant. It cancels heavily far from the origin, hence the double-double arithmetic.
 class Expansion {
  public:
-  Expansion(Index variables, const Transform& basis)
-      : entries_(PolynomialBasis(variables, basis).expansion()) {}
+  Expansion(Index variables, const Transform& basis, const Vector& origin = {})
+      : entries_(PolynomialBasis(variables, basis).expansion(origin)) {}
 
   PreciseTable to_user(const PreciseTable& theta) const {
     return apply(theta, &Entry::term, &Entry::monomial);

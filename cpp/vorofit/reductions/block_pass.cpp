@@ -10,7 +10,7 @@ Coefficients::Coefficients(const Shape& shape, const Table& table, const Indices
     return;
   }
   Table others = table;
-  others(precise_columns, Eigen::all).setZero();
+  others(precise_columns, Eigen::indexing::all).setZero();
   arranged = arrangement.arrange(columns_of(std::as_const(others)), storage);
   if (storage.size() == 0) storage = std::move(others);
 }

@@ -8,7 +8,8 @@ namespace vorofit {
 struct LejaPoints {
   static constexpr const char* kName = "leja points";
   Index count = 0;
-  auto fields() { return std::tie(count); }
+  Indices skipped = {};  // increasing; these columns get no points
+  auto fields() { return std::tie(count, skipped); }
 
   struct Result {
     Table points;  // (count, columns)

@@ -34,7 +34,7 @@ class PreciseColumns {
 inline void take_precise_rows(const PreciseTable& precise, const Indices& columns,
                               Table& gradient) {
   if (columns.empty()) return;
-  gradient(columns, Eigen::all) = precise.high.topRows(size_of(columns));
+  gradient(columns, Eigen::indexing::all) = precise.high.topRows(size_of(columns));
   gradient.bottomRows(1) = precise.high.bottomRows(1);
 }
 

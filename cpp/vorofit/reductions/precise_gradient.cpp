@@ -1,14 +1,14 @@
 #include "vorofit/reductions/precise_gradient.hpp"
 
-#include "vorofit/matrix/dense.hpp"
 #include "vorofit/matrix/polynomial.hpp"
+#include "vorofit/matrix/stored_rows.hpp"
 #include "vorofit/reductions/responses.hpp"
 
 namespace vorofit {
 
 PreciseGradient::Result PreciseGradient::over(const Rows& rows) const {
-  const View& view = dense_view(*rows.matrix);
-  const PolynomialBasis polynomials(view.columns, basis);
+  const StoredRows stored(*rows.matrix);
+  const PolynomialBasis polynomials(stored.columns, basis);
   const Index terms = polynomials.size(), targets = theta.high.cols(), block_rows = 64;
   const auto cycles = static_cast<double>(rows.count() * (terms + 2) * (1 + targets));
   const Index partial_numbers = 4 * theta.high.size(),
@@ -18,16 +18,15 @@ PreciseGradient::Result PreciseGradient::over(const Rows& rows) const {
       rows, block_rows, stripes,
       [&](Range part) {
         Responses responses(rows, {}, targets, block_rows);
-        const Panel variables(view.columns, block_rows);
+        const Panel variables(stored.columns, block_rows);
         std::vector<PreciseLanes> values(terms), totals((terms + 1) * targets);
         std::vector<Lanes> squares(targets);
         Prefetcher prefetcher;
         for_each_block(rows.selection(), part, block_rows, [&](Selection own) {
           responses.load(own);
-          aim_past(view, own, prefetcher);
-          pack(view, own, variables, &prefetcher);
+          stored.copy(own, {0, stored.columns}, variables, &prefetcher);
           // Zeros could lie far outside the basis's interval, and overflow there.
-          for (Index j = 0; j < view.columns && own.count % kLanes != 0; ++j) {
+          for (Index j = 0; j < stored.columns && own.count % kLanes != 0; ++j) {
             std::fill(variables[j] + own.count, variables[j] + own.padded(), variables[j][0]);
           }
           for (Index at = 0; at < own.count; at += kLanes) {

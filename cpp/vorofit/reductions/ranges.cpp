@@ -1,23 +1,24 @@
 #include "vorofit/reductions/ranges.hpp"
 
-#include "vorofit/matrix/dense.hpp"
+#include "vorofit/matrix/stored_rows.hpp"
 #include "vorofit/reductions/responses.hpp"
 
 namespace vorofit {
 
 Ranges::Result Ranges::over(const Rows& rows) const {
-  const View& view = dense_view(*rows.matrix);
+  const StoredRows stored(*rows.matrix);
   const Indices few = spread_rows(rows.selection(), 32);
   const Selection block = Selection{0, size_of(few), few.data()}.simplified();
-  const Index targets = rows.targets.columns, columns = view.columns + targets;
+  const Index targets = rows.targets.columns, columns = stored.columns + targets;
   Responses responses(rows, {}, targets, block.padded());
   responses.load(block);
-  const Panel variables(view.columns, block.count), mapped(1, block.count);
-  pack(view, block, variables);
+  const Panel variables(stored.columns, block.count), mapped(1, block.count);
+  stored.copy(block, {0, stored.columns}, variables);
   Result result{Vector(columns), Vector(columns), Vector(columns), Vector(columns),
                 Vector(columns)};
   for (Index j = 0; j < columns; ++j) {
-    const double* line = j < view.columns ? variables[j] : responses.targets()[j - view.columns];
+    const double* line =
+        j < stored.columns ? variables[j] : responses.targets()[j - stored.columns];
     Lanes least = broadcast(kInfinity), greatest = -least, total{}, count{}, exponents{};
     map_line(EntryMap::exponent, line, block.padded(), mapped[0]);
     for (Index at = 0; at < block.count; at += kLanes) {

@@ -4,7 +4,7 @@
 
 namespace vorofit {
 
-// Over a few rows of a dense X, for each of its columns and then of y's.
+// Over a few rows of X, for each of its columns and then of y's.
 struct Ranges {
   static constexpr const char* kName = "ranges";
   auto fields() { return std::tie(); }
@@ -20,7 +20,6 @@ struct Ranges {
       sums += other.sums;
       exponents += other.exponents;
       counts += other.counts;
-      Vector exponents;  // the sum of log2 |x|, where x is not 0
     }
   };
   Result over(const Rows& rows) const;

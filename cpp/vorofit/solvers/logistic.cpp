@@ -145,14 +145,14 @@ class PresentClasses {
   }
 
   Table own_lines(const Table& theta) const {
-    return problem.lines < whole_.lines ? theta(Eigen::all, kept_) : theta;
+    return problem.lines < whole_.lines ? theta(Eigen::indexing::all, kept_) : theta;
   }
 
   Table to_user(const Table& theta) const {
     Table user = vorofit::to_user(problem, theta).theta;
     if (problem.lines == whole_.lines) return user;
     Table all = Table::Zero(whole_.width(), whole_.lines);
-    all(Eigen::all, kept_) = user;
+    all(Eigen::indexing::all, kept_) = user;
     const auto value_with = [&](double score) {
       all(all.rows() - 1, problem.labels.absent).setConstant(score);
       return whole_.evaluate(from_user(whole_, all), Order::value).value;

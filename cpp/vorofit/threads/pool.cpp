@@ -21,6 +21,17 @@ constexpr auto kSpinTime = std::chrono::microseconds(400);
 std::atomic<int> limit{1};
 thread_local bool works_alone = false;
 
+Indices worker_cores;
+
+void move_to_worker_cores() {
+#ifdef __linux__
+  cpu_set_t cores;
+  CPU_ZERO(&cores);
+  for (const Index core : worker_cores) CPU_SET(core, &cores);
+  if (!worker_cores.empty()) pthread_setaffinity_np(pthread_self(), sizeof cores, &cores);
+#endif
+}
+
 template <class Condition>
 bool spin_until(const Condition& is_met) {
   const auto deadline = std::chrono::steady_clock::now() + kSpinTime;
@@ -107,6 +118,7 @@ class Pool {
   }
 
   [[noreturn]] void serve() {
+    move_to_worker_cores();
     const InterruptScope stop_with_the_others([] {
       if (instance().failed_) throw std::exception();
     });
@@ -143,6 +155,8 @@ class Pool {
 
 int thread_limit() { return limit; }
 void set_thread_limit(int threads) { limit = std::max(threads, 1); }
+
+void set_worker_cores(Indices cores) { worker_cores = std::move(cores); }
 
 bool set_works_alone(bool alone) { return std::exchange(works_alone, alone); }
 

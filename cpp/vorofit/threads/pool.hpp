@@ -8,6 +8,8 @@ namespace vorofit {
 
 int thread_limit();
 void set_thread_limit(int threads);
+// For workers that start later, in place of the cores of the thread that starts them. Linux only.
+void set_worker_cores(Indices cores);
 
 // Keeps the calling thread's work on that thread, for when another scheduler already fills the
 // cores. Returns the earlier setting.

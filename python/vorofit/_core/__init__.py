@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import threadpoolctl
 
 from ._processor import instruction_sets
+from .threads import cores_before_binding, default_threads
 
 
 def _choose_instruction_set() -> str:
@@ -15,13 +16,6 @@ def _choose_instruction_set() -> str:
     if chosen not in available:
         raise ImportError(f"VOROFIT_ISA is {chosen!r}; this processor and build offer {available}")
     return chosen
-
-
-def _default_threads() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    # OpenMP allows a list, with a number for each level of nesting.
-    requested = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
-    return int(requested) if requested.isdecimal() and int(requested) > 0 else cores or 1
 
 
 _INSTRUCTION_SET = _choose_instruction_set()
@@ -47,7 +41,9 @@ class _ThreadController(threadpoolctl.LibController):
         return __version__
 
 
-core.set_thread_limit(_default_threads())
+_CORES = cores_before_binding()
+core.set_worker_cores(_CORES)
+core.set_thread_limit(default_threads(_CORES))
 threadpoolctl.register(_ThreadController)
 
 

@@ -35,6 +35,17 @@ class LeastSquaresObjective(NamedTuple):
     degree: int
     has_intercept: bool
     ridge: float
+    linear: list[int]  # the columns that get no powers or products
+
+
+class Basis(NamedTuple):
+    """Newton's basis of polynomials: see PolynomialBasis in the core."""
+
+    shift: Any
+    scale: Any
+    degree: int
+    has_intercept: bool
+    linear: list[int]
 
 
 class LeastSquaresOptions(NamedTuple):

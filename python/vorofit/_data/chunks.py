@@ -10,40 +10,36 @@ from uuid import uuid4
 import numpy as np
 
 from .._core import core
-from .arrays import Array, is_distributed, require_table
+from .dask_collections import (
+    as_row_chunks,
+    require_aligned,
+    require_shared_shuffles,
+    with_known_sizes,
+)
+from .frames import Frame, framed
+from .values import Array, BadValue, as_array, is_distributed, require_table
 
-try:
-    import dask.array
-    from dask.base import get_scheduler
-    from dask.core import flatten
-    from dask.highlevelgraph import HighLevelGraph
-    from dask.task_spec import List, Task, TaskRef
-except ImportError as error:
-    raise ImportError(
-        "Dask arrays need vorofit's dask extra: pip install 'vorofit[dask]'"
-    ) from error
+# isort: split
+# The module above explains a missing Dask.
+import dask.array
+from dask.base import get_scheduler
+from dask.core import flatten
+from dask.highlevelgraph import HighLevelGraph
+from dask.task_spec import List, Task, TaskRef
 
 _SUMS_ADDED_AT_ONCE = 16
 
 
 @contextmanager
-def _on_this_thread() -> Iterator[None]:
-    """Dask already runs a task on every core."""
+def _working_on_chunk(first_row: float, number: int) -> Iterator[None]:
+    """On this thread alone, since Dask already runs a task on every core."""
     earlier = core.set_works_alone(True)
     try:
         yield
+    except BadValue as error:
+        raise error.in_chunk(first_row, number) from None
     finally:
         core.set_works_alone(earlier)
-
-
-def _as_row_chunks(values: Any) -> Any:
-    """A Dask array whose chunks hold whole rows."""
-    array = values.to_dask_array() if hasattr(values, "to_dask_array") else values
-    return array.rechunk({1: -1}) if array.ndim == 2 and array.numblocks[1] > 1 else array
-
-
-def _with_known_sizes(array: Any) -> Any:
-    return array.copy().compute_chunk_sizes() if np.isnan(array.shape).any() else array
 
 
 def _readable(chunk: Any) -> Any:
@@ -56,9 +52,11 @@ def _beside(X: Any, values: Any, name: str) -> Any:
     if np.isscalar(values):
         return dask.array.full(len(X), values, chunks=X.chunks[:1])
     if is_distributed(values):
-        array = _with_known_sizes(_as_row_chunks(values))
+        require_shared_shuffles(X, values, name)
+        array = with_known_sizes(values)
     else:
-        array = np.asanyarray(values)
+        frame = framed(values)
+        array = frame.numbers(name) if type(frame) is Frame else as_array(values, name)
     if len(array) != len(X):
         raise ValueError(
             f"X and {name} have inconsistent numbers of samples: X has {len(X)} rows and {name} "
@@ -66,7 +64,10 @@ def _beside(X: Any, values: Any, name: str) -> Any:
         )
     if is_distributed(array):
         return array
-    return dask.array.from_array(array, (X.chunks[0], *array.shape[1:]), name=False, asarray=False)
+    array = dask.array.from_array(array, (X.chunks[0], *array.shape[1:]), name=False, asarray=False)
+    # A cluster would otherwise be sent these numbers with every round's graph.
+    client: Any = getattr(get_scheduler(collections=[X]), "__self__", None)
+    return client.persist(array) if hasattr(client, "persist") else array
 
 
 def _overlaps(array: Any, edges: Array) -> Iterator[tuple[list[Any], list[slice]]]:
@@ -81,19 +82,25 @@ def _overlaps(array: Any, edges: Array) -> Iterator[tuple[list[Any], list[slice]
 
 
 def _joined(chunks: list[Any], rows: list[slice]) -> Any:
-    parts = [chunk[own] for chunk, own in zip(chunks, rows, strict=True)]
+    parts = [getattr(chunk, "iloc", chunk)[own] for chunk, own in zip(chunks, rows, strict=True)]
     if len(parts) <= 1:
         return parts[0] if parts else None
+    if hasattr(parts[0], "iloc"):
+        import pandas
+
+        return pandas.concat(parts)
     return (np.ma if any(map(np.ma.isMaskedArray, parts)) else np).concatenate(parts)
 
 
 def _on_chunk(convert: Any, function: Any, first_row: int, rows: Any, X: Any, *beside: Any) -> Any:
     y, weights = map(_joined, beside, rows)
-    with _on_this_thread():
-        return function(convert(_readable(X[0]), y, weights, first_row), first_row)
+    require_aligned(X[0], y, "y")
+    require_aligned(X[0], weights, "sample_weight")
+    with _working_on_chunk(first_row, 0):
+        return function(convert(_readable(X[0]), y, weights))
 
 
-def _sum_chunk(rows: Any, first_row: int, name: str, message: Array) -> Array:
+def _sum_chunk(rows: Any, name: str, message: Array) -> Array:
     return core.sum_chunk(rows, name, message)
 
 
@@ -102,7 +109,7 @@ def _merge_sums(name: str, sums: list[Array]) -> Array:
 
 
 class Chunks:
-    """Rows of X with their y and weights. convert(X, y, weights, first row) readies a chunk.
+    """Rows of X with their y and weights. convert(X, y, weights) readies a chunk.
 
     Rounds are plain task graphs: building them with dask.delayed takes longer than running them.
     """
@@ -110,31 +117,38 @@ class Chunks:
     is_local = False
 
     def __init__(self, X: Any, y: Any, sample_weight: Any, convert: Callable[..., Any]) -> None:
-        X = _with_known_sizes(_as_row_chunks(X))
+        given = {"X": X, "y": y, "sample_weight": sample_weight}
+        lazy = {name: values for name, values in given.items() if is_distributed(values)}
+        given |= zip(lazy, as_row_chunks(*lazy.values()), strict=True)
+        X = with_known_sizes(given.pop("X"))
         require_table(X.shape, "X")
-        arrays = [X, _beside(X, y, "y")]
-        if sample_weight is not None:
-            arrays.append(_beside(X, sample_weight, "sample_weight"))
+        beside = {name: _beside(X, each, name) for name, each in given.items() if each is not None}
+        self._arrays = arrays = [
+            X,
+            *beside.values(),
+        ]  # a cluster keeps their chunks while they live
         self._run = get_scheduler(collections=arrays)
         keys = [list(flatten(array.__dask_keys__())) for array in arrays]
         graph = HighLevelGraph.merge(*(array.__dask_graph__() for array in arrays))
         self._graph = dict(dask.array.optimize(graph, keys))
         edges = np.unique(np.cumsum([0, *X.chunks[0]]))
-        overlaps = [_overlaps(array, edges) for array in arrays[1:]]
+        overlaps = [
+            _overlaps(beside[name], edges) if name in beside else repeat(([], [])) for name in given
+        ]
         # (first row, the key in X, then keys and rows in y, and in the weights)
         self._chunks = list(
             zip(
                 edges[:-1].tolist(),
                 compress(keys[0], X.chunks[0]),
                 overlaps[0],
-                overlaps[1] if sample_weight is not None else repeat(([], [])),
+                overlaps[1],
                 strict=False,
             )
         )
         self._largest = self._chunks[np.diff(edges).argmax()]
         self.convert = convert
         self.shape: tuple[int, ...] = X.shape
-        self.target_shape: tuple[int, ...] = arrays[1].shape[1:]
+        self.target_shape: tuple[int, ...] = beside["y"].shape[1:] if "y" in beside else ()
         self.entries_per_row: float = X.shape[1]
         self.is_sparse = False
         self.rounds = 0
@@ -181,24 +195,25 @@ class Chunks:
         return add(self._round(partial(_sum_chunk, name=name, message=message), add))
 
 
-def _predict_chunk(
-    chunk: Any, predict: Any, empty: Array, first_rows: Array, block_id: Any
-) -> Array:
+def _map_chunk(function: Any, empty: Array, first_row: float, number: int, chunk: Any) -> Any:
     if chunk.shape[0] == 0:
         return empty
-    with _on_this_thread():
-        return predict(_readable(chunk), first_row=int(first_rows[block_id[0]]))
+    with _working_on_chunk(first_row, number):
+        return function(_readable(chunk))
 
 
-def map_chunks(X: Any, predict: Callable[..., Array], columns: int) -> Any:
-    """A lazy array of predict(chunk). Where sizes are unknown, errors count rows by chunk."""
-    X = _as_row_chunks(X)
+def map_chunks(X: Any, function: Callable[[Any], Any], empty: Array) -> Any:
+    """A lazy array of function(chunk), which for no rows is `empty`.
+
+    Dask's map_blocks would turn a chunk that is a frame into an array.
+    """
+    (X,) = as_row_chunks(X)
     require_table((1, *X.shape[1:]), "X")
-    empty = predict(np.zeros((1, columns)))[:0]
-    first_rows = np.nan_to_num(np.cumsum([0, *X.chunks[0]]))
-    return X.map_blocks(
-        partial(_predict_chunk, predict=predict, empty=empty, first_rows=first_rows),
-        chunks=(X.chunks[0], *((size,) for size in empty.shape[1:])),
-        drop_axis=[1] if empty.ndim == 1 else [],
-        meta=empty,
-    )
+    name, others = f"vorofit-{uuid4().hex}", empty.shape[1:]
+    first_rows, tasks = np.cumsum([0, *X.chunks[0]]), {}
+    for number, (source,) in enumerate(X.__dask_keys__()):
+        key = name, number, *[0] * len(others)
+        work = partial(_map_chunk, function, empty, first_rows[number], number)
+        tasks[key] = Task(key, work, TaskRef(source))
+    graph = HighLevelGraph.from_collections(name, tasks, [X])
+    return dask.array.Array(graph, name, (X.chunks[0], *((size,) for size in others)), meta=empty)

@@ -6,18 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._core import core
-from .arrays import (
-    Array,
-    Compressed,
-    as_design,
-    as_vector,
-    as_weights,
-    is_distributed,
-    require_same_rows,
-)
-from .data import Data, LocalData
-from .labels import encode_labels
+from .arrays import as_vector, as_weights, require_same_rows
+from .compressed import Compressed
+from .data import Converter, Data, LocalData
+from .labels import as_labels, encode_labels
 from .limits import require_within_limit
+from .values import Array, is_distributed
 
 _ROWS_COUNTED_AT_ONCE = 1 << 18
 
@@ -37,30 +31,32 @@ def _class_totals(rows: LocalData, classes: int) -> Array:
     return totals
 
 
-def _encoded(X: Any, y: Any, sample_weight: Any, first_row: int = 0) -> tuple[LocalData, Array]:
-    X = as_design(X)
-    classes, codes = encode_labels(y, "y", first_row)
-    require_same_rows(X.shape[0], codes, "y")
-    return LocalData(X, codes, as_weights(sample_weight, len(codes), first_row)), classes
+def _encoded(as_X: Converter, X: Any, y: Any, sample_weight: Any) -> tuple[LocalData, Array]:
+    design = as_X(X, "X")
+    classes, codes = encode_labels(y)
+    require_same_rows(design.shape[0], codes, "y")
+    rows = LocalData(design, codes, as_weights(sample_weight, len(codes)))
+    rows.given = X
+    return rows, classes
 
 
-def _with_classes(rows: LocalData, own: Array, classes: Array) -> LocalData:
-    """Renumber from `own` to `classes`. A class that those lack has only rows of weight 0."""
-    codes = rows.y.astype(np.int32) if len(classes) > 256 else rows.y
-    core.renumber(codes, classes.searchsorted(own).clip(max=len(classes) - 1))
-    return LocalData(rows.X, codes, rows.weights)
+def _renumbered(rows: LocalData, own: Array, classes: Array) -> LocalData:
+    """From `own` to `classes`. A class that those lack has only rows of weight 0."""
+    rows.y = rows.y.astype(np.int32) if len(classes) > 256 else rows.y
+    core.renumber(rows.y, classes.searchsorted(own).clip(max=len(classes) - 1))
+    return rows
 
 
 def _convert_chunk(*chunk: Any, classes: Array, class_weights: Array | None) -> LocalData:
-    rows = _with_classes(*_encoded(*chunk), classes)
+    rows = _renumbered(*_encoded(*chunk), classes)
     rows.class_weights = class_weights
     return rows
 
 
-def _inspect_chunk(encoded: Any, first_row: int) -> tuple[Array, Array, int]:
+def _inspect_chunk(encoded: Any) -> tuple[Array, Array, int, int]:
     rows, classes = encoded
     stored = rows.X.offsets[-1] if isinstance(rows.X, Compressed) else -1
-    return classes, _class_totals(rows, len(classes)), stored
+    return classes, _class_totals(rows, len(classes)), stored, rows.shape[1]
 
 
 def _weights_by_class(class_weight: Any, classes: Array, totals: Array | None) -> Array | None:
@@ -68,7 +64,7 @@ def _weights_by_class(class_weight: Any, classes: Array, totals: Array | None) -
         return None
     if isinstance(class_weight, str):
         assert totals is not None
-        return totals.sum() / (len(classes) * totals)
+        return totals.sum() / (np.count_nonzero(totals) * np.where(totals > 0, totals, np.inf))
     labels = classes.tolist()
     unknown = [key for key in class_weight if key not in labels]
     if unknown and any(label not in class_weight for label in labels):
@@ -81,49 +77,52 @@ def _weights_by_class(class_weight: Any, classes: Array, totals: Array | None) -
     return weights
 
 
-def _require_enough_classes(classes: Array, shape: tuple[int, ...]) -> None:
-    if len(classes) == 0:
+def _require_enough_classes(classes: Array, totals: Array | None, columns: int) -> None:
+    if totals is not None and not totals.any():
         raise ValueError(
             "sample_weight is zero for every row; at least one weight must be non-zero"
         )
     if len(classes) == 1:
         raise ValueError(
-            f"y has only one class, {classes[0]!r}, in rows of positive weight; a classifier needs "
-            "at least 2 classes"
+            f"y has only one class, {classes[0]!r}; a classifier needs at least 2 classes"
         )
     require_within_limit("classes", len(classes), "y")
     lines = len(classes) if len(classes) > 2 else 1
-    require_within_limit("coefficients", lines * shape[1], "the classes of y by the columns of X")
+    require_within_limit("coefficients", lines * columns, "the classes of y by the columns of X")
 
 
-def _labelled_chunks(X: Any, y: Any, sample_weight: Any, class_weight: Any) -> Labelled:
-    from .chunks import Chunks
-
-    chunks = Chunks(X, y, sample_weight, _encoded)
-    own_classes, own_totals, stored = zip(*chunks.map(_inspect_chunk), strict=True)
-    classes, positions = np.unique(np.concatenate(own_classes), return_inverse=True)
-    totals = np.bincount(positions, np.concatenate(own_totals))
-    classes, totals = classes[totals > 0], totals[totals > 0]
-    _require_enough_classes(classes, chunks.shape)
-    class_weights = _weights_by_class(class_weight, classes, totals)
-    chunks.convert = partial(_convert_chunk, classes=classes, class_weights=class_weights)
-    if min(stored) >= 0:
-        chunks.is_sparse, chunks.entries_per_row = True, sum(stored) / chunks.shape[0]
-    return Labelled(chunks, classes)
-
-
-def labelled_data(X: Any, y: Any, sample_weight: Any, class_weight: Any) -> Labelled:
-    """A class whose rows all have sample weight 0 is left out, as if they had been removed."""
-    if is_distributed(X):
-        return _labelled_chunks(X, y, sample_weight, class_weight)
-    rows, classes = _encoded(X, y, sample_weight)
+def labelled_data(
+    X: Any, y: Any, sample_weight: Any, class_weight: Any, as_X: Converter, keeps_all: bool = True
+) -> Labelled:
+    """Unless it `keeps_all`, a class whose rows all have sample weight 0 is left out."""
     totals = None
-    if isinstance(class_weight, str) or (rows.weights is not None and rows.weights.min() == 0):
-        totals = _class_totals(rows, len(classes))
-        if not totals.all():
-            own, classes, totals = classes, classes[totals > 0], totals[totals > 0]
-            _require_enough_classes(classes, rows.X.shape)
-            rows = _with_classes(rows, own, classes)
-    _require_enough_classes(classes, rows.X.shape)
-    rows.class_weights = _weights_by_class(class_weight, classes, totals)
-    return Labelled(rows, classes)
+    if is_distributed(X):
+        from .chunks import Chunks
+
+        y = y if is_distributed(y) else as_labels(y, "y")
+        chunks = Chunks(X, y, sample_weight, partial(_encoded, as_X))
+        parts: list[Any] = chunks.map(_inspect_chunk)
+        own_classes, own_totals, stored, widths = zip(*parts, strict=True)
+        try:
+            own, positions = np.unique(np.concatenate(own_classes), return_inverse=True)
+        except TypeError:
+            raise ValueError("y mixes labels of types that cannot be ordered") from None
+        totals = np.bincount(positions, np.concatenate(own_totals))
+        chunks.shape = chunks.shape[0], widths[0]
+        chunks.entries_per_row = sum(stored) / chunks.shape[0] if min(stored) >= 0 else widths[0]
+        chunks.is_sparse, columns = min(stored) >= 0, widths[0]
+    else:
+        rows, own = _encoded(as_X, X, y, sample_weight)
+        if isinstance(class_weight, str) or (rows.weights is not None and rows.weights.min() == 0):
+            totals = _class_totals(rows, len(own))
+        columns = rows.shape[1]
+    classes = own
+    if not keeps_all and totals is not None:
+        classes, totals = own[totals > 0], totals[totals > 0]
+    _require_enough_classes(classes, totals, columns)
+    class_weights = _weights_by_class(class_weight, classes, totals)
+    if is_distributed(X):
+        chunks.convert = partial(_convert_chunk, as_X, classes=classes, class_weights=class_weights)
+        return Labelled(chunks, classes)
+    rows.class_weights = class_weights
+    return Labelled(rows if len(classes) == len(own) else _renumbered(rows, own, classes), classes)

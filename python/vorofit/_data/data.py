@@ -6,7 +6,9 @@ from typing import Any, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 
-from .arrays import Array, Compressed, as_weights, is_distributed, require_finite
+from .arrays import as_weights, require_finite
+from .compressed import Compressed
+from .values import Array, BadValue, is_distributed
 
 Result = TypeVar("Result")
 Converter: TypeAlias = Callable[[Any, str], Any]
@@ -19,8 +21,8 @@ class Data(Protocol):
     shape: tuple[int, ...]  # of X
     target_shape: tuple[int, ...]  # of one row of y
 
-    def map(self, function: Callable[["LocalData", int], Result]) -> list[Result]:
-        """function(chunk, number of its first row) for each chunk, where it lies."""
+    def map(self, function: Callable[["LocalData"], Result]) -> list[Result]:
+        """function(chunk) for each chunk, where it lies."""
 
 
 class LocalData:
@@ -29,7 +31,16 @@ class LocalData:
     With `chosen_rows`, only those rows of a dense X count, and y and the weights are for them.
     """
 
-    __slots__ = ("X", "chosen_rows", "class_weights", "shape", "target_shape", "weights", "y")
+    __slots__ = (
+        "X",
+        "chosen_rows",
+        "class_weights",
+        "given",
+        "shape",
+        "target_shape",
+        "weights",
+        "y",
+    )
     is_local = True
 
     def __init__(
@@ -42,11 +53,12 @@ class LocalData:
     ) -> None:
         self.X, self.y, self.weights, self.class_weights = X, y, weights, class_weights
         self.chosen_rows = chosen_rows
+        self.given: Any = None  # the X of the user, which may name the columns
         self.shape: tuple[int, ...] = X.shape if chosen_rows is None else (len(y), X.shape[1])
         self.target_shape: tuple[int, ...] = y.shape[1:]
 
-    def map(self, function: Callable[["LocalData", int], Result]) -> list[Result]:
-        return [function(self, 0)]
+    def map(self, function: Callable[["LocalData"], Result]) -> list[Result]:
+        return [function(self)]
 
     def subset(self, rows: Array) -> "LocalData":
         """These rows of whole data. A dense X is not copied."""
@@ -56,34 +68,40 @@ class LocalData:
         return LocalData(self.X, self.y[rows], weights, self.class_weights, rows)
 
 
-def _local_data(
-    as_X: Converter, as_y: Converter, X: Any, y: Any, sample_weight: Any, first_row: int = 0
-) -> LocalData:
-    X, y = as_X(X, "X"), as_y(y, "y")
+def _local_data(as_X: Converter, as_y: Converter, X: Any, y: Any, sample_weight: Any) -> LocalData:
+    given, X, y = X, as_X(X, "X"), as_y(y, "y")
     if y.shape[:1] != X.shape[:1]:
         raise ValueError(
             f"y has shape {y.shape} and X has shape {X.shape}: inconsistent numbers of samples"
         )
-    return LocalData(X, y, as_weights(sample_weight, len(y), first_row))
+    rows = LocalData(X, y, as_weights(sample_weight, len(y)))
+    rows.given = given
+    return rows
 
 
-def as_data(X: Any, y: Any, sample_weight: Any, as_X: Converter, as_y: Converter) -> Data:
+def as_data(
+    X: Any, y: Any, sample_weight: Any, as_X: Converter, as_y: Converter, columns: int | None = None
+) -> Data:
+    """`columns` are those that as_X gives, if it changes their number."""
     if is_distributed(X):
         from .chunks import Chunks
 
-        return Chunks(X, y, sample_weight, partial(_local_data, as_X, as_y))
+        chunks = Chunks(X, y, sample_weight, partial(_local_data, as_X, as_y))
+        chunks.shape = chunks.shape[0], columns or chunks.shape[1]
+        return chunks
     return _local_data(as_X, as_y, X, y, sample_weight)
 
 
-def _require_finite_rows(rows: LocalData, first_row: int, classes: int | None) -> None:
+def _require_finite_rows(rows: LocalData, classes: int | None) -> None:
     X, y = rows.X, rows.y
-    require_finite(X, "X", first_row)
-    require_finite(y, "y", first_row)
+    require_finite(X, "X", rows.given)
+    require_finite(y, "y")
     if classes is not None:
         for row in np.flatnonzero((y < 0) | (y >= classes) | (y % 1 != 0))[:1]:
-            raise ValueError(
+            raise BadValue(
                 f"y must hold whole numbers from 0 to {classes - 1} for this loss, but has "
-                f"{y[row]} at row {first_row + row}"
+                f"{y[row]}",
+                [row],
             )
 
 

@@ -6,11 +6,14 @@ from typing import Any
 import numpy as np
 
 from .._core import core
-from .arrays import Array, as_array, is_missing, require_finite
+from .arrays import require_finite
+from .frames import Frame, framed
+from .values import Array, BadValue, as_array, is_distributed, is_missing
 
 
-def _as_labels(y: Any, name: str) -> Array:
-    labels = as_array(y, name)
+def as_labels(y: Any, name: str) -> Array:
+    y = framed(y.compute() if is_distributed(y) else y)
+    labels = as_array(y.array() if type(y) is Frame else y, name)
     if labels.ndim == 2 and labels.shape[1] == 1:
         from sklearn.exceptions import DataConversionWarning
 
@@ -22,24 +25,33 @@ def _as_labels(y: Any, name: str) -> Array:
         labels = labels[:, 0]
     if labels.ndim != 1:
         raise ValueError(f"{name} should be a 1d array of labels, got shape {labels.shape}")
-    if labels.dtype.kind in "SU" and isinstance(y, list | tuple) and len(set(map(type, y))) > 1:
-        return np.array(y, dtype=object).ravel()  # numpy would turn a NaN among strings into "nan"
+    # numpy would turn a NaN among strings into "nan", and round huge integers to floats.
+    if labels.dtype.kind in "SUf" and isinstance(y, list | tuple):
+        types = set(map(type, y))
+        if len(types) > 1 if labels.dtype.kind != "f" else int in types:
+            return np.array(y, dtype=object).ravel()
     return labels.astype(object) if labels.dtype.kind == "T" else labels
 
 
-def encode_labels(y: Any, name: str = "y", first_row: int = 0) -> tuple[Array, Array]:
+def _tightest(objects: Array) -> Array:
+    """In one of numpy's own types, if that holds them exactly."""
+    plain = np.array(objects.tolist())
+    return objects if plain.dtype.kind == "f" and plain.tolist() != objects.tolist() else plain
+
+
+def encode_labels(y: Any, name: str = "y") -> tuple[Array, Array]:
     """The sorted classes, and each row's position among them."""
-    labels = _as_labels(y, name)
+    labels = as_labels(y, name)
     first_rows, codes = core.group_labels(labels)
     seen = labels[first_rows]
     if seen.dtype.kind in "OMm":
         for row, label in zip(first_rows, seen, strict=True):
             if is_missing(label):
-                raise ValueError(f"{name} has a missing label at row {first_row + row}")
+                raise BadValue(f"{name} has a missing label", [row])
         if seen.dtype.kind == "O" and not any(isinstance(label, str | bytes) for label in seen):
-            seen = np.array(seen.tolist())
+            seen = _tightest(seen)
     if seen.dtype.kind == "f" and not (np.isfinite(seen) & (seen == np.floor(seen))).all():
-        require_finite(labels.astype(np.float64, copy=False), name, first_row)
+        require_finite(labels.astype(np.float64, copy=False), name)
         raise ValueError(
             f"Unknown label type: {name} is continuous, and a classifier needs classes"
         )

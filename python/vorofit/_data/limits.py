@@ -4,12 +4,16 @@ from .._core import core
 
 LIMITS = {
     "mesh points": 250_000_000,
+    "bytes of a mesh": 2_000_000_000,
+    "pixels of a plot": 25_000_000,
+    "entries of a linear system": 250_000_000,
     "descent steps": 100_000_000,
     "polynomial terms": 10_000,
-    "columns of distributed least squares": 10_000,
+    "columns of distributed or categorical least squares": 10_000,
     "coefficients to summarise": 10_000,
     "classes": core.MOST_CLASSES,
-    "coefficients": 50_000_000,
+    "coefficients": 25_000_000,
+    "coefficients along the paths of all folds": 250_000_000,
     "entries of a sparse X made dense": 250_000_000,
 }
 

@@ -8,9 +8,9 @@ from scipy import stats
 
 from .._core import core
 from .._core.records import LogisticObjective
-from .._data.arrays import Array
 from .._data.data import Data, LocalData, explain_not_finite
 from .._data.limits import require_within_limit
+from .._data.values import Array
 from ._summary import Summary
 
 _DEPENDENT = (
@@ -70,14 +70,14 @@ def _weights_of(rows: LocalData) -> Array:
     return np.ones(len(rows.y)) if rows.weights is None else rows.weights.astype(np.float64)
 
 
-def _weight_sums(rows: LocalData, first_row: int) -> Array:
+def _weight_sums(rows: LocalData) -> Array:
     """Rows of positive weight, and the sums of log w, of w and of w y."""
     weights = _weights_of(rows)
     positive = weights[weights > 0]
     return np.hstack([len(positive), np.log(positive).sum(), positive.sum(), weights @ rows.y])
 
 
-def _squares_about(rows: LocalData, first_row: int, centres: Array) -> Array:
+def _squares_about(rows: LocalData, centres: Array) -> Array:
     with np.errstate(over="ignore"):
         return _weights_of(rows) @ (rows.y.reshape(len(rows.y), -1) - centres) ** 2
 

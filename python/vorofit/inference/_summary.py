@@ -5,7 +5,7 @@ from html import escape
 
 import numpy as np
 
-from .._data.arrays import Array
+from .._data.values import Array
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -5,9 +5,11 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import ClassifierMixin
 
-from .._data.arrays import Array, as_numbers, is_sparse
+from .._data.arrays import as_numbers
+from .._data.values import Array, is_sparse
 from ..prediction import LOG_PROBABILITIES, PROBABILITIES, SCORES, as_intercepts, labels, scores
 from ._estimator import Estimator
+from ._scores import accuracy
 
 
 class LinearClassifier(ClassifierMixin, Estimator):
@@ -34,7 +36,7 @@ class LinearClassifier(ClassifierMixin, Estimator):
         return coef, as_intercepts(self.intercept_, coef)
 
     def _probabilities(self, X: Any, output: int) -> Array:
-        X = self._check_columns(X)
+        X = self._design(X)
         coef, intercept = self._model()
         if self._logit_per_score(len(self.classes_)) == 2:
             coef, intercept = 2 * coef, 2 * intercept
@@ -42,11 +44,11 @@ class LinearClassifier(ClassifierMixin, Estimator):
 
     def decision_function(self, X: Any) -> Array:
         """The scores: shape (m, classes), or for two classes (m,), positive for the second."""
-        return scores(self._check_columns(X), *self._model(), SCORES, False, True)
+        return scores(self._design(X), *self._model(), SCORES, False, True)
 
     def predict(self, X: Any) -> Array:
         """The class with the largest score; of several, the first."""
-        return labels(self._check_columns(X), *self._model(), np.asarray(self.classes_))
+        return labels(self._design(X), *self._model(), np.asarray(self.classes_))
 
     def predict_proba(self, X: Any) -> Array:
         """The probability of each class, in the order of `classes_`."""
@@ -55,6 +57,10 @@ class LinearClassifier(ClassifierMixin, Estimator):
     def predict_log_proba(self, X: Any) -> Array:
         """The logarithms of the probabilities, finite and exact however small those are."""
         return self._probabilities(X, LOG_PROBABILITIES)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The weighted share of the rows whose label is predicted."""
+        return accuracy(self, X, y, sample_weight)
 
     def sparsify(self) -> Self:
         """Store `coef_` as a sparse array."""

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.metrics import get_scorer, make_scorer
 from sklearn.utils import _safe_indexing
 
-from .._data.arrays import Array
+from .._data.values import Array
 from ..prediction import RowSubset
 
 

@@ -1,5 +1,6 @@
 """What LinearRegression and PolynomialRegression share."""
 
+import copy
 import math
 import warnings
 from typing import TYPE_CHECKING, Any, Self
@@ -10,13 +11,18 @@ from sklearn.exceptions import ConvergenceWarning
 
 from .._core import core
 from .._core.records import Descent, LeastSquaresObjective, LeastSquaresOptions
-from .._data.arrays import Array, as_numbers, as_table_densified
-from .._data.data import Data, as_data, explain_not_finite
-from .._data.limits import require_within_limit
+from .._data.arrays import as_numbers, densified
+from .._data.categories import Coding, design_reader, find_coding
+from .._data.compressed import Compressed
+from .._data.data import Data, LocalData, as_data, explain_not_finite
+from .._data.frames import framed
+from .._data.limits import LIMITS, require_within_limit
+from .._data.values import Array
 from ..descent import report_divergence
 from ..prediction import as_intercepts, scores
-from ._estimator import Estimator
+from ._estimator import Estimator, column_attributes
 from ._parameters import BOOLEAN, DESCENT_RULES, NOT_NEGATIVE, Rules, one_of
+from ._scores import r_squared
 
 if TYPE_CHECKING:
     from ..inference import Summary
@@ -61,25 +67,33 @@ class LeastSquares(MultiOutputMixin, RegressorMixin, Estimator):
     def _degree(self) -> int:
         return 1
 
-    def _term_names(self) -> list[str]:
-        return self._column_labels()
-
-    def _rows(self, X: Any, y: Any, sample_weight: Any) -> Data:
-        rows = as_data(X, y, sample_weight, as_table_densified, _as_targets)
-        columns, degree = rows.shape[1], self._degree()
+    def _rows(self, X: Any, y: Any, sample_weight: Any, coding: Coding | None) -> Data:
+        as_X = design_reader(coding, sample_weight is not None)
+        rows = as_data(
+            X, y, sample_weight, as_X, _as_targets, int(coding.places()[-1]) if coding else None
+        )
+        (count, columns), degree = rows.shape, self._degree()
         if degree > 1:
+            variables = coding.columns - len(coding.levels) if coding else columns
             # Either number alone is a lower bound, and a cheap one.
             require_within_limit("polynomial terms", max(degree, columns), "degree")
-            require_within_limit(
-                "polynomial terms", math.comb(columns + degree, degree) - 1, "degree"
-            )
-        if not rows.is_local:
-            require_within_limit("columns of distributed least squares", columns, "X")
+            terms = math.comb(variables + degree, degree) - 1 + columns - variables
+            require_within_limit("polynomial terms", terms, "degree")
+        most = "columns of distributed or categorical least squares"
+        if coding or not isinstance(rows, LocalData):
+            require_within_limit(most, columns, "X")
+        elif isinstance(rows.X, Compressed) and (degree > 1 or columns > min(count, LIMITS[most])):
+            rows.X = densified(rows.X)  # for the route through X X'
         return rows
 
-    def _solve(self, rows: Data, options: LeastSquaresOptions) -> core.LeastSquaresSolution:
+    def _solve(
+        self, rows: Data, coding: Coding | None, options: LeastSquaresOptions
+    ) -> core.LeastSquaresSolution:
         targets = math.prod(rows.target_shape)
-        objective = LeastSquaresObjective(targets, self._degree(), self.fit_intercept, self.ridge)
+        linear = coding.dummy_columns() if coding else []
+        objective = LeastSquaresObjective(
+            targets, self._degree(), self.fit_intercept, self.ridge, linear
+        )
         try:
             return core.fit_least_squares(rows, objective, options)
         except core.NotFinite:
@@ -89,13 +103,15 @@ class LeastSquares(MultiOutputMixin, RegressorMixin, Estimator):
         """Fit to an array, a frame or a Dask array; y has shape (m,) or (m, targets)."""
         _RULES.check(self)
         self._require_target(y)
-        rows = self._rows(X, y, sample_weight)
+        X = framed(X)
+        coding = find_coding(X, sample_weight, self.ridge > 0, self.fit_intercept)
+        rows = self._rows(X, y, sample_weight, coding)
         options = _DIRECT
         if self.solver == "gd":
             require_within_limit("descent steps", self.max_iter, "max_iter")
             descent = Descent(self.learning_rate, self.max_iter)
             options = LeastSquaresOptions(descent=descent, tolerance=min(self.tol, 1) ** 2)
-        solution = self._solve(rows, options)
+        solution = self._solve(rows, coding, options)
         coef, intercept, target_shape = solution.coef, solution.intercept, rows.target_shape
         fitted = {
             "coef_": coef if target_shape else coef[0],
@@ -116,6 +132,8 @@ class LeastSquares(MultiOutputMixin, RegressorMixin, Estimator):
                 "scale": solution.basis_scale,
                 "degree": degree,
                 "has_intercept": self.fit_intercept,
+                "linear": coding.dummy_columns() if coding else [],
+                "stands_for": copy.deepcopy((fitted["coef_"], fitted["intercept_"])),
             }
         if options.descent and (run := solution.descent):
             report_divergence(run, "learning_rate")
@@ -135,14 +153,36 @@ class LeastSquares(MultiOutputMixin, RegressorMixin, Estimator):
                 "dependent ones, or raise ridge."
             )
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
-        self._adopt(X, rows.shape[1], fitted)
+        self._adopt(fitted | column_attributes(X, rows.shape[1], coding))
         return self
 
     def predict(self, X: Any) -> Array:
         """The fitted values, shaped like the y of the fit."""
-        X = self._check_columns(X)
+        X = self._design(X)
         coef = as_numbers(self.coef_, "coef_")
         return scores(X, coef, as_intercepts(self.intercept_, coef), is_flat=coef.ndim == 1)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R^2; for several targets, its mean."""
+        return r_squared(self, X, y, sample_weight)
+
+    def _exported(self, coef: Array, intercept: Any, numbers: Any = None) -> Any:
+        from ._export import exported, regressor
+
+        return exported(
+            lambda weights: regressor(
+                weights, copy.copy(intercept), self.fit_intercept, self.ridge
+            ),
+            coef,
+            vars(self).get("feature_names_in_"),
+            self._fitted_coding(),
+            numbers,
+        )
+
+    def to_sklearn(self) -> Any:
+        """A fitted estimator or pipeline of scikit-learn's own classes that predicts the same."""
+        self._require_fitted()
+        return self._exported(as_numbers(self.coef_, "coef_"), self.intercept_)
 
     def summary(self, X: Any, y: Any, sample_weight: Any = None) -> "Summary":
         """Standard errors, t tests and intervals, given the data and weights of the fit.
@@ -154,13 +194,13 @@ class LeastSquares(MultiOutputMixin, RegressorMixin, Estimator):
 
         X = self._check_columns(X)
         check_summarisable(self._fit_facts, sample_weight)
-        rows = self._rows(X, y, sample_weight)
+        rows = self._rows(X, y, sample_weight, coding := self._fitted_coding())
         target_shape = rows.target_shape
         if target_shape != self.coef_.shape[:-1] and math.prod(target_shape) != len(
             np.atleast_2d(self.coef_)
         ):
             raise ValueError(f"y has {math.prod(target_shape)} targets, unlike the y of the fit")
-        exact = self._solve(rows, LeastSquaresOptions(with_errors=True))
+        exact = self._solve(rows, coding, LeastSquaresOptions(with_errors=True))
         own = np.column_stack(
             [np.atleast_2d(self.coef_), as_intercepts(self.intercept_, self.coef_)]
         )
@@ -170,7 +210,7 @@ class LeastSquares(MultiOutputMixin, RegressorMixin, Estimator):
             np.column_stack([exact.coef, exact.intercept]),
             exact.unit_errors,
             exact.residual_squares,
-            self._term_names(),
+            self.get_feature_names_out().tolist(),
             self.fit_intercept,
         )
 

@@ -1,8 +1,19 @@
 """LinearRegression."""
 
+from sklearn import linear_model
+
 from ._least_squares import LeastSquares
+from ._parameters import Rule, Rules
+
+_RULES = Rules(
+    positive=Rule(
+        lambda value: value is not None and not value, "False, as signs cannot be constrained"
+    )
+)
 
 
+# RANSACRegressor knows the least rows of a fit only for an instance of that class.
+@linear_model.LinearRegression.register
 class LinearRegression(LeastSquares):
     """Least squares, right to the last digits.
 
@@ -19,7 +30,9 @@ class LinearRegression(LeastSquares):
     learning_rate, max_iter, tol
         For "gd": the step (None picks a safe one), the most steps, and the square root of the
         relative gap at which to stop.
+        positive : False
     copy_X, n_jobs
+
         Accepted as scikit-learn spells them. X is never changed, and all threads are used.
 
     Attributes
@@ -48,7 +61,13 @@ class LinearRegression(LeastSquares):
         tol: float = 1e-4,
         copy_X: bool = True,
         n_jobs: int | None = None,
+        positive: bool = False,
     ) -> None:
         super().__init__(fit_intercept, ridge, solver, learning_rate, max_iter, tol)
         self.copy_X = copy_X
         self.n_jobs = n_jobs
+        self.positive = positive
+
+    def _degree(self) -> int:
+        _RULES.check(self)
+        return 1

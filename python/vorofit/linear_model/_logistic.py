@@ -6,16 +6,20 @@ from typing import Any, Self
 import numpy as np
 
 from .._core import core
-from .._data.arrays import Array
+from .._data.categories import design_reader, find_coding
 from .._data.classification import labelled_data
+from .._data.frames import framed
+from .._data.values import Array
 from .._progress import progress_bar
 from ._callbacks import FitCallbacks
+from ._estimator import column_attributes
 from ._logistic_base import RULES, LogisticBase
-from ._parameters import BOOLEAN, SHARE, Rules, number
+from ._parameters import BOOLEAN, NOT_NEGATIVE, SHARE, Rules, given_or, number
 
 _RULES = Rules(
     **RULES,
-    C=number(lambda value: value > 0, "above 0"),
+    C=number(lambda value: value > 0, "above 0").or_unset(),
+    alpha=NOT_NEGATIVE.or_none(),
     l1_ratio=SHARE.or_none(),
     warm_start=BOOLEAN,
 )
@@ -32,6 +36,8 @@ class LogisticRegression(LogisticBase):
         The older spelling of `l1_ratio` and of `C=np.inf`.
     C : float
         The inverse of the penalty's strength; `np.inf` for none.
+    alpha : float or None
+        The newer spelling: 1 / C. It is an error beside a C other than 1.
     l1_ratio : float
         0 for an L2 penalty, 1 for L1, and elastic net between.
     tol : float
@@ -69,12 +75,13 @@ class LogisticRegression(LogisticBase):
         self,
         penalty: str | None = "deprecated",
         *,
-        C: float = 1.0,
+        C: float | str = 1.0,
+        alpha: float | None = None,
         l1_ratio: float | None = 0.0,
-        dual: bool = False,
+        dual: bool | str = False,
         tol: float = 1e-4,
         fit_intercept: bool = True,
-        intercept_scaling: float = 1,
+        intercept_scaling: float | str = 1,
         class_weight: Any = None,
         random_state: Any = None,
         solver: str = "lbfgs",
@@ -87,6 +94,7 @@ class LogisticRegression(LogisticBase):
     ) -> None:
         self.penalty = penalty
         self.C = C
+        self.alpha = alpha
         self.l1_ratio = l1_ratio
         self.dual = dual
         self.tol = tol
@@ -102,6 +110,19 @@ class LogisticRegression(LogisticBase):
         self.n_jobs = n_jobs
         self.learning_rate = learning_rate
 
+    def _C(self) -> float:
+        C = given_or(self.C, 1.0)
+        if self.alpha is None:
+            return C
+        if C != 1:
+            raise ValueError(f"Set either alpha or C, not both; got alpha={self.alpha} and C={C}")
+        return 1 / float(self.alpha) if self.alpha else np.inf
+
+    def _penalty(self) -> tuple[float, float]:
+        return np.inf if self.penalty in (None, "none") else self._C(), self._l1_ratio_in_force(
+            self.l1_ratio
+        )
+
     def _start(self, classes: int, columns: int) -> Array | None:
         """The last fit, if it is wanted and has the right shape."""
         if not (self.warm_start and hasattr(self, "coef_")):
@@ -114,12 +135,15 @@ class LogisticRegression(LogisticBase):
         """Fit to an array, a frame, a sparse matrix or a Dask array."""
         _RULES.check(self)
         self._require_target(y)
-        if self.penalty in (None, "none") and (self.C not in (1, np.inf) or self.l1_ratio):
+        if self.penalty in (None, "none") and (self._C() not in (1, np.inf) or self.l1_ratio):
             warnings.warn("penalty=None overrides C and l1_ratio", stacklevel=2)
-        rows, classes = labelled_data(X, y, sample_weight, self.class_weight)
-        columns = rows.shape[1]
-        objective = self._objective(len(classes), self.C, self._l1_ratio_in_force(self.l1_ratio))
-        start = self._start(len(classes), columns)
+        table, (C, l1_ratio) = framed(X), self._penalty()
+        coding = find_coding(table, sample_weight, np.inf > C, self.fit_intercept)
+        as_X = design_reader(coding, sample_weight is not None)
+        rows, classes = labelled_data(table, y, sample_weight, self.class_weight, as_X)
+        columns = column_attributes(table, rows.shape[1], coding)
+        objective = self._objective(len(classes), C, l1_ratio)
+        start = self._start(len(classes), rows.shape[1])
         total = self.max_iter if self.solver == "gd" else None
         with (
             progress_bar(self.verbose, "logistic regression", total) as report,
@@ -130,16 +154,19 @@ class LogisticRegression(LogisticBase):
                 if report:
                     report(None, f"gap {gap:.0e}")
                 logit = self._logit_per_score(len(classes))
-                return callbacks.after_step(
-                    iteration, coef_=coef / logit, intercept_=intercept / logit, classes_=classes
-                )
+                so_far = {
+                    "coef_": coef / logit,
+                    "intercept_": intercept / logit,
+                    "classes_": classes,
+                }
+                return callbacks.after_step(iteration, columns | so_far)
 
             fitter, is_observed = core.LogisticFitter(rows), report or callbacks.are_set
             solution = self._solve(
                 fitter, rows, objective, start, observe if is_observed else None, report
             )
-            self._warn_if_unfinished(X, solution.reports)
+            self._warn_if_unfinished(columns, solution.reports)
             fitted = self._attributes(solution, classes, objective, sample_weight)
             fitted["n_passes_"] = fitter.passes
-            self._adopt(X, columns, fitted)
+            self._adopt(fitted | columns)
         return self

@@ -8,18 +8,20 @@ from numbers import Integral
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
-from sklearn.callback import CallbackSupportMixin
 from sklearn.exceptions import ConvergenceWarning
 
 from .._core import core
 from .._core.records import Descent, LogisticObjective, LogisticOptions
-from .._data.arrays import Array, column_names
+from .._data.categories import design_reader
 from .._data.classification import labelled_data
 from .._data.data import Data, LocalData, explain_not_finite
 from .._data.limits import require_within_limit
+from .._data.values import Array
 from ..descent import report_divergence
+from ._callbacks import CallbackSupportMixin
 from ._classifier import LinearClassifier
-from ._parameters import BOOLEAN, DESCENT_RULES, POSITIVE, Rule, integer, one_of
+from ._estimator import design_names
+from ._parameters import BOOLEAN, DESCENT_RULES, POSITIVE, Rule, given_or, integer, one_of
 
 if TYPE_CHECKING:
     from .._data.chunks import Chunks
@@ -28,14 +30,25 @@ if TYPE_CHECKING:
 RULES = {
     **DESCENT_RULES,
     "penalty": one_of("l1", "l2", "elasticnet", "none", "deprecated").or_none(),
-    "dual": BOOLEAN,
+    "dual": BOOLEAN.or_unset(),
     "fit_intercept": BOOLEAN,
-    "intercept_scaling": POSITIVE,
+    "intercept_scaling": POSITIVE.or_unset(),
     "class_weight": Rule(
         lambda value: isinstance(value, dict) or (isinstance(value, str) and value == "balanced"),
         "a dict or 'balanced'",
     ).or_none(),
-    "solver": one_of("lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga", "gd"),
+    "solver": one_of(
+        "auto",
+        "lbfgs",
+        "newton-cd",
+        "newton-cd-gram",
+        "liblinear",
+        "newton-cg",
+        "newton-cholesky",
+        "sag",
+        "saga",
+        "gd",
+    ),
     "multi_class": one_of("auto", "ovr", "multinomial", "deprecated"),
     "verbose": integer(0),
     "n_jobs": Rule(lambda value: isinstance(value, Integral), "an integer").or_none(),
@@ -55,12 +68,10 @@ class Solution(NamedTuple):
         return np.vstack([self.coef.T, self.intercept])
 
 
-def _pilot_fit(
-    rows: LocalData, first_row: int, objective: LogisticObjective, all_rows: int
-) -> Array | None:
+def _pilot_fit(rows: LocalData, objective: LogisticObjective, all_rows: int) -> Array | None:
     """A rough fit of one chunk: as a start, it saves about half the rounds over all of them."""
     scores = 1 if objective.is_one_vs_rest else objective.classes - 1
-    if objective.lasso == 0 and len(rows.y) < scores * rows.shape[1]:
+    if objective.lasso == 0 and scores > 1 and len(rows.y) < scores * rows.shape[1]:
         return None  # so few rows are fitted by heart
     share = math.sqrt(len(rows.y) / all_rows)
     eased = objective._replace(ridge=objective.ridge * share, lasso=objective.lasso * share)
@@ -77,7 +88,8 @@ def _pilot_fit(
 class LogisticBase(CallbackSupportMixin, LinearClassifier):
     penalty: str | None
     fit_intercept: bool
-    intercept_scaling: float
+    intercept_scaling: float | str
+
     class_weight: Any
     tol: float
     max_iter: int
@@ -100,7 +112,7 @@ class LogisticBase(CallbackSupportMixin, LinearClassifier):
             strength * (1 - l1_ratio) / self._logit_per_score(classes),
             strength * l1_ratio,
             self.fit_intercept,
-            self.intercept_scaling if self.solver == "liblinear" else 0.0,
+            given_or(self.intercept_scaling, 1.0) if self.solver == "liblinear" else 0.0,
         )
 
     def _solve(
@@ -140,13 +152,13 @@ class LogisticBase(CallbackSupportMixin, LinearClassifier):
             return solution
         return solution._replace(coef=solution.coef / logit, intercept=solution.intercept / logit)
 
-    def _warn_if_unfinished(self, X: Any, reports: list[core.Report]) -> None:
+    def _warn_if_unfinished(self, columns: dict[str, Any], reports: list[core.Report]) -> None:
         for report in reports:
             if report.stop not in ("converged", "observer"):
-                warnings.warn(self._explain(X, report), ConvergenceWarning, stacklevel=4)
+                warnings.warn(self._explain(columns, report), ConvergenceWarning, stacklevel=4)
                 return
 
-    def _explain(self, X: Any, report: core.Report) -> str:
+    def _explain(self, columns: dict[str, Any], report: core.Report) -> str:
         if report.stop == "separated":
             return (
                 "The classes show complete or quasi-complete separation, at least to the precision "
@@ -164,7 +176,7 @@ class LogisticBase(CallbackSupportMixin, LinearClassifier):
                 f"The solver did not converge: float64 let it prove {proved}. Use a smaller C or a "
                 "larger tol."
             )
-        names = column_names(X)
+        names = design_names(columns) if columns.keys() & {"feature_names_in_", "_coding"} else None
         shown = [column if names is None else names[column] for column in report.cancelling[:10]]
         more = " and others" if len(report.cancelling) > len(shown) else ""
         return (
@@ -204,6 +216,25 @@ class LogisticBase(CallbackSupportMixin, LinearClassifier):
             fitted["learning_rate_"] = runs[0].step
         return fitted
 
+    def _penalty(self) -> tuple[float, float]:
+        """The C and l1_ratio of the fitted coefficients."""
+        raise NotImplementedError
+
+    def to_sklearn(self) -> Any:
+        """A fitted estimator or pipeline of scikit-learn's own classes that predicts the same."""
+        from ._export import classifier, exported
+
+        self._require_fitted()
+        (coef, intercept), classes = self._model(), np.asarray(self.classes_)
+        logit, (C, l1_ratio) = self._logit_per_score(len(classes)), self._penalty()
+        arguments = self._is_one_vs_rest(), logit * C, l1_ratio, self.fit_intercept
+        return exported(
+            lambda weights: classifier(weights, logit * intercept, classes, *arguments),
+            logit * coef,
+            vars(self).get("feature_names_in_"),
+            self._fitted_coding(),
+        )
+
     def summary(self, X: Any, y: Any, sample_weight: Any = None) -> "Summary":
         """Standard errors, z tests and intervals, given the data and weights of the fit.
 
@@ -214,12 +245,18 @@ class LogisticBase(CallbackSupportMixin, LinearClassifier):
 
         X = self._check_columns(X)
         check_summarisable(self._fit_facts, sample_weight)
-        rows, classes = labelled_data(X, y, sample_weight, self.class_weight)
-        if not np.array_equal(classes, self.classes_):
+        as_X = design_reader(self._fitted_coding(), sample_weight is not None)
+        rows, classes = labelled_data(X, y, sample_weight, self.class_weight, as_X, keeps_all=False)
+        is_present = np.isin(self.classes_, classes)
+        if is_present.sum() != len(classes) or (sample_weight is None and not is_present.all()):
             raise ValueError(f"y has the classes {classes}, but the fit had {self.classes_}")
         coef, intercept = self._model()
-        theta = self._logit_per_score(len(classes)) * np.vstack([coef.T, intercept])
-        names = self._column_labels()
+        theta = self._logit_per_score(len(self.classes_)) * np.vstack([coef.T, intercept])
+        if not is_present.all():
+            theta = theta[:, is_present]
+            if len(classes) == 2:
+                theta = theta[:, 1:] - (0 if self._is_one_vs_rest() else theta[:, :1])
+        names = self.get_feature_names_out().tolist()
         return summarise_logistic(
             rows, self._objective(len(classes), math.inf, 0), theta, names, classes
         )

@@ -13,16 +13,23 @@ from sklearn.utils.metadata_routing import UNUSED, MetadataRouter, MethodMapping
 from sklearn.utils.validation import _check_method_params
 
 from .._core import core
-from .._data.arrays import Array, as_vector, is_distributed, is_sparse
+from .._data.arrays import as_vector
+from .._data.categories import design_reader, find_coding
 from .._data.classification import labelled_data
+from .._data.compressed import Compressed
 from .._data.data import LocalData
+from .._data.frames import framed
+from .._data.limits import require_within_limit
+from .._data.values import Array, is_distributed
 from .._progress import Report, progress_bar
 from ..prediction import RowSubset
 from ._callbacks import FitCallbacks
+from ._estimator import column_attributes
 from ._fold_scores import fold_scorer
 from ._logistic import LogisticRegression
 from ._logistic_base import RULES, LogisticBase, Solution
-from ._parameters import BOOLEAN, Rule, Rules
+from ._parameters import BOOLEAN, Rule, Rules, given_or
+from ._scores import accuracy
 
 _RULES = Rules(
     **RULES,
@@ -30,7 +37,9 @@ _RULES = Rules(
     scoring=Rule(
         lambda value: isinstance(value, str) or callable(value), "a name or a function"
     ).or_none(),
-    use_legacy_attributes=Rule(lambda value: value in (True, False, "warn"), "True or False"),
+    use_legacy_attributes=Rule(
+        lambda value: value in (True, False, "warn", "deprecated"), "True or False"
+    ),
 )
 
 
@@ -42,6 +51,11 @@ class _Paths(NamedTuple):
     iterations: Array
     solutions: list[Solution]
     passes: list[float]
+
+
+def _inverse(values: Any) -> Any:
+    with np.errstate(divide="ignore"):
+        return np.divide(1, values)
 
 
 def _gap_shower(report: Report | None, place: str) -> Callable[..., bool] | None:
@@ -59,7 +73,8 @@ def _gap_shower(report: Report | None, place: str) -> Callable[..., bool] | None
 class LogisticRegressionCV(LogisticBase):
     """`LogisticRegression` with C and l1_ratio chosen by cross-validation.
 
-    The arguments and attributes are those of scikit-learn's class, with `multi_class` and
+    The arguments and attributes are those of scikit-learn's class, in both its spellings (`Cs` or
+    `alphas`, `C_` and `alpha_`), with `multi_class` and
     `learning_rate` as in `LogisticRegression`. A fold reads only its own rows of the one X,
     and each fit along a path goes on from the one before. One-vs-rest models share one C. `gap_`
     is that of the refit, and inf with `refit=False`.
@@ -72,10 +87,11 @@ class LogisticRegressionCV(LogisticBase):
         self,
         *,
         Cs: Any = 10,
+        alphas: Any = None,
         l1_ratios: Any = None,
         fit_intercept: bool = True,
         cv: Any = None,
-        dual: bool = False,
+        dual: bool | str = False,
         penalty: str | None = "deprecated",
         scoring: Any = None,
         solver: str = "lbfgs",
@@ -85,13 +101,14 @@ class LogisticRegressionCV(LogisticBase):
         n_jobs: int | None = None,
         verbose: int = 0,
         refit: bool = True,
-        intercept_scaling: float = 1.0,
+        intercept_scaling: float | str = 1.0,
         multi_class: str = "auto",
         random_state: Any = None,
         use_legacy_attributes: bool | str = True,
         learning_rate: float | None = None,
     ) -> None:
         self.Cs = Cs
+        self.alphas = alphas
         self.l1_ratios = l1_ratios
         self.fit_intercept = fit_intercept
         self.cv = cv
@@ -111,16 +128,34 @@ class LogisticRegressionCV(LogisticBase):
         self.use_legacy_attributes = use_legacy_attributes
         self.learning_rate = learning_rate
 
+    def _penalty(self) -> tuple[float, float]:
+        C, l1_ratio = (np.ravel(vars(self)[name])[0] for name in ("C_", "l1_ratio_"))
+        return np.inf if self.penalty in (None, "none") else C, self._l1_ratio_in_force(l1_ratio)
+
     def _scoring(self) -> Any:
         return "accuracy" if self.scoring in (None, "warn") else self.scoring
 
     def _grid(self) -> tuple[Array, list[Any]]:
         """The values of C, and of l1_ratio ([None] if none were given)."""
-        is_count = isinstance(self.Cs, Integral)
-        Cs = np.logspace(-4, 4, max(self.Cs, 0)) if is_count else as_vector(self.Cs, "Cs").copy()
+        name, given = "Cs", given_or(self.Cs, 10)
+        if self.alphas is not None:
+            if not (isinstance(given, Integral) and given == 10):
+                raise ValueError(
+                    f"Set either alphas or Cs, not both; got {self.alphas!r} and {given!r}"
+                )
+            name, given = "alphas", self.alphas
+        if isinstance(given, Integral):
+            require_within_limit("coefficients", int(given), name)
+            Cs = np.logspace(-4, 4, max(int(given), 0))
+        else:
+            Cs = (
+                _inverse(as_vector(given, name))
+                if name == "alphas"
+                else as_vector(given, name).copy()
+            )
         if not (len(Cs) and (Cs > 0).all()):
             raise ValueError(
-                f"Cs must be a positive count or a list of positive numbers, got {self.Cs!r}"
+                f"{name} must be a positive count or a list of positive numbers, got {given!r}"
             )
         if self.l1_ratios is None or (isinstance(self.l1_ratios, str) and self.l1_ratios == "warn"):
             return Cs, [None]
@@ -155,15 +190,21 @@ class LogisticRegressionCV(LogisticBase):
     ) -> _Paths:
         design, codes = rows.X, rows.y
         grid = (len(folds), len(ratios), len(Cs))
-        thetas = np.empty((*grid, design.shape[1] + 1, len(classes) if len(classes) > 2 else 1))
+        shape = (*grid, design.shape[1] + 1, len(classes) if len(classes) > 2 else 1)
+        require_within_limit("coefficients along the paths of all folds", math.prod(shape), "cv")
+        thetas = np.empty(shape)
         paths = _Paths(thetas, np.empty(grid), np.empty(grid, np.int32), [], [])
         model = LogisticRegression(solver=self.solver, multi_class=self.multi_class)
         model.classes_, model.n_features_in_ = classes, design.shape[1]
         every_row = np.arange(len(codes))
         for fold, (train, test) in enumerate(folds):
             train_rows = np.sort(every_row[train]).astype(np.int64, copy=False)
-            if not len(train_rows):
-                raise ValueError(f"cv gives fold {fold} no rows to train on")
+
+            for part, chosen in {"train on": train_rows, "score": every_row[test]}.items():
+                if not (len(chosen) and (rows.weights is None or rows.weights[chosen].any())):
+                    raise ValueError(
+                        f"cv gives fold {fold} no rows to {part} whose sample_weight is above 0"
+                    )
             fitter = core.LogisticFitter(rows.subset(train_rows))
             subset = RowSubset(design, np.ascontiguousarray(every_row[test]))
             parameters = _check_method_params(codes, for_scorer, subset.rows)
@@ -198,7 +239,7 @@ class LogisticRegressionCV(LogisticBase):
     ) -> dict[str, Any]:
         # (fold, ratio, C, line, coefficient)
         coefs = paths.thetas.swapaxes(3, 4)[..., : None if self.fit_intercept else -1]
-        if not self.use_legacy_attributes:
+        if not given_or(self.use_legacy_attributes, False):
             return {
                 "C_": C,
                 "l1_ratio_": l1_ratio,
@@ -231,13 +272,19 @@ class LogisticRegressionCV(LogisticBase):
             )
         Cs, given_ratios = self._grid()
         ratios = [self._l1_ratio_in_force(ratio) for ratio in given_ratios]
-        rows, classes = labelled_data(X, y, sample_weight, self.class_weight)
+        table, is_penalised = framed(X), self.penalty not in (None, "none") and Cs.min() < np.inf
+        coding = find_coding(table, sample_weight, is_penalised, self.fit_intercept)
+        as_X = design_reader(coding, sample_weight is not None)
+        rows, classes = labelled_data(table, y, sample_weight, self.class_weight, as_X)
+        columns = column_attributes(table, rows.shape[1], coding)
         assert isinstance(rows, LocalData)
         design, codes, weights = rows.X, rows.y, rows.weights
         for_splitter, for_scorer = self._route("fit", weights, params)
-        indexable = X.tocsr() if is_sparse(X) else design
+        indexable = design.to_scipy() if isinstance(design, Compressed) else design
+        # scikit-learn's own splitters refuse some labels, such as intervals.
+        labels = codes if self.cv is None or isinstance(self.cv, Integral) else classes[codes]
         folds = list(
-            check_cv(self.cv, codes, classifier=True).split(indexable, codes, **for_splitter)
+            check_cv(self.cv, codes, classifier=True).split(indexable, labels, **for_splitter)
         )
         total = len(folds) * len(ratios) * len(Cs)
         with (
@@ -260,7 +307,11 @@ class LogisticRegressionCV(LogisticBase):
             theta = paths.thetas[np.arange(len(folds)), chosen_ratios, positions].mean(axis=0)
             count = 1 if self.refit else len(folds)
             C, l1_ratio = (
-                float(Cs[positions[:count]].mean()),
+                float(
+                    Cs[positions[:count]].mean()
+                    if self.alphas is None
+                    else _inverse(_inverse(Cs[positions[:count]]).mean())
+                ),
                 float(np.take(ratios, chosen_ratios[:count]).mean()),
             )
             objective, fitter = (
@@ -279,19 +330,26 @@ class LogisticRegressionCV(LogisticBase):
                 for each in found.reports
                 if each.stop != "separated"
             ]
-            self._warn_if_unfinished(X, solution.reports + on_folds)
+            self._warn_if_unfinished(columns, solution.reports + on_folds)
             fitted = self._attributes(solution, classes, objective, sample_weight)
             if not self.refit:
                 fitted["gap_"] = math.inf  # a mean of fits is the optimum of nothing
             fitted |= self._path_attributes(paths, classes, C, l1_ratio, given_ratios)
             fitted |= {"Cs_": Cs, "l1_ratios_": np.array(given_ratios)}
+            fitted |= {"alphas_": _inverse(Cs), "alpha_": _inverse(fitted["C_"])}
             fitted["n_passes_"] = fitter.passes + sum(paths.passes)
-            self._adopt(X, design.shape[1], fitted)
+            self._adopt(fitted | columns)
         return self
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, **score_params: Any) -> float:
         """The score that `scoring` names; by default the accuracy."""
         _, for_scorer = self._route("score", sample_weight, score_params)
+        if self._scoring() == "accuracy":
+            return accuracy(self, X, y, for_scorer.get("sample_weight"))
+        if is_distributed(X):
+            import dask
+
+            X, y, for_scorer = dask.compute(X, y, for_scorer)
         return float(get_scorer(self._scoring())(self, X, y, **for_scorer))
 
     def get_metadata_routing(self) -> Any:

@@ -13,10 +13,20 @@ class Rule(NamedTuple):
     accepts: Callable[[Any], Any]
     description: str
 
+    def or_unset(self) -> "Rule":
+        return Rule(
+            lambda value: given_or(value, self) is self or self.accepts(value), self.description
+        )
+
     def or_none(self) -> "Rule":
         return Rule(
             lambda value: value is None or self.accepts(value), f"None or {self.description}"
         )
+
+
+def given_or(value: Any, default: Any) -> Any:
+    """scikit-learn writes "deprecated" for an argument of the older spelling that is not given."""
+    return default if isinstance(value, str) and value == "deprecated" else value
 
 
 def one_of(*options: str) -> Rule:

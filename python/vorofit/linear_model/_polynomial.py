@@ -8,30 +8,21 @@ from typing import Any
 import numpy as np
 
 from .._core import core
-from .._data.arrays import Array, as_table_densified, is_distributed
-from ..prediction import lazily, refuse_not_finite
+from .._core.records import Basis
+from .._data.arrays import as_design, as_numbers
+from .._data.values import Array, is_distributed
+from ..prediction import as_intercepts, lazily, refuse_not_finite
 from ._least_squares import LeastSquares
 from ._parameters import Rules, integer
 
 _RULES = Rules(degree=integer(1))
 
 
-def _values(
-    X: Any,
-    is_flat: bool,
-    coef: Array,
-    intercept: Array,
-    shift: Array,
-    scale: Array,
-    degree: int,
-    has_intercept: bool,
-    first_row: int = 0,
-) -> Array:
-    X = as_table_densified(X, "X")
+def _values(X: Any, coef: Array, intercept: Array, basis: Basis, is_flat: bool) -> Array:
     try:
-        values = core.polynomial_values(X, coef, intercept, shift, scale, degree, has_intercept)
+        values = core.polynomial_values(as_design(X), coef, intercept, basis)
     except core.NotFinite:
-        raise refuse_not_finite(X, first_row) from None
+        raise refuse_not_finite(X, coef_=coef, intercept_=intercept) from None
     return values[:, 0] if is_flat else values
 
 
@@ -64,35 +55,74 @@ class PolynomialRegression(LeastSquares):
         _RULES.check(self)
         return int(self.degree)
 
-    def _term_names(self) -> list[str]:
-        return self.get_feature_names_out().tolist()
+    def _in_basis(self) -> tuple[Array, Array, Basis]:
+        """The model in the basis of the fit or, once `coef_` has been changed, in monomials."""
+        stored = self._basis
+        basis = Basis(*(stored[name] for name in Basis._fields))
+        coef = np.atleast_2d(as_numbers(self.coef_, "coef_"))
+        intercept = as_intercepts(self.intercept_, coef)
+        fitted_coef, fitted_intercept = stored["stands_for"]
+        if np.array_equal(self.coef_, fitted_coef):
+            return stored["coef"], stored["intercept"] + (intercept - fitted_intercept), basis
+        if coef.shape[1] != stored["coef"].shape[1]:
+            raise ValueError(
+                f"coef_ has shape {np.shape(self.coef_)}, but the fit had {fitted_coef.shape}"
+            )
+        plain = basis._replace(shift=np.zeros_like(basis.shift), scale=np.ones_like(basis.scale))
+        return coef.astype(np.float64), intercept.astype(np.float64), plain
 
     def predict(self, X: Any) -> Array:
         """The fitted values, shaped like the y of the fit."""
         if "_basis" not in vars(self):
             return super().predict(X)
-        X = self._check_columns(X)
-        predict: Any = partial(_values, is_flat=self.coef_.ndim == 1, **self._basis)
-        return lazily(X, predict, self.n_features_in_) if is_distributed(X) else predict(X)
+        X, (coef, intercept, basis) = self._design(X), self._in_basis()
+        is_flat = np.ndim(self.coef_) == 1
+        predict = partial(_values, coef=coef, intercept=intercept, basis=basis, is_flat=is_flat)
+        return (
+            lazily(X, predict, len(basis.shift) // basis.degree)
+            if is_distributed(X)
+            else predict(X)
+        )
+
+    def to_sklearn(self) -> Any:
+        """A fitted pipeline of scikit-learn's own classes that predicts the same."""
+        from ._export import monomials
+
+        if "_basis" not in vars(self):
+            return super().to_sklearn()
+        coef, intercept, basis = self._in_basis()
+        nodes = basis.shift.reshape(basis.degree, -1)
+        origin, scale = nodes.mean(axis=0), np.ptp(nodes, axis=0) / 2
+        theta = core.monomial_coefficients(basis, np.vstack([coef.T, intercept]), origin)
+        coef, intercept = theta[:, :-1], theta[:, -1]
+        numeric, numbers = np.setdiff1d(np.arange(len(origin)), basis.linear), None
+        if len(numeric):
+            scale = np.where(scale > 0, scale, 1)[numeric]
+            numbers = monomials(origin[numeric], scale, basis.degree)
+            terms = np.setdiff1d(np.arange(coef.shape[1]), basis.linear)
+            coef[:, terms] *= (scale ** numbers[-1].powers_).prod(axis=1)
+        line = 0 if np.ndim(self.coef_) == 1 else slice(None)
+        return self._exported(coef[line], intercept[line], numbers)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
-        """The monomial of each coefficient, as scikit-learn's PolynomialFeatures names it."""
-        self._require_fitted()
-        names = self._column_labels() if input_features is None else list(input_features)
-        if len(names) != self.n_features_in_:
-            raise ValueError(f"input_features should have length equal to {self.n_features_in_}")
+        """The monomial of each coefficient, as scikit-learn's PolynomialFeatures names it.
+
+        A categorical column has a coefficient a level, and takes no part in products.
+        """
+        names = super().get_feature_names_out(input_features)
+        if "_basis" not in vars(self):
+            return names
+        numeric = np.delete(np.arange(len(names)), self._basis["linear"])
         monomials = (
             Counter(factors)
-            for degree in range(1, self._basis["degree"] + 1 if "_basis" in vars(self) else 2)
-            for factors in combinations_with_replacement(range(len(names)), degree)
+            for degree in range(2, self._basis["degree"] + 1)
+            for factors in combinations_with_replacement(numeric, degree)
         )
-        return np.array(
-            [
-                " ".join(
-                    f"{names[at]}^{power}" if power > 1 else f"{names[at]}"
-                    for at, power in powers.items()
-                )
-                for powers in monomials
-            ],
-            dtype=object,
-        )
+        products = [
+            " ".join(
+                f"{names[at]}^{power}" if power > 1 else f"{names[at]}"
+                for at, power in powers.items()
+            )
+            for powers in monomials
+        ]
+        return np.array([*names, *products], dtype=object)

@@ -12,6 +12,7 @@ from matplotlib.colors import to_rgb
 from numpy.typing import ArrayLike, NDArray
 
 from .._data.labels import encode_labels
+from .._data.limits import require_within_limit
 from ..mesh import as_function, linear_scores, predict_mesh
 from ..voronoi import power_diagram, voronoi_estimation_from_lr
 from ..voronoi._arguments import Bounds, Floats, as_bounds, class_scores, finite_matrix
@@ -76,6 +77,7 @@ def decision_regions(
     box = _choose_box(bounds, plane.points, marked)
 
     if linear is None:
+        require_within_limit("pixels of a plot", int(resolution) ** 2, "resolution")
         classes, mesh = _mesh_codes(classifier, plane, box, resolution)
     else:
         classes = np.asarray(linear[2]).tolist()

@@ -11,7 +11,7 @@ Bounds = tuple[float, float, float, float]
 
 def finite_matrix(values: ArrayLike, name: str, n_columns: int | None = None) -> Floats:
     matrix = as_matrix(values, name).astype(np.float64, copy=False)
-    require_finite(matrix, name)
+    require_finite(matrix, name, values)
     if n_columns is not None and matrix.shape[1] != n_columns:
         raise ValueError(f"{name} has {matrix.shape[1]} columns, but {n_columns} are expected")
     _require_squarable(matrix, name)

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .._data.limits import require_within_limit
 from ._arguments import Floats, class_scores
 
 
@@ -19,6 +20,8 @@ def linear_system(coef: ArrayLike, intercept: ArrayLike) -> tuple[Floats, Floats
     """
     slopes, heights = class_scores(coef, intercept)
     n_classes, n_dimensions = slopes.shape
+    entries = n_classes * (n_classes - 1) // 2 * n_classes * n_dimensions**2
+    require_within_limit("entries of a linear system", entries, "coef")
     first, second = np.triu_indices(n_classes, 1)
     pairs = np.arange(len(first))
     normals = slopes[first] - slopes[second]

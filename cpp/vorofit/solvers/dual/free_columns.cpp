@@ -81,7 +81,7 @@ Vector FreeColumns::ridges(const Problem& problem) const {
 }
 
 Table FreeColumns::coefficients_of(const Table& theta) const {
-  const Table own = theta(stiff_, Eigen::all);
+  const Table own = theta(stiff_, Eigen::indexing::all);
   Table found(theta.cols(), count());
   found.col(0) = theta.bottomRows(1).transpose() + own.transpose().lazyProduct(means_);
   found.rightCols(count() - 1) = unmixing_.lazyProduct(own).transpose();
@@ -90,7 +90,7 @@ Table FreeColumns::coefficients_of(const Table& theta) const {
 
 void FreeColumns::write(const Table& coefficients, Table& theta) const {
   const Table own = mixing_.lazyProduct(coefficients.rightCols(count() - 1).transpose());
-  theta(stiff_, Eigen::all) = own;
+  theta(stiff_, Eigen::indexing::all) = own;
   theta.bottomRows(1) = coefficients.col(0).transpose() - means_.transpose().lazyProduct(own);
 }
 

@@ -12,10 +12,14 @@ namespace vorofit {
 
 Basis choose_basis(const Source& source, const LeastSquaresObjective& objective) {
   const Index columns = source.shape().columns;
-  Basis chosen{
-      {{}, Vector::Zero(columns), Vector::Ones(columns), objective.degree, objective.has_intercept},
-      Vector::Zero(objective.targets),
-      Vector::Ones(columns)};
+  Basis chosen{{{},
+                Vector::Zero(columns),
+                Vector::Ones(columns),
+                objective.degree,
+                objective.has_intercept,
+                objective.linear},
+               Vector::Zero(objective.targets),
+               Vector::Ones(columns)};
   const Ranges::Result ranges = source.sum(Ranges{});
   for (Index j = 0; j < columns + objective.targets; ++j) {
     const double least = ranges.least(j), greatest = ranges.greatest(j),
@@ -36,11 +40,13 @@ Basis choose_basis(const Source& source, const LeastSquaresObjective& objective)
   }
   if (objective.degree == 1) return chosen;
 
-  const Table points = source.sum(LejaPoints{objective.degree + 1}).points.unaryExpr([](double x) {
-    return std::isfinite(x) ? x : 0;
-  });
+  const Table points =
+      source.sum(LejaPoints{objective.degree + 1, objective.linear}).points.unaryExpr([](double x) {
+        return std::isfinite(x) ? x : 0;
+      });
   Table scales(columns, objective.degree);
   for (Index j = 0; j < columns; ++j) scales.row(j) = leja_scales(points.col(j));
+  scales(objective.linear, Eigen::indexing::all).setOnes();
   chosen.basis.shift = points.topRows(objective.degree).transpose().reshaped();
   chosen.basis.scale = scales.reshaped();
   return chosen;

@@ -12,6 +12,7 @@ struct LeastSquaresObjective {
   Index degree = 1;
   bool has_intercept = true;
   double ridge = 0;
+  Indices linear = {};  // as in Transform
 
   // On the terms of a basis, and halved.
   Problem on(const Source& terms) const {

@@ -1,0 +1,36 @@
+"""How many threads the core starts with, and on which cores."""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+from ctypes import c_int
+
+import joblib
+import threadpoolctl
+
+
+def cores_before_binding() -> list[int]:
+    """Told to bind, OpenMP confines the thread that loads it to one core, and new threads inherit
+    that. Its places are the cores that the process had. Empty if nothing asks for binding."""
+    asks = {"OMP_PROC_BIND", "OMP_PLACES", "GOMP_CPU_AFFINITY"} & os.environ.keys()
+    if not asks or not hasattr(os, "sched_getaffinity"):
+        return []
+    cores = os.sched_getaffinity(0)
+    for library in threadpoolctl.ThreadpoolController().select(user_api="openmp").lib_controllers:
+        runtime = library.dynlib
+        for place in range(runtime.omp_get_num_places()):
+            numbers = (c_int * runtime.omp_get_place_num_procs(place))()
+            runtime.omp_get_place_proc_ids(place, numbers)
+            cores.update(numbers)
+    return sorted(cores)
+
+
+def default_threads(cores: list[int]) -> int:
+    # OpenMP allows a list, with a number for each level of nesting.
+    requested = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
+    if requested.isdecimal() and int(requested) > 0:
+        return int(requested)
+    if not cores:
+        return joblib.cpu_count()
+    # joblib knows a container's quota, but counts only the cores of the thread that asks.
+    with ThreadPoolExecutor(1, initializer=os.sched_setaffinity, initargs=(0, cores)) as unbound:
+        return unbound.submit(joblib.cpu_count).result()

@@ -1,0 +1,118 @@
+"""Categorical columns as a sparse dummy a level."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .arrays import as_design, as_weights, described
+from .compressed import Compressed
+from .frames import Dummies, Frame, framed
+from .values import Array, BadValue, as_array, is_distributed, is_missing, require_table
+
+_UNSEEN, _NO_COLUMN = -2, -1
+
+
+class Coding(NamedTuple):
+    """How the columns of a table become those of the design, in the same order."""
+
+    columns: int
+    levels: dict[int, list[Any]]  # of each categorical column, by its position
+    references: list[int]  # the columns whose first level has no dummy
+    library: Any  # of the frame
+
+    def dummy_levels(self, position: int) -> list[Any]:
+        return self.levels[position][position in self.references :]
+
+    def places(self) -> Array:
+        """The first column of the design for each of the table, and then the design's width."""
+        widths = np.ones(self.columns, np.int64)
+        widths[list(self.levels)] = [len(self.dummy_levels(at)) for at in self.levels]
+        return np.append(0, widths.cumsum())
+
+    def dummy_columns(self) -> list[int]:
+        places = self.places()
+        return [column for at in self.levels for column in range(places[at], places[at + 1])]
+
+    def names(self, labels: Sequence[str]) -> Iterator[str]:
+        for at, label in enumerate(labels):
+            if at in self.levels:
+                yield from (f"{label}[{level}]" for level in self.dummy_levels(at))
+            else:
+                yield label
+
+    def _dummies(self, frame: Frame, position: int, first: int, takes_unseen: bool) -> Dummies:
+        columns = dict.fromkeys(self.levels[position], _NO_COLUMN)
+        columns |= {level: first + at for at, level in enumerate(self.dummy_levels(position))}
+        values, codes = frame.factorised(position)
+        lookup = np.array([columns.get(value, _UNSEEN) for value in values], np.int32)
+        if takes_unseen:
+            lookup[[not is_missing(value) for value in values] & (lookup == _UNSEEN)] = _NO_COLUMN
+        if (is_refused := (lookup == _UNSEEN).take(codes)).any():
+            row, label = is_refused.argmax(), frame.labels[position]
+            if is_missing(value := values[codes[row]]):
+                raise BadValue("X has a missing value", (row, position), label)
+            remedy = ", which had no rows in the fit"
+            raise BadValue(f"X has the level {value!r}", (row, position), label, remedy)
+        return lookup, codes, first
+
+    def design(self, X: Any, name: str = "X", takes_unseen: bool = False) -> Array | Compressed:
+        """Levels are matched by value. With `takes_unseen`, others get no dummy."""
+        frame = framed(X)
+        if type(frame) is not Frame:
+            frame = self._frame_of(np.array(X, object) if isinstance(X, list) else X, name)
+        places = self.places()
+        dummies = {at: self._dummies(frame, at, places[at], takes_unseen) for at in self.levels}
+        return frame.compressed(name, places, dummies)
+
+    def _frame_of(self, X: Any, name: str) -> Frame:
+        import narwhals as nw
+
+        table = as_array(X, name)
+        require_table(table.shape, name)
+        columns = {f"x{at}": column.tolist() for at, column in enumerate(table.T)}
+        return framed(nw.from_dict(columns, backend=self.library).to_native())
+
+
+def design_reader(coding: Coding | None, is_weighted: bool = False) -> Any:
+    """read(X, name). Rows of weight 0 may have levels of their own."""
+    return as_design if coding is None else partial(coding.design, takes_unseen=is_weighted)
+
+
+def _levels_found(X: Any, y: Any, sample_weight: Any) -> dict[int, tuple[list[Any], set[Any]]]:
+    """For each categorical column, its levels and those of them that have weight."""
+    frame, found = framed(X), {}
+    require_table(frame.shape, "X")
+    weights = as_weights(sample_weight, frame.shape[0])
+    for position in frame.categorical_columns():
+        values, codes = frame.factorised(position)
+        has_rows = np.zeros(len(values), bool)
+        has_rows[codes if weights is None else codes[weights > 0]] = True
+        levels = [value for value in dict.fromkeys(values) if value is not None]
+        found[position] = levels, {values[at] for at in np.flatnonzero(has_rows)} - {None}
+    return found
+
+
+def find_coding(
+    X: Any, sample_weight: Any, is_penalised: bool, has_intercept: bool
+) -> Coding | None:
+    """None unless X is a frame with categorical columns."""
+    frame = described(X)
+    if frame is None or not (positions := frame.categorical_columns()):
+        return None
+    if is_distributed(X):
+        from .chunks import Chunks
+
+        parts = Chunks(X, None, sample_weight, _levels_found).map(dict)
+    else:
+        parts = [_levels_found(frame, None, sample_weight)]
+    levels = {}
+    for position in positions:
+        declared, present = zip(*(part[position] for part in parts), strict=True)
+        used = set().union(*present)
+        # Partitions whose categories are unknown each declare their own.
+        order = declared[0] if all(each == declared[0] for each in declared) else sorted(used)
+        levels[position] = [level for level in order if level in used]
+    references = [] if is_penalised else positions[not has_intercept :]
+    return Coding(frame.shape[1], levels, references, frame.library)
