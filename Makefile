@@ -1,19 +1,20 @@
 # Every target sets up what it needs in .venv.
 PYTHON ?= python3
 BIN := .venv/bin
-SOURCES := pyproject.toml CMakeLists.txt $(shell find cpp python -type f ! -name '*.pyc' ! -name '*.so')
+SOURCES := pyproject.toml CMakeLists.txt $(shell find cmake cpp python -type f ! -name '*.pyc' ! -name '*.so')
 CPP := $(filter cpp/%,$(SOURCES))
 # The tests whose results depend on the compiled kernels.
 KERNEL_TESTS := $(addprefix tests/test_,$(addsuffix .py,descent prediction logistic many_classes least_squares hard_inputs inputs stored))
 comma := ,
 
-.PHONY: demo test test-hard lint format bench sweep test-asan test-tsan test-emulated test-packages clean
+.PHONY: demo test test-hard test-oldest test-newest test-sklearn lint format bench sweep test-asan test-tsan test-emulated test-packages clean
 
-demo: .venv/installed
+# Only the instruction set that this machine will run, unless all are built already.
+demo: .venv/installed$(if $(wildcard .venv/installed),,-native)
 	$(BIN)/python examples/polynomial_descent.py
 	$(BIN)/python examples/logistic_voronoi.py
 
-test: .venv/installed .venv/extra-test
+test: .venv/installed .venv/extra-test .venv/extra-test-export
 	$(BIN)/python -m pytest
 	for isa in $$($(BIN)/python -c 'from vorofit._core._processor import instruction_sets as s; print(*s()[:-1])'); do \
 	  echo "VOROFIT_ISA=$$isa"; VOROFIT_ISA=$$isa $(BIN)/python -m pytest -q $(KERNEL_TESTS) || exit 1; \
@@ -22,6 +23,31 @@ test: .venv/installed .venv/extra-test
 # Thousands of hard logistic fits, each judged by the oracle. ARGS=--help lists the options.
 test-hard: .venv/installed .venv/extra-test
 	$(BIN)/python tests/hard_fits.py $(ARGS)
+
+# The suite in an environment of its own. $(1): Python, $(2): a filter for the requirements
+define in_own_environment
+	$(1) -m venv --clear build/$@/environment
+	$(call requirements,(*file["project"]["dependencies"]$(comma) *file["project"]["optional-dependencies"]["test"])) \
+	  | $(2) > build/$@/requirements.txt
+	build/$@/environment/bin/pip install --quiet --requirement build/$@/requirements.txt . \
+	  -Ccmake.define.VOROFIT_ISAS=native
+	build/$@/environment/bin/python -m pytest -q
+endef
+
+# Each dependency at its floor.
+test-oldest: .venv/base
+	$(call in_own_environment,$(PYTHON),sed -E 's/>=([0-9.]+)/==\1.*/')
+
+# NEWEST names the Python; pip takes the newest releases that support it.
+NEWEST ?= python3.13
+test-newest: .venv/base
+	$(call in_own_environment,$(NEWEST),cat)
+
+# scikit-learn's own tests of these classes, with ours in their place. IN=build/test-newest/environment
+# runs those of that release.
+IN ?= .venv
+test-sklearn: .venv/installed .venv/extra-test
+	$(IN)/bin/python tests/swapped_in.py $(ARGS)
 
 lint: .venv/extra-lint
 	$(BIN)/ruff check .
@@ -89,8 +115,16 @@ requirements = $(BIN)/python -c 'import tomllib; file = tomllib.load(open("pypro
 
 # Without isolation and in a kept folder, so that a change rebuilds only what it touches.
 # ISAS=avx2 builds one instruction set.
-.venv/installed: .venv/base $(SOURCES)
+# $(1): the instruction sets
+define install
 	@echo "Building vorofit; the first time takes a few minutes."
 	$(BIN)/pip install --quiet --no-build-isolation --no-deps --force-reinstall . -Cbuild-dir=build/cmake \
-	  -Ccmake.define.VOROFIT_ISAS="$(ISAS)" -Ccmake.define.VOROFIT_WARNINGS_AS_ERRORS=$(if $(STRICT),ON,OFF)
+	  -Ccmake.define.VOROFIT_ISAS="$(1)" -Ccmake.define.VOROFIT_WARNINGS_AS_ERRORS=$(if $(STRICT),ON,OFF)
 	touch $@
+endef
+
+.venv/installed: .venv/base $(SOURCES)
+	$(call install,$(ISAS))
+
+.venv/installed-native: .venv/base $(SOURCES)
+	$(call install,native)

@@ -92,6 +92,20 @@ def raw_units(rows, columns, classes=2):
     return (X + offsets) * np.geomspace(0.1, 1000, columns), y
 
 
+def with_categories(rows, columns, levels):
+    """A frame of numbers, and then a categorical column for each count of levels."""
+    import pandas as pd
+
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame({f"x{j}": random.standard_normal(rows) for j in range(columns)})
+    scores = frame.to_numpy() @ random.standard_normal(columns) / columns**0.5
+    for count in levels:
+        codes = random.integers(count, size=rows)
+        frame[f"of {count}"] = pd.Categorical(codes)
+        scores += random.standard_normal(count)[codes] / 2
+    return frame, (scores + random.logistic(size=rows) > 0).astype(int)
+
+
 def text_like(rows, columns, classes=2, words=60):
     """Sparse tf-idf rows, of words drawn by Zipf's law."""
     random = np.random.default_rng(0)

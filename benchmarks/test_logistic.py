@@ -2,7 +2,7 @@
 
 import problems
 import pytest
-from races.logistic import cross_validation_race, fit_race, one_vs_rest_race
+from races.logistic import categorical_race, cross_validation_race, fit_race, one_vs_rest_race
 from races.logistic_peers import HAS_NEWTON_CD
 from scipy import sparse
 
@@ -23,6 +23,12 @@ def test_fit(contest, ratios, name):
 def test_variant(contest, variant):
     options = {"weighted": True} if variant == "weights" else {"form": variant}
     contest(f"logistic: tall, {variant}", fit_race(*problems.LOGISTIC["tall"](), **options), 4)
+
+
+def test_categorical_frame(contest):
+    pytest.importorskip("glum")
+    race = categorical_race(*problems.with_categories(1_000_000, 10, [5, 12, 30, 50, 400]))
+    contest("logistic: frame of 1M rows, 10 numbers and 5 categoricals", race, 4)
 
 
 @pytest.mark.parametrize("intercept", ["free", "penalised"])

@@ -125,3 +125,23 @@ def cross_validation_race(X, y, n_values=10, n_folds=5):
         problem=(X, y, n_values, n_folds),
         X=X,
     )
+
+
+def categorical_race(frame, y):
+    """Both sides are given the frame, and keep every level."""
+    import pandas as pd
+    from glum import GeneralizedLinearRegressor
+
+    design = sparse.csr_array(
+        pd.get_dummies(frame, sparse=True).astype(pd.SparseDtype(float, 0)).sparse.to_coo()
+    )
+    glum = partial(GeneralizedLinearRegressor, family="binomial", alpha=1 / len(y), l1_ratio=0)
+    solvers = {"glum": Solver(lambda tolerance: glum(gradient_tol=tolerance).fit(frame, y))}
+    return tuned_race(
+        lambda: vf.LogisticRegression().fit(frame, y),
+        solvers,
+        lambda model: objective(design, y, model.coef_, model.intercept_),
+        converged=partial(_converged, solvers),
+        problem=(design, y, "frame"),
+        details=lambda model: {"passes": float(model.n_passes_)},
+    )

@@ -29,10 +29,14 @@ struct GilHeld {
   ~GilHeld() { PyEval_SaveThread(); }
 };
 
+// With the GIL held: asks Python for the default threads, the first time.
+void settle_threads();
+
 // Runs `work` with the GIL released and Ctrl-C polled, unless it takes less time than that would.
 template <class Work>
 auto without_gil(double cycles, const Work& work) {
   if (cycles < 2e4) return work();
+  settle_threads();
   const GilReleased released;
   const InterruptScope scope([] {
     const GilHeld held;

@@ -14,6 +14,7 @@ void bind_logistic(py::module_& module);
 void bind_prediction(py::module_& module);
 void bind_routes(py::module_& module);
 void bind_sources(py::module_& module);
+void bind_threads(py::module_& module);
 
 // A column for each of the rows of a Python array.
 Table centres_of(py::handle rows, Index variables);

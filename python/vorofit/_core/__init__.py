@@ -1,13 +1,14 @@
 """Picks the build of the core that this processor runs, and sets up its threads."""
 
 import os
+from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING
 
 import threadpoolctl
 
 from ._processor import instruction_sets
-from .threads import cores_before_binding, default_threads
+from .threads import default_threads, requested_threads
 
 
 def _choose_instruction_set() -> str:
@@ -41,9 +42,7 @@ class _ThreadController(threadpoolctl.LibController):
         return __version__
 
 
-_CORES = cores_before_binding()
-core.set_worker_cores(_CORES)
-core.set_thread_limit(default_threads(_CORES))
+core.set_default_threads(partial(default_threads, requested_threads()))
 threadpoolctl.register(_ThreadController)
 
 

@@ -1,14 +1,12 @@
 """How many threads the core starts with, and on which cores."""
 
 import os
-from concurrent.futures import ThreadPoolExecutor
 from ctypes import c_int
 
-import joblib
 import threadpoolctl
 
 
-def cores_before_binding() -> list[int]:
+def _cores_before_binding() -> list[int]:
     """Told to bind, OpenMP confines the thread that loads it to one core, and new threads inherit
     that. Its places are the cores that the process had. Empty if nothing asks for binding."""
     asks = {"OMP_PROC_BIND", "OMP_PLACES", "GOMP_CPU_AFFINITY"} & os.environ.keys()
@@ -24,13 +22,24 @@ def cores_before_binding() -> list[int]:
     return sorted(cores)
 
 
-def default_threads(cores: list[int]) -> int:
-    # OpenMP allows a list, with a number for each level of nesting.
+def requested_threads() -> int:
+    """0 if there is no request. OpenMP allows a list, with a number for each level of nesting."""
     requested = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
-    if requested.isdecimal() and int(requested) > 0:
-        return int(requested)
-    if not cores:
-        return joblib.cpu_count()
+    return int(requested) if requested.isdecimal() else 0
+
+
+def default_threads(requested: int) -> tuple[int, list[int]]:
+    """Their number, and their cores if those are not the starting thread's.
+
+    The core asks before its first long call, since joblib takes ten times as long to import as it.
+    """
+    from concurrent.futures import ThreadPoolExecutor
+
+    import joblib
+
+    cores = _cores_before_binding()
+    if requested or not cores:
+        return requested or joblib.cpu_count(), cores
     # joblib knows a container's quota, but counts only the cores of the thread that asks.
     with ThreadPoolExecutor(1, initializer=os.sched_setaffinity, initargs=(0, cores)) as unbound:
-        return unbound.submit(joblib.cpu_count).result()
+        return unbound.submit(joblib.cpu_count).result(), cores
