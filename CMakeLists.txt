@@ -61,12 +61,16 @@ endfunction()
 
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS cpp/*.cpp)
 list(FILTER core_sources EXCLUDE REGEX "processor.cpp$")
+# Most of a binding's compile time goes to pybind11's own templates, so they are compiled as one.
+file(GLOB binding_sources cpp/bindings/*.cpp)
+set_source_files_properties(${binding_sources} PROPERTIES UNITY_GROUP bindings)
 
 # One module an instruction set: in a shared one, the linker could keep the AVX-512 copy of a
 # template for all of them.
 foreach(isa IN LISTS VOROFIT_ISAS)
   set(name _vorofit_${isa})
   add_extension(${name} ${core_sources})
+  set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
   target_include_directories(${name} PRIVATE cpp)
   target_link_libraries(${name} PRIVATE Eigen3::Eigen Threads::Threads)
   target_compile_options(${name} PRIVATE ${flags_${isa}} -ffp-contract=off -fno-math-errno)

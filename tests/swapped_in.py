@@ -14,7 +14,24 @@ from sklearn import linear_model
 import vorofit as vf
 
 # The topic on that page, and the tests that meet it.
-DIFFERENCES = {}
+DIFFERENCES = {
+    "`solver`": """check_solver_option large_sparse_matrix liblinear_multiclass_raises
+        liblinear_with_large_values newton_cholesky_fallback_to_lbfgs""",
+    "`max_iter`": "max_iter warm_start zero_max_iter",
+    "`penalty`": """l1_ratio_None_deprecated logisticregression_warns_with_n_jobs
+        lr_penalty_l1ratio_incompatible penalty_deprecated""",
+    "`dual`": "liblinear_dual_random_state",
+    "float32": "dtype_match",
+    "`set_callbacks`": """logistic_regression_callback_fitted_estimator
+        logistic_regression_callback_support logistic_regression_callback_support_warning""",
+    "messages": "inconsistent_input l1_ratio_non_elasticnet nan penalty_none",
+    "private": "get_default_scorer logistic_cv_multinomial_score logreg_predict_proba_multinomial",
+    "defaults": "logisticregressioncv_warns_with_use_legacy_attributes lr_scoring_warns",
+    "`positive`": """linear_regression_positive linear_regression_positive_multiple_outcome
+        linear_regression_positive_vs_nonpositive raises_value_error_if_positive_and_sparse
+        linear_regression_positive_vs_nonpositive_when_positive""",
+    "`copy_X`": "inplace_data_preprocessing",
+}
 
 
 class Swap:

@@ -102,9 +102,7 @@ def test_a_weighted_pipeline_with_routing():
 
 def test_callbacks_see_nothing_of_an_earlier_fit():
     callback, seen = pytest.importorskip("sklearn.callback"), []
-    base = (
-        callback.FitCallback if not getattr(callback.FitCallback, "_is_protocol", False) else object
-    )
+    base = object if getattr(callback.FitCallback, "_is_protocol", False) else callback.FitCallback
 
     class Watcher(base):
         def setup(self, estimator, context): ...

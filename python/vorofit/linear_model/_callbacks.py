@@ -15,14 +15,14 @@ else:
 
 
 class FitCallbacks:
-    """A context for one fit. Each iteration of the solver is a subtask."""
+    """A context for one fit. Each step of the solver is a subtask."""
 
     def __init__(self, estimator: Any, X: Any, y: Any, sample_weight: Any) -> None:
         state = vars(estimator)
         self.are_set = "_skl_callbacks" in state or "_parent_callback_ctx" in state
         self._estimator, self._weights = estimator, sample_weight
         self._arguments = {"estimator": estimator, "X": X, "y": y}
-        self._iteration = -1
+        self._last_state: dict[str, Any] | None = None
 
     def _call(self, context: Any, hook: str, **more: Any) -> bool:
         callbacks = getattr(self._estimator, "_skl_callbacks", [])
@@ -42,15 +42,16 @@ class FitCallbacks:
             self._call(self._context, "on_fit_task_begin")
         return self
 
-    def after_step(self, iteration: int, fitted: dict[str, Any]) -> bool:
+    def after_step(self, fitted: dict[str, Any]) -> bool:
         """Whether a callback asks for the fit to stop."""
-        if not self.are_set or iteration == self._iteration:
+        if not self.are_set:
             return False
-        self._iteration = iteration
+
         # The copy that callbacks get has its whole state replaced, so no earlier fit shows in it.
         state = {"__dict__": self._estimator._unfitted_state() | fitted}
         task = self._context.subcontext(task_name="iteration")
-        self._call(task, "on_fit_task_begin", reconstruction_attributes=state)
+        self._call(task, "on_fit_task_begin", reconstruction_attributes=self._last_state)
+        self._last_state = state
         return self._call(task, "on_fit_task_end", reconstruction_attributes=state)
 
     def __exit__(self, error_type: object, *details: object) -> None:

@@ -159,7 +159,7 @@ class LogisticRegression(LogisticBase):
                     "intercept_": intercept / logit,
                     "classes_": classes,
                 }
-                return callbacks.after_step(iteration, columns | so_far)
+                return callbacks.after_step(columns | so_far)
 
             fitter, is_observed = core.LogisticFitter(rows), report or callbacks.are_set
             solution = self._solve(
