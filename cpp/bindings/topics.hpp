@@ -8,6 +8,7 @@ namespace vorofit::bindings {
 
 void bind_descent(py::module_& module);
 void bind_feature_maps(py::module_& module);
+void bind_frames(py::module_& module);
 void bind_labels(py::module_& module);
 void bind_least_squares(py::module_& module);
 void bind_logistic(py::module_& module);

@@ -8,10 +8,10 @@ import numpy as np
 
 from .arrays import as_design, as_weights, described
 from .compressed import Compressed
-from .frames import Dummies, Frame, framed
-from .values import Array, BadValue, as_array, is_distributed, is_missing, require_table
+from .frames import NO_COLUMN, UNSEEN, Frame, framed
+from .values import Array, as_array, is_distributed, is_missing, require_table
 
-_UNSEEN, _NO_COLUMN = -2, -1
+_ROWS_TRIED_FIRST = 1 << 14
 
 
 class Coding(NamedTuple):
@@ -42,20 +42,15 @@ class Coding(NamedTuple):
             else:
                 yield label
 
-    def _dummies(self, frame: Frame, position: int, first: int, takes_unseen: bool) -> Dummies:
-        columns = dict.fromkeys(self.levels[position], _NO_COLUMN)
+    def _lookup(self, frame: Frame, position: int, first: int, takes_unseen: bool) -> Array:
+        columns = dict.fromkeys(self.levels[position], NO_COLUMN)
         columns |= {level: first + at for at, level in enumerate(self.dummy_levels(position))}
-        values, codes = frame.factorised(position)
-        lookup = np.array([columns.get(value, _UNSEEN) for value in values], np.int32)
-        if takes_unseen:
-            lookup[[not is_missing(value) for value in values] & (lookup == _UNSEEN)] = _NO_COLUMN
-        if (is_refused := (lookup == _UNSEEN).take(codes)).any():
-            row, label = is_refused.argmax(), frame.labels[position]
-            if is_missing(value := values[codes[row]]):
-                raise BadValue("X has a missing value", (row, position), label)
-            remedy = ", which had no rows in the fit"
-            raise BadValue(f"X has the level {value!r}", (row, position), label, remedy)
-        return lookup, codes, first
+        return np.array(
+            [
+                columns.get(value, NO_COLUMN if takes_unseen and not is_missing(value) else UNSEEN)
+                for value in frame.factorised(position)[0]
+            ]
+        )
 
     def design(self, X: Any, name: str = "X", takes_unseen: bool = False) -> Array | Compressed:
         """Levels are matched by value. With `takes_unseen`, others get no dummy."""
@@ -63,8 +58,8 @@ class Coding(NamedTuple):
         if type(frame) is not Frame:
             frame = self._frame_of(np.array(X, object) if isinstance(X, list) else X, name)
         places = self.places()
-        dummies = {at: self._dummies(frame, at, places[at], takes_unseen) for at in self.levels}
-        return frame.compressed(name, places, dummies)
+        lookups = {at: self._lookup(frame, at, places[at], takes_unseen) for at in self.levels}
+        return frame.compressed(name, places, lookups)
 
     def _frame_of(self, X: Any, name: str) -> Frame:
         import narwhals as nw
@@ -88,7 +83,9 @@ def _levels_found(X: Any, y: Any, sample_weight: Any) -> dict[int, tuple[list[An
     for position in frame.categorical_columns():
         values, codes = frame.factorised(position)
         has_rows = np.zeros(len(values), bool)
-        has_rows[codes if weights is None else codes[weights > 0]] = True
+        for part in (slice(_ROWS_TRIED_FIRST), slice(None)):
+            if not has_rows[:-1].all():
+                has_rows[codes[part] if weights is None else codes[part][weights[part] > 0]] = True
         levels = [value for value in dict.fromkeys(values) if value is not None]
         found[position] = levels, {values[at] for at in np.flatnonzero(has_rows)} - {None}
     return found

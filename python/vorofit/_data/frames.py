@@ -5,21 +5,22 @@ from typing import Any
 
 import numpy as np
 
+from .._core import core
 from .compressed import Compressed, as_compressed
 from .values import (
     Array,
     BadValue,
     as_plain_numbers,
     is_distributed,
+    is_missing,
     not_finite,
     require_table,
 )
 
-_ROWS_AT_ONCE = 1 << 12
 _TEXT_REMEDY = "; give that column a categorical type, as with .astype('category') in pandas"
 
-# The design's column for each row: lookup[codes], or -1 for none; and the first that it may be.
-Dummies = tuple[Array, Array, int]
+# In a lookup from a column's codes to the columns of the design.
+NO_COLUMN, UNSEEN = -1, -2
 
 
 class Frame:
@@ -29,6 +30,7 @@ class Frame:
         self._frame, self.labels, self.native = frame, labels, native
         self.shape: tuple[int, int] = frame.shape
         self.library = frame.implementation.value
+        self._factors: dict[int, tuple[list[Any], Array]] = {}
 
     @cached_property
     def _types(self) -> list[Any]:
@@ -58,6 +60,12 @@ class Frame:
 
     def factorised(self, position: int) -> tuple[list[Any], Array]:
         """Values, and each row's place among them. A categorical has its levels, then None."""
+        if position not in self._factors:
+            values, codes = self._factorise(position)
+            self._factors[position] = values, codes.astype(np.int32, copy=False)
+        return self._factors[position]
+
+    def _factorise(self, position: int) -> tuple[list[Any], Array]:
         import narwhals as nw
 
         column, dtype = self._column(position), self._types[position]
@@ -101,40 +109,45 @@ class Frame:
             table[:, position] = self._numbers_of(position, name)
         return table
 
-    def _finite_numbers_of(self, position: int, name: str) -> Array:
-        values = self._numbers_of(position, name)
-        if not (finite := np.isfinite(values)).all():
-            row = finite.argmin()
-            raise not_finite(name, values[row], (row, position), self.labels[position])
-        return values
+    def _refuse_entry(self, name: str, position: int, entries: Array, lookup: Array | None) -> None:
+        label = self.labels[position]
+        is_bad = ~np.isfinite(entries) if lookup is None else lookup[entries] == UNSEEN
+        for row in np.flatnonzero(is_bad)[:1]:
+            if lookup is None:
+                raise not_finite(name, entries[row], (row, position), label) from None
+            if is_missing(value := self.factorised(position)[0][entries[row]]):
+                raise BadValue(f"{name} has a missing value", (row, position), label) from None
+            remedy = ", which had no rows in the fit"
+            raise BadValue(
+                f"{name} has the level {value!r}", (row, position), label, remedy
+            ) from None
 
     def compressed(
-        self, name: str, places: Array | None = None, dummies: dict[int, Dummies] | None = None
+        self, name: str, places: Array | None = None, lookups: dict[int, Array] | None = None
     ) -> Compressed:
         """A sparse design, in which column j begins at places[j]. The last place is its width."""
         require_table(self.shape, name)
         places = np.arange(self.shape[1] + 1) if places is None else places
-        dummies, thin = dummies or {}, self.sparse_columns()
-        thin = {at: array for at, array in thin.items() if at not in dummies}
-        full = [at for at in np.flatnonzero(np.diff(places)).tolist() if at not in thin]
-        numbers = {at: self._finite_numbers_of(at, name) for at in full if at not in dummies}
-        rows, shape = self.shape[0], (self.shape[0], int(places[-1]))
+        rows, lookups = self.shape[0], lookups or {}
+        shape = rows, int(places[-1])
         require_table(shape, f"{name}, without its reference levels,")
-        values, indices = np.empty((rows, len(full))), np.empty((rows, len(full)), np.int32)
-        for start in range(0, rows, _ROWS_AT_ONCE):
-            part = slice(start, start + _ROWS_AT_ONCE)
-            indices[part] = places[full]
-            for slot, at in enumerate(full):
-                if at in numbers:
-                    values[part, slot] = numbers[at][part]
-                else:
-                    lookup, codes, first = dummies[at]
-                    columns = lookup.take(codes[part])
-                    values[part, slot], indices[part, slot] = (
-                        columns >= 0,
-                        np.maximum(columns, first),
-                    )
-        design = Compressed(values.ravel(), indices.ravel(), len(full) * np.arange(rows + 1), shape)
+        thin = {at: array for at, array in self.sparse_columns().items() if at not in lookups}
+        full = {
+            at: self.factorised(at)[1] if at in lookups else self._numbers_of(at, name)
+            for at in range(self.shape[1])
+            if at not in thin
+        }
+        for at in np.flatnonzero(np.diff(places) == 0).tolist():  # it has only its reference level
+            self._refuse_entry(name, at, full.pop(at), lookups[at])
+        try:
+            columns = [(entries, lookups.get(at), places[at]) for at, entries in full.items()]
+            design = Compressed(
+                *core.interleave(columns, rows), len(full) * np.arange(rows + 1), shape
+            )
+        except core.NotFinite:
+            for position, entries in full.items():
+                self._refuse_entry(name, position, entries, lookups.get(position))
+            raise
         if not thin:
             return design
         from scipy.sparse import coo_array
