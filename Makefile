@@ -24,19 +24,20 @@ test: .venv/installed .venv/extra-test .venv/extra-test-export
 test-hard: .venv/installed .venv/extra-test
 	$(BIN)/python tests/hard_fits.py $(ARGS)
 
-# The suite in an environment of its own. $(1): Python, $(2): a filter for the requirements
+# The suite in an environment of its own. $(1): Python, $(2): a filter for the requirements,
+# $(3): arguments of pytest
 define in_own_environment
 	$(1) -m venv --clear build/$@/environment
 	$(call requirements,(*file["project"]["dependencies"]$(comma) *file["project"]["optional-dependencies"]["test"])) \
 	  | $(2) > build/$@/requirements.txt
 	build/$@/environment/bin/pip install --quiet --requirement build/$@/requirements.txt . \
 	  -Ccmake.define.VOROFIT_ISAS=native
-	build/$@/environment/bin/python -m pytest -q
+	build/$@/environment/bin/python -m pytest -q $(3)
 endef
 
-# Each dependency at its floor.
+# Each dependency at its floor. Their own dependencies have moved on, and warn about them.
 test-oldest: .venv/base
-	$(call in_own_environment,$(PYTHON),sed -E 's/>=([0-9.]+)/==\1.*/')
+	$(call in_own_environment,$(PYTHON),sed -E 's/>=([0-9.]+)/==\1.*/',-W ignore::DeprecationWarning)
 
 # NEWEST names the Python; pip takes the newest releases that support it.
 NEWEST ?= python3.13

@@ -50,6 +50,7 @@ FORMS = {
     "polars": as_polars,
     "polars enum": lambda frame: as_polars(frame, pl.Enum(["ash", "unused", "elm", "oak"])),
     "Arrow": in_two_dictionaries,
+    "Arrow batch": pa.RecordBatch.from_pandas,
     "Dask": lambda frame: dd.from_pandas(frame, 3),
     "Dask, unknown levels": lambda frame: dd.from_pandas(
         frame.astype({"rank": int, "town": str}), 40
@@ -151,11 +152,23 @@ def test_a_level_of_no_weight_is_left_out():
     assert_allclose(model.coef_, expected.coef_)
 
 
+def test_a_lazy_frame_and_a_categorical_axis_are_refused():
+    with pytest.raises(TypeError, match="collect it first"):
+        vf.LinearRegression().fit(pl.from_pandas(FRAME[["age"]]).lazy(), Y)
+    X = FRAME[["age", "rank"]]
+    with pytest.raises(ValueError, match="'rank', which is categorical"):
+        vf.plot.decision_regions(vf.LogisticRegression().fit(X, Y), X)
+
+
 def test_text_and_functions_are_refused_with_a_remedy():
     with pytest.raises(ValueError, match=r"column 'town' holds text.*astype\('category'\)"):
         vf.LogisticRegression().fit(FRAME.astype({"town": str}), Y)
     X = FRAME[["age", "rank"]]
-    for call in (lambda: vf.grad(X, Y, [0, 0]), lambda: vf.features.SquaredFeatures().fit(X)):
+    for call in (
+        lambda: vf.model(X, [0, 0]),
+        lambda: vf.grad(X, Y, [0, 0]),
+        lambda: vf.features.SquaredFeatures().fit(X),
+    ):
         with pytest.raises(ValueError, match="column 'rank' is categorical"):
             call()
 

@@ -45,8 +45,13 @@ def test_rows_that_were_shuffled_apart_are_refused():
     with pytest.raises(ValueError, match="X and y are misaligned"):
         vf.LinearRegression().fit(X, y)
     d = SHUFFLES["merge"](d)
+    X, y = d[["a", "b"]], d.y > 0
+    for parts in [(X.to_dask_array(), y), (X.compute(), y), (X, y.compute()), (X.persist(), y)]:
+        for estimator in (vf.LinearRegression(), vf.LogisticRegression()):
+            with pytest.raises(ValueError, match="one at a time"):
+                estimator.fit(*parts)
     with pytest.raises(ValueError, match="one at a time"):
-        vf.LinearRegression().fit(d[["a", "b"]].to_dask_array(), d.y)
+        vf.features.BarycenterDistances().fit(X, y)
 
 
 def test_columns_in_another_order_are_refused():

@@ -31,6 +31,7 @@ TABLES = {
     "numbers": FRAME[["age", "pay"]],
     "levels": FRAME,
     "only levels": FRAME[["rank", "town"]],
+    "numbered columns": FRAME.set_axis(range(4), axis=1),
     "polars": pl.from_pandas(FRAME.drop(columns="rank")),
 }
 each_case = pytest.mark.parametrize("case", CASES)
@@ -67,10 +68,10 @@ def test_a_polynomial_far_from_the_origin():
 @pytest.mark.parametrize(
     "step", [vf.features.SquaredFeatures(), vf.features.BarycenterDistances(2)], ids=repr
 )
-@pytest.mark.parametrize("table", ["array", "numbers"])
-def test_feature_maps(step, table):
-    X = TABLES[table]
-    assert_allclose(step.fit(X, Y).to_sklearn().transform(X), step.transform(X), atol=1e-9)
+@pytest.mark.parametrize("X", [TABLES["numbers"], TABLES["array"].astype("i4") + 1_700_000_000])
+def test_feature_maps(step, X):
+    assert_allclose(step.fit(X, Y).to_sklearn().transform(X), step.transform(X), atol=1e-6)
+    assert len(step.to_sklearn().get_feature_names_out()) == len(step.get_feature_names_out())
 
 
 @each_case

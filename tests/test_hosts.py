@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import sklearn
+import statsmodels.api as statsmodels
 from numpy.testing import assert_allclose, assert_array_equal
 from optimum import logistic_gap
 from oracles import classification
@@ -65,6 +66,12 @@ def test_a_class_of_no_weight_stays_in_classes(chunked):
     assert (
         vf.LogisticRegression(class_weight="balanced").fit(rows, Y > 1, Y <= 1).predict(X) == 0
     ).all()
+
+
+def test_the_summary_leaves_out_a_class_weight_of_0():
+    model = vf.LogisticRegression(C=np.inf, class_weight={0: 0}).fit(X, Y)
+    expected = statsmodels.Logit(Y[Y > 0] == 2, statsmodels.add_constant(X[Y > 0])).fit(disp=False)
+    assert_allclose(model.summary(X, Y).standard_errors, expected.bse, rtol=1e-6)
 
 
 def test_bagging_and_voting_with_a_rare_class():

@@ -67,6 +67,7 @@ def model(X: Any, theta: Any) -> Array:
             return result
     except core.NotFinite:
         pass  # explained below
+    refuse_categories(X := framed(X))
     theta = as_numbers(theta, "theta")
     return scores(X, theta.T, None, names=("theta", "intercept"), is_flat=theta.ndim == 1)
 

@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from sklearn.cluster import KMeans
-from sklearn.pipeline import FeatureUnion, make_union
-from sklearn.preprocessing import FunctionTransformer
+from sklearn.pipeline import FeatureUnion, make_pipeline
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ._core import core
-from ._data.arrays import as_table, refuse_categories, require_finite, require_same_rows
+from ._data.arrays import as_table, described, refuse_categories, require_finite, require_same_rows
 from ._data.labels import encode_labels
 from ._storage import Storable
 
@@ -44,22 +44,26 @@ class _AppendingMap(OneToOneFeatureMixin, TransformerMixin, Storable):
     def to_sklearn(self) -> FeatureUnion:
         """The same map, made of scikit-learn's classes alone."""
         check_is_fitted(self)
-        centers, new = self._centers(), FunctionTransformer(np.square, validate=True)
+        centers, blank = self._centers(), np.zeros((1, self.n_features_in_))
+        # A scaler makes floats of integers, and k-means' distances cancel unless they are centred.
+        kept, read = (
+            StandardScaler(with_mean=shifts, with_std=False).fit(blank)
+            for shifts in (False, len(centers) > 0)
+        )
+        new = FunctionTransformer(np.square, feature_names_out="one-to-one").fit(blank)
         if len(centers):
-            new = KMeans(len(centers))
-            vars(new).update(cluster_centers_=centers.copy(), _n_features_out=len(centers))
-        union = make_union(FunctionTransformer(validate=True), new)
-        for _, step in union.transformer_list:
-            for name in ("n_features_in_", "feature_names_in_"):
-                if hasattr(self, name):
-                    setattr(step, name, getattr(self, name))
-        return union
+            read.mean_, new = centers.mean(axis=0), KMeans(len(centers))
+            vars(new).update(cluster_centers_=centers - read.mean_, _n_features_out=len(centers))
+        if hasattr(self, "feature_names_in_"):
+            kept.feature_names_in_ = read.feature_names_in_ = self.feature_names_in_.copy()
+        return FeatureUnion([("kept", kept), ("new", make_pipeline(read, new))])
 
     def _read(self, X: ArrayLike, *, reset: bool) -> Floats:
         if reset:
             refuse_categories(X)
         table = as_table(X)
-        named = X if hasattr(X, "columns") else table
+        frame = described(X)
+        named = frame.native if frame else table
         validate_data(self, named, reset=reset, skip_check_array=True)
         if reset:
             require_finite(table, "X", X)

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ._core import core
-from ._data.arrays import as_design, as_numbers, described, require_finite
+from ._data.arrays import as_design, as_numbers, described, refuse_categories, require_finite
 from ._data.compressed import Compressed, transposed_if_by_columns
+from ._data.frames import framed
 from ._data.values import Array, is_distributed
 
 SCORES, PROBABILITIES, LOG_PROBABILITIES = range(3)
@@ -119,5 +120,7 @@ def as_intercepts(intercept: Any, coef: Array) -> Array:
 
 def decision_function(X: Any, coef: Any, intercept: Any) -> Array:
     """The scores X @ coef.T + intercept: shape (m, K) for coef of shape (K, n)."""
+    if type(X) is not np.ndarray:
+        refuse_categories(X := framed(X))
     coef = as_numbers(coef, "coef")
     return scores(X, coef, as_intercepts(intercept, coef), SCORES, False, coef.ndim == 1)

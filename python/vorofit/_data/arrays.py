@@ -22,11 +22,21 @@ from .values import (
 _ROWS_SEARCHED_AT_ONCE = 1 << 14
 
 
+def in_memory(values: Any, name: str) -> Any:
+    if not is_distributed(values):
+        return values
+    from .dask_collections import require_shared_shuffles
+
+    if name in ("y", "sample_weight"):
+        require_shared_shuffles(None, values, name)
+    return values.compute()
+
+
 def as_numbers(values: Any, name: str) -> Array:
     """An array of any shape that the core reads in place: the same one wherever possible."""
     if type(values) is np.ndarray and values.dtype in READ_IN_PLACE and values.flags.aligned:
         return values
-    values = framed(values.compute() if is_distributed(values) else values)
+    values = framed(in_memory(values, name))
     return values.numbers(name) if type(values) is Frame else as_plain_numbers(values, name)
 
 

@@ -66,7 +66,10 @@ class Coding(NamedTuple):
 
         table = as_array(X, name)
         require_table(table.shape, name)
-        columns = {f"x{at}": column.tolist() for at, column in enumerate(table.T)}
+        columns = {
+            f"x{at}": column.tolist() if column.dtype.hasobject else column
+            for at, column in enumerate(table.T)
+        }
         return framed(nw.from_dict(columns, backend=self.library).to_native())
 
 

@@ -51,8 +51,8 @@ def _beside(X: Any, values: Any, name: str) -> Any:
     """`values` as a Dask array with a row for each of X."""
     if np.isscalar(values):
         return dask.array.full(len(X), values, chunks=X.chunks[:1])
+    require_shared_shuffles(X, values, name)
     if is_distributed(values):
-        require_shared_shuffles(X, values, name)
         array = with_known_sizes(values)
     else:
         frame = framed(values)

@@ -41,7 +41,9 @@ def _encoded(as_X: Converter, X: Any, y: Any, sample_weight: Any) -> tuple[Local
 
 
 def _renumbered(rows: LocalData, own: Array, classes: Array) -> LocalData:
-    """From `own` to `classes`. A class that those lack has only rows of weight 0."""
+    """From `own` to `classes`. The rows of a class that those lack get the weight 0."""
+    if not (is_kept := np.isin(own, classes)).all():
+        rows.weights = is_kept[rows.y] * (1.0 if rows.weights is None else rows.weights)
     rows.y = rows.y.astype(np.int32) if len(classes) > 256 else rows.y
     core.renumber(rows.y, classes.searchsorted(own).clip(max=len(classes) - 1))
     return rows
@@ -94,7 +96,7 @@ def _require_enough_classes(classes: Array, totals: Array | None, columns: int) 
 def labelled_data(
     X: Any, y: Any, sample_weight: Any, class_weight: Any, as_X: Converter, keeps_all: bool = True
 ) -> Labelled:
-    """Unless it `keeps_all`, a class whose rows all have sample weight 0 is left out."""
+    """Unless it `keeps_all`, a class of no weight is left out."""
     totals = None
     if is_distributed(X):
         from .chunks import Chunks
@@ -113,14 +115,17 @@ def labelled_data(
         chunks.is_sparse, columns = min(stored) >= 0, widths[0]
     else:
         rows, own = _encoded(as_X, X, y, sample_weight)
-        if isinstance(class_weight, str) or (rows.weights is not None and rows.weights.min() == 0):
+        has_zeros = rows.weights is not None and rows.weights.min() == 0
+        if isinstance(class_weight, str) or has_zeros or not keeps_all:
             totals = _class_totals(rows, len(own))
         columns = rows.shape[1]
-    classes = own
+    _require_enough_classes(own, totals, columns)
+    classes, class_weights = own, _weights_by_class(class_weight, own, totals)
     if not keeps_all and totals is not None:
-        classes, totals = own[totals > 0], totals[totals > 0]
-    _require_enough_classes(classes, totals, columns)
-    class_weights = _weights_by_class(class_weight, classes, totals)
+        has_weight = totals * (1 if class_weights is None else class_weights) > 0
+        classes = own[has_weight]
+        class_weights = None if class_weights is None else class_weights[has_weight]
+        _require_enough_classes(classes, totals, columns)
     if is_distributed(X):
         chunks.convert = partial(_convert_chunk, as_X, classes=classes, class_weights=class_weights)
         return Labelled(chunks, classes)

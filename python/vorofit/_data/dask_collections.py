@@ -5,9 +5,12 @@ from uuid import uuid4
 
 import numpy as np
 
+from .values import is_distributed
+
 try:
     import dask.array
     from dask.base import collections_to_expr
+    from dask.optimization import cull
     from dask.task_spec import Alias
     from dask.utils import key_split
 except ImportError as error:
@@ -33,7 +36,7 @@ def _frames_as_arrays(frames: list[Any]) -> list[Any]:
         aliases = [Alias((name, at, *[0] * len(others)), key) for at, key in enumerate(own)]
         arrays.append(
             dask.array.Array(
-                graph | {alias.key: alias for alias in aliases},
+                cull(graph, own)[0] | {alias.key: alias for alias in aliases},
                 name,
                 ((np.nan,) * len(own), *((size,) for size in others)),
                 meta=np.empty((0, *others)),
@@ -55,16 +58,18 @@ def as_row_chunks(*collections: Any) -> list[Any]:
     ]
 
 
+def _disk_shuffles(values: Any) -> set[Any]:
+    graph = values.__dask_graph__() if is_distributed(values) else ()
+    return {key for key in graph if key_split(key) == "zpartd"}
+
+
 def require_shared_shuffles(X: Any, values: Any, name: str) -> None:
     """A shuffle through the disk leaves rows in the order in which its tasks happened to run."""
-    ours, theirs = (
-        {key for key in array.__dask_graph__() if key_split(key) == "zpartd"}
-        for array in (X, values)
-    )
-    if ours and theirs and ours.isdisjoint(theirs):
+    ours, theirs = _disk_shuffles(X), _disk_shuffles(values)
+    if (ours or theirs) and ours.isdisjoint(theirs):
         raise ValueError(
-            f"X and {name} were taken from a shuffled Dask frame one at a time, so their rows "
-            "would not match. Pass its columns as they are, or persist the frame first"
+            f"X and {name} would be computed one at a time, and a shuffled Dask frame orders its "
+            "rows anew each time. Pass the columns of one frame as they are, or persist it first"
         )
 
 

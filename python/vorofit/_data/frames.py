@@ -166,17 +166,25 @@ def framed(values: Any) -> Any:
     """A Frame for a frame in memory; anything else as it is."""
     if (
         isinstance(values, np.ndarray | list | tuple | Frame)
-        or not hasattr(values, "columns")
+        or not hasattr(type(values), "columns")
         or is_distributed(values)
     ):
         return values
     import narwhals as nw
 
     try:
-        frame = nw.from_native(values, pass_through=True, eager_only=True)
+        frame = nw.from_native(values, pass_through=True)
     except nw.exceptions.DuplicateError:
         if not nw.dependencies.is_pandas_dataframe(values):
             raise
         numbered = values.set_axis(range(values.shape[1]), axis=1)
         return Frame(nw.from_native(numbered, eager_only=True), list(values.columns), values)
-    return Frame(frame, frame.columns, values) if isinstance(frame, nw.DataFrame) else values
+    if isinstance(frame, nw.LazyFrame):
+        raise TypeError(f"A {type(values).__name__} is lazy; collect it first, or use a Dask frame")
+    if not isinstance(frame, nw.DataFrame) and hasattr(values, "__arrow_c_stream__"):
+        frame = nw.from_arrow(values, backend="pyarrow")
+    return (
+        Frame(frame, frame.columns, frame.to_native())
+        if isinstance(frame, nw.DataFrame)
+        else values
+    )

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from .._core import core
-from .arrays import require_finite
+from .arrays import in_memory, require_finite
 from .frames import Frame, framed
-from .values import Array, BadValue, as_array, is_distributed, is_missing
+from .values import Array, BadValue, as_array, is_missing
 
 
 def as_labels(y: Any, name: str) -> Array:
-    y = framed(y.compute() if is_distributed(y) else y)
+    y = framed(in_memory(y, name))
     labels = as_array(y.array() if type(y) is Frame else y, name)
     if labels.ndim == 2 and labels.shape[1] == 1:
         from sklearn.exceptions import DataConversionWarning

@@ -82,8 +82,10 @@ def encoder(coding: Coding, names: Array | None, numbers: Pipeline | None) -> Co
     numeric = [key for at, key in enumerate(keys) if at not in coding.levels]
     steps = [(f"levels_{at}", OneHotEncoder(), [keys[at]]) for at in coding.levels]
     transformer = ColumnTransformer(
-        [("numbers", numbers or "passthrough", numeric)] * bool(numeric) + steps
-    )
+        [("numbers", numbers or StandardScaler(with_mean=False, with_std=False), numeric)]
+        * bool(numeric)
+        + steps
+    ).set_output(transform="default")
     rows = max(map(len, coding.levels.values()))
     columns = {
         label: list(islice(cycle(coding.levels.get(at, [0.0])), rows))
@@ -92,7 +94,7 @@ def encoder(coding: Coding, names: Array | None, numbers: Pipeline | None) -> Co
     # Its encoders sort the levels; a frame of pandas or polars gives it the names.
     library: Any = "polars" if coding.library == "polars" else "pandas"
     sample = nw.from_dict(columns, backend=library).to_native()
-    transformer.fit(sample.astype(object).to_numpy() if names is None else sample)
+    transformer.fit(sample.set_axis(keys, axis=1) if names is None else sample)
     if numbers and numeric:
         scaler = numbers[0]
         own = transformer.named_transformers_["numbers"][0]

@@ -246,9 +246,11 @@ class LogisticBase(CallbackSupportMixin, LinearClassifier):
         X = self._check_columns(X)
         check_summarisable(self._fit_facts, sample_weight)
         as_X = design_reader(self._fitted_coding(), sample_weight is not None)
-        rows, classes = labelled_data(X, y, sample_weight, self.class_weight, as_X, keeps_all=False)
+        keeps_all = not self.fit_intercept  # as the fit did
+        rows, classes = labelled_data(X, y, sample_weight, self.class_weight, as_X, keeps_all)
         is_present = np.isin(self.classes_, classes)
-        if is_present.sum() != len(classes) or (sample_weight is None and not is_present.all()):
+        is_weighted = sample_weight is not None or self.class_weight is not None
+        if is_present.sum() != len(classes) or not (is_weighted or is_present.all()):
             raise ValueError(f"y has the classes {classes}, but the fit had {self.classes_}")
         coef, intercept = self._model()
         theta = self._logit_per_score(len(self.classes_)) * np.vstack([coef.T, intercept])

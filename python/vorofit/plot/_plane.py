@@ -56,6 +56,10 @@ class Plane:
         self.shown = [self._index(column, "features") for column in features]
         if self.shown[0] == self.shown[1]:
             raise ValueError(f"features must be two different columns; got {features!r}")
+        for index in set(self.shown) & set(getattr(classifier, "_coding", {}).get("levels", ())):
+            raise ValueError(
+                f"features holds {self.names[index]!r}, which is categorical and so no axis"
+            )
         self.points = None if matrix is None else matrix[:, self.shown]
         self.held = self._held_values(matrix, held)
 
