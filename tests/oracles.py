@@ -3,7 +3,43 @@
 from fractions import Fraction
 
 import numpy as np
+import sklearn
 from scipy import special
+from sklearn import linear_model
+
+RELEASE = tuple(map(int, sklearn.__version__.split(".")[:2]))
+
+
+def peer(C=1.0, l1_ratio=0.0, **others):
+    """scikit-learn's LogisticRegression, with the penalty spelt as the installed release does."""
+    penalty = {"alpha": 1 / C} if RELEASE >= (1, 10) else {"C": C}
+    if l1_ratio and RELEASE < (1, 8):
+        penalty |= (
+            {"penalty": "l1"} if l1_ratio == 1 else {"penalty": "elasticnet", "l1_ratio": l1_ratio}
+        )
+    elif l1_ratio:
+        penalty["l1_ratio"] = l1_ratio
+    return linear_model.LogisticRegression(**penalty, **others)
+
+
+def watcher(on_end, events):
+    """A fit callback that notes its set-up and teardown."""
+    from sklearn.callback import FitCallback
+
+    class Watcher(FitCallback):
+        def setup(self, estimator, context):
+            events.append("setup")
+
+        def on_fit_task_begin(self, estimator, context):
+            pass
+
+        def on_fit_task_end(self, estimator, context, *, fitted_estimator=None):
+            return on_end(fitted_estimator)
+
+        def teardown(self, estimator, context):
+            events.append("teardown")
+
+    return Watcher()
 
 
 def classification(rng, rows, columns, classes=2, strength=3.0):

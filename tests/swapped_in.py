@@ -9,29 +9,51 @@ from pathlib import Path
 
 import pytest
 import sklearn
+from oracles import RELEASE
 from sklearn import linear_model
 
 import vorofit as vf
 
 # The topic on that page, and the tests that meet it.
 DIFFERENCES = {
-    "`solver`": """check_solver_option large_sparse_matrix liblinear_multiclass_raises
+    "`C`": "C_deprecated Cs_deprecated",
+    "`l1_ratio`": "elasticnet_l1_ratio_err_helpful",
+    "`solver`": """liblinear_deprecated tags
+        check_solver_option large_sparse_matrix liblinear_multiclass_raises
         liblinear_with_large_values newton_cholesky_fallback_to_lbfgs""",
     "`max_iter`": "max_iter warm_start zero_max_iter",
-    "`penalty`": """l1_ratio_None_deprecated logisticregression_warns_with_n_jobs
+    "`penalty`": """intercept_scaling_deprecated lr_liblinear_warning multi_class_deprecated
+        l1_ratio_None_deprecated logisticregression_warns_with_n_jobs
         lr_penalty_l1ratio_incompatible penalty_deprecated""",
-    "`dual`": "liblinear_dual_random_state",
+    "`dual`": "dual_deprecated liblinear_dual_random_state",
     "float32": "dtype_match",
     "`set_callbacks`": """logistic_regression_callback_fitted_estimator
+        logistic_regression_callback_metadata
+        logistic_regression_passing_params_without_enabling_metadata_routing
         logistic_regression_callback_support logistic_regression_callback_support_warning""",
-    "messages": "inconsistent_input l1_ratio_non_elasticnet nan penalty_none",
+    "messages": """linear_regression_pd_sparse_dataframe_warning inconsistent_input
+        l1_ratio_non_elasticnet nan penalty_none""",
     "private": "get_default_scorer logistic_cv_multinomial_score logreg_predict_proba_multinomial",
-    "defaults": "logisticregressioncv_warns_with_use_legacy_attributes lr_scoring_warns",
+    "defaults": """logisticregressioncv_warns_with_use_legacy_attributes lr_scoring_warns
+        use_legacy_attributes_deprecated""",
     "`positive`": """linear_regression_positive linear_regression_positive_multiple_outcome
         linear_regression_positive_vs_nonpositive raises_value_error_if_positive_and_sparse
         linear_regression_positive_vs_nonpositive_when_positive""",
     "`copy_X`": "inplace_data_preprocessing",
 }
+
+
+if RELEASE < (1, 8):
+    DIFFERENCES |= {
+        "`n_iter_`": "LogisticRegressionCV_elasticnet_attribute_shapes n_iter",
+        "one-vs-rest": "ovr_multinomial_iris",
+        "`score`": "lr_cv_scores_differ_when_sample_weight_is_requested",
+    }
+if RELEASE >= (1, 10):
+    DIFFERENCES["defaults"] += """ LogisticRegressionCV_elasticnet_attribute_shapes n_iter
+        LogisticRegressionCV_GridSearchCV_elastic_net LogisticRegressionCV_no_refit logistic_cv
+        LogisticRegressionCV_on_folds multinomial_cv_iris scores_attribute_layout_elasticnet
+        logistic_cv_folds_with_classes_missing"""
 
 
 class Swap:

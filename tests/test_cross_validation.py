@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from optimum import logistic_gap
-from oracles import classification, with_intercept
+from oracles import RELEASE, classification, peer, with_intercept
 from scipy import sparse
 from sklearn import config_context, linear_model
 from sklearn.metrics import log_loss
@@ -15,7 +15,7 @@ import vorofit as vf
 
 
 def exact(C):
-    return linear_model.LogisticRegression(C=C, solver="newton-cholesky", tol=1e-14)
+    return peer(C=C, solver="newton-cholesky", tol=1e-14)
 
 
 def assert_same(found, expected):
@@ -26,6 +26,8 @@ def assert_same(found, expected):
     assert_allclose(np.array(found, float), np.array(expected, float), atol=2e-5)
 
 
+@pytest.mark.skipif(RELEASE < (1, 8), reason="scikit-learn has only the older attributes")
+@pytest.mark.filterwarnings("ignore:.*deprecated and will be removed:FutureWarning")
 @pytest.mark.parametrize("classes", [2, 3])
 @pytest.mark.parametrize("legacy", [True, False])
 @pytest.mark.parametrize(
@@ -42,6 +44,8 @@ def test_attributes_are_scikit_learns(rng, classes, legacy, parameters):
     X, y = classification(rng, 150, 4, classes)
     y, weights = np.array(list("abc"))[y], rng.uniform(0.5, 2, 150)
     parameters = {"Cs": [0.5, 0.05, 0.2], "cv": 3, "use_legacy_attributes": legacy, **parameters}
+    if RELEASE >= (1, 10):
+        parameters.setdefault("l1_ratios", (0.0,))
     found = vf.LogisticRegressionCV(**parameters).fit(X, y, weights)
     with warnings.catch_warnings(action="ignore"):
         expected = linear_model.LogisticRegressionCV(**parameters, tol=1e-10, max_iter=5000).fit(
@@ -81,6 +85,8 @@ def test_fits_equal_independent_ones(rng, form):
 @pytest.mark.parametrize("scoring", [None, "neg_log_loss", "neg_brier_score"])
 @pytest.mark.parametrize("l1_ratio", [0, 0.5])
 def test_a_class_that_a_fold_lacks(rng, scoring, l1_ratio):
+    if RELEASE < (1, 7) and scoring == "neg_brier_score":
+        pytest.skip("scikit-learn has that score for two classes only")
     X, y = classification(rng, 120, 3, 3)
     y[:4] = 3
     model = vf.LogisticRegressionCV(

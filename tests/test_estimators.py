@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from optimum import Objective, logistic_gap, theta_of
-from oracles import classification
+from oracles import RELEASE, classification, peer, watcher
 from scipy import sparse
 from sklearn import linear_model
 from sklearn.base import clone
@@ -70,15 +70,18 @@ def test_every_argument_and_method_of_scikit_learns_class_exists(name):
     ids=str,
 )
 def test_the_objective_is_scikit_learns(rng, classes, parameters):
+    if RELEASE < (1, 7) and parameters.get("class_weight") == "balanced":
+        pytest.skip("scikit-learn balances the rows, not their weights")
     X, y = classification(rng, 200, 8, classes, strength=1.5)
     weights = rng.uniform(0.5, 2, 200)
     found = vf.LogisticRegression(**parameters).fit(X, y, weights)
-    expected = linear_model.LogisticRegression(**parameters, **TIGHT).fit(X, y, weights)
+    expected = peer(**parameters, **TIGHT).fit(X, y, weights)
     assert_allclose(found.coef_, expected.coef_, atol=1e-7, strict=True)
     assert_allclose(found.predict_proba(X), expected.predict_proba(X), atol=1e-7)
     assert_array_equal(found.coef_ == 0, expected.coef_ == 0)
 
 
+@pytest.mark.filterwarnings("ignore:.*deprecated in version 1.10:FutureWarning")
 @pytest.mark.parametrize("l1_ratio", [0, 1])
 def test_liblinear_is_one_vs_rest_with_a_penalised_intercept(rng, l1_ratio):
     X, y = classification(rng, 200, 3, 3)
@@ -86,9 +89,9 @@ def test_liblinear_is_one_vs_rest_with_a_penalised_intercept(rng, l1_ratio):
     found = vf.LogisticRegression(**parameters).fit(X + 1, y)
     assert found.n_iter_.shape == (3,)
     for label in range(3):
-        expected = linear_model.LogisticRegression(
-            **parameters, tol=1e-9, max_iter=10_000, random_state=0
-        ).fit(X + 1, y == label)
+        expected = peer(**parameters, tol=1e-9, max_iter=10_000, random_state=0).fit(
+            X + 1, y == label
+        )
         assert_allclose(
             found.decision_function(X)[:, label], expected.decision_function(X), atol=1e-4
         )
@@ -210,25 +213,16 @@ def test_verbose_shows_a_bar(rng, capsys):
     assert "gap" in capsys.readouterr().err
 
 
+@pytest.mark.skipif(RELEASE < (1, 9), reason="scikit-learn has no callbacks")
 def test_callbacks_see_the_fit_and_can_stop_it(rng):
     events = []
 
-    class Stopper:
-        def setup(self, estimator, context):
-            events.append("setup")
-
-        def on_fit_task_begin(self, estimator, context):
-            pass
-
-        def on_fit_task_end(self, estimator, context, *, fitted_estimator=None):
-            events.append(fitted_estimator.predict(X).shape)
-            return True
-
-        def teardown(self, estimator, context):
-            events.append("teardown")
+    def stop(fitted):
+        events.append(fitted.predict(X).shape)
+        return True
 
     X, y = classification(rng, 100, 3)
-    model = vf.LogisticRegression().set_callbacks(Stopper()).fit(X, y)
+    model = vf.LogisticRegression().set_callbacks(watcher(stop, events)).fit(X, y)
     assert events == ["setup", (100,), (100,), "teardown"]
     assert logistic_gap(model, X, y) > 1e-6
 

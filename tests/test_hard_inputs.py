@@ -10,7 +10,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from optimum import Objective, logistic_gap
-from oracles import classification, exact_least_cost, exact_least_squares, labels_from
+from oracles import (
+    classification,
+    exact_least_cost,
+    exact_least_squares,
+    labels_from,
+    peer,
+)
 from scipy import sparse
 from sklearn import linear_model
 from sklearn.exceptions import ConvergenceWarning
@@ -68,7 +74,7 @@ def raw_and_centred_years(rng, rows, degree):
 def test_raw_powers_of_years(rng, rows):
     X, centred, y = raw_and_centred_years(rng, rows, 4)
     model = assert_proved(X, y, C=np.inf)
-    expected = linear_model.LogisticRegression(C=np.inf, solver="newton-cholesky", tol=1e-12)
+    expected = peer(C=np.inf, solver="newton-cholesky", tol=1e-12)
     deviance = 2 * log_loss(y, expected.fit(centred, y).predict_proba(centred), normalize=False)
     summary = model.summary(X, y)
     assert summary.deviance == pytest.approx(deviance, rel=1e-8)

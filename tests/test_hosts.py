@@ -6,7 +6,7 @@ import sklearn
 import statsmodels.api as statsmodels
 from numpy.testing import assert_allclose, assert_array_equal
 from optimum import logistic_gap
-from oracles import classification
+from oracles import RELEASE, classification, peer, watcher
 from scipy import sparse
 from sklearn import ensemble, linear_model
 from sklearn.base import clone
@@ -57,7 +57,7 @@ def test_a_class_of_no_weight_stays_in_classes(chunked):
 
     rows = da.from_array(X, (100, -1)) if chunked else X
     model = vf.LogisticRegression(C=np.inf).fit(rows, Y, Y != 1)
-    expected = linear_model.LogisticRegression(C=1e12, tol=1e-10).fit(X[Y != 1], Y[Y != 1])
+    expected = peer(C=1e12, tol=1e-10).fit(X[Y != 1], Y[Y != 1])
     assert_array_equal(model.classes_, [0, 1, 2])
     assert np.isfinite(model.intercept_).all()
     assert model.gap_ <= 1e-8
@@ -81,7 +81,7 @@ def test_bagging_and_voting_with_a_rare_class():
     )
     assert bagging.fit(X, rare).oob_score_ > 0.6
     assert bagging.fit(X, np.arange(300) < 15).predict_proba(X).shape == (300, 2)
-    members = [("a", vf.LogisticRegression()), ("b", linear_model.LogisticRegression())]
+    members = [("a", vf.LogisticRegression()), ("b", peer())]
     voting = ensemble.VotingClassifier(members, voting="soft", n_jobs=2)
     assert voting.fit(X, rare, sample_weight=rare != 3).predict_proba(X)[:, 3].max() < 0.01
 
@@ -107,18 +107,14 @@ def test_a_weighted_pipeline_with_routing():
     assert logistic_gap(model, scaler.transform(X), Y, weights=weights) <= 1e-8
 
 
+@pytest.mark.skipif(RELEASE < (1, 9), reason="scikit-learn has no callbacks")
 def test_callbacks_see_nothing_of_an_earlier_fit():
-    callback, seen = pytest.importorskip("sklearn.callback"), []
-    base = object if getattr(callback.FitCallback, "_is_protocol", False) else callback.FitCallback
+    seen = []
+    callback = watcher(
+        lambda fitted: seen.append((hasattr(fitted, "gap_"), fitted.score(X, Y))), []
+    )
 
-    class Watcher(base):
-        def setup(self, estimator, context): ...
-        def teardown(self, estimator, context): ...
-        def on_fit_task_begin(self, estimator, context): ...
-        def on_fit_task_end(self, estimator, context, *, fitted_estimator=None):
-            seen.append((hasattr(fitted_estimator, "gap_"), fitted_estimator.score(X, Y)))
-
-    vf.LogisticRegression().fit(X[:, :2], Y > 0).set_callbacks(Watcher()).fit(X, Y, 1.0 + Y)
+    vf.LogisticRegression().fit(X[:, :2], Y > 0).set_callbacks(callback).fit(X, Y, 1.0 + Y)
     assert [has_gap for has_gap, _ in seen] == [False] * (len(seen) - 1) + [True]
     assert len(seen) > 1
     assert min(score for _, score in seen) > 0.5

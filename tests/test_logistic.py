@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from optimum import Objective, logistic_gap, theta_of
-from oracles import classification, labels_from
+from oracles import classification, labels_from, peer
 from scipy import sparse
 from sklearn import datasets, linear_model
 from sklearn.exceptions import ConvergenceWarning
@@ -161,9 +161,7 @@ class TestWhatCouldFoolTheSolver:
 def test_rescaling_a_column_changes_no_prediction(rng, factor):
     X = rng.normal(size=(500, 2))
     y = labels_from(rng, X @ [0.5, 3])
-    expected = linear_model.LogisticRegression(C=np.inf, solver="newton-cholesky", tol=1e-14).fit(
-        X, y
-    )
+    expected = peer(C=np.inf, solver="newton-cholesky", tol=1e-14).fit(X, y)
     scaled = X * [1, factor]
     found = vf.LogisticRegression(C=np.inf).fit(scaled, y)
     assert_allclose(found.predict_proba(scaled), expected.predict_proba(X), rtol=1e-9)

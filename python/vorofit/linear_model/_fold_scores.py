@@ -15,11 +15,9 @@ from ..prediction import RowSubset
 def _knowing_all_classes(scorer: Any, classes: Array) -> Any:
     """A metric such as the log loss has to be told of classes that a fold lacks."""
     parameters = inspect.signature(scorer._score_func).parameters
-    if "labels" not in parameters:
+    facts = {"labels": classes} | ({"pos_label": classes[1]} if len(classes) == 2 else {})
+    if not (known := {name: value for name, value in facts.items() if name in parameters}):
         return scorer
-    known: dict[str, Any] = {"labels": classes}
-    if len(classes) == 2 and "pos_label" in parameters:
-        known["pos_label"] = classes[1]
     return make_scorer(
         scorer._score_func,
         greater_is_better=scorer._sign > 0,

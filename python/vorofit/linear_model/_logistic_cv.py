@@ -219,18 +219,18 @@ class LogisticRegressionCV(LogisticBase):
                         start,
                         _gap_shower(report, f"fold {fold + 1}, C {Cs[position]:.3g}"),
                     )
-                    model.C, model.coef_, model.intercept_ = (
-                        Cs[position],
-                        solution.coef,
-                        solution.intercept,
-                    )
+
                     cell = fold, ratio, position
                     thetas[cell] = start = solution.theta()
-                    paths.scores[cell] = score(model)
+
                     paths.iterations[cell] = max(each.iterations for each in solution.reports)
                     paths.solutions.append(solution)
                     if report:
                         report()
+                for position, theta in enumerate(thetas[fold, ratio]):
+                    model.C, model.coef_, model.intercept_ = Cs[position], theta[:-1].T, theta[-1]
+                    paths.scores[fold, ratio, position] = score(model)
+
             paths.passes.append(fitter.passes)
         return paths
 
@@ -336,7 +336,7 @@ class LogisticRegressionCV(LogisticBase):
                 fitted["gap_"] = math.inf  # a mean of fits is the optimum of nothing
             fitted |= self._path_attributes(paths, classes, C, l1_ratio, given_ratios)
             fitted |= {"Cs_": Cs, "l1_ratios_": np.array(given_ratios)}
-            fitted |= {"alphas_": _inverse(Cs), "alpha_": _inverse(fitted["C_"])}
+            fitted |= {"alphas_": _inverse(Cs), "alpha_": float(_inverse(C))}
             fitted["n_passes_"] = fitter.passes + sum(paths.passes)
             self._adopt(fitted | columns)
         return self
@@ -358,7 +358,7 @@ class LogisticRegressionCV(LogisticBase):
             MethodMapping().add(caller="score", callee="score").add(caller="fit", callee="score")
         )
         return (
-            MetadataRouter(owner=self)
+            MetadataRouter(owner=type(self).__name__)
             .add_self_request(self)
             .add(splitter=self.cv, method_mapping=MethodMapping().add(caller="fit", callee="split"))
             .add(scorer=get_scorer(self._scoring()), method_mapping=to_scorer)
