@@ -51,13 +51,16 @@ class Secants {
     pair.change = to.gradient - from.gradient;
     pair.curvature = dot(pair.step, pair.change);
     if (!(pair.curvature > 0)) return;
-    if (!pairs_.empty() && most_pairs_ > tuning::kLeastSecants) conjugate(pair, pairs_.back());
+    // After a true Hessian the steps are nearly exact already.
+    if (!pairs_.empty() && !is_model_exact_ && most_pairs_ > tuning::kLeastSecants)
+      conjugate(pair, pairs_.back());
     pairs_.push_back(std::move(pair));
   }
 
   // -H^-1 gradient by the two-loop recursion, with H^-1 starting from the model. A rough model is
   // first scaled to fit a recent secant. With `free`, H is restricted to the entries that are 1.
   Table direction(const Table& gradient, const CurvatureModel& model, const Table* free = nullptr) {
+    is_model_exact_ = model.exact();
     Table result = -gradient;
     for (Index at = size_of(pairs_); at-- > 0;) {
       Secant& pair = pairs_[at];
@@ -119,6 +122,7 @@ class Secants {
   std::deque<Secant> pairs_;
   Index directions_ = 0;  // from this model
   double scale_ = 1;
+  bool is_model_exact_ = false;
 };
 
 }  // namespace vorofit

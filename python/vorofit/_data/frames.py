@@ -164,11 +164,8 @@ class Frame:
 
 def framed(values: Any) -> Any:
     """A Frame for a frame in memory; anything else as it is."""
-    if (
-        isinstance(values, np.ndarray | list | tuple | Frame)
-        or not hasattr(type(values), "columns")
-        or is_distributed(values)
-    ):
+    kind = type(values)
+    if kind is np.ndarray or not hasattr(kind, "columns") or is_distributed(values):
         return values
     import narwhals as nw
 

@@ -27,12 +27,12 @@ from ._scores import r_squared
 if TYPE_CHECKING:
     from ..inference import Summary
 
-_RULES = Rules(
-    fit_intercept=BOOLEAN,
-    ridge=NOT_NEGATIVE,
-    solver=one_of("auto", "direct", "gd"),
+RULES = {
+    "fit_intercept": BOOLEAN,
+    "ridge": NOT_NEGATIVE,
+    "solver": one_of("auto", "direct", "gd"),
     **DESCENT_RULES,
-)
+}
 _DIRECT = LeastSquaresOptions()
 
 
@@ -47,6 +47,7 @@ class LeastSquares(MultiOutputMixin, RegressorMixin, Estimator):
     coef_: Array
     intercept_: Any
     _fit_facts: dict[str, bool]
+    _rules: Rules
 
     def __init__(
         self,
@@ -101,7 +102,7 @@ class LeastSquares(MultiOutputMixin, RegressorMixin, Estimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit to an array, a frame or a Dask array; y has shape (m,) or (m, targets)."""
-        _RULES.check(self)
+        self._rules.check(self)
         self._require_target(y)
         X = framed(X)
         coding = find_coding(X, sample_weight, self.ridge > 0, self.fit_intercept)

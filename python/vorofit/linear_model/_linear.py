@@ -2,13 +2,14 @@
 
 from sklearn import linear_model
 
-from ._least_squares import LeastSquares
+from ._least_squares import RULES, LeastSquares
 from ._parameters import Rule, Rules
 
 _RULES = Rules(
+    **RULES,
     positive=Rule(
         lambda value: value is not None and not value, "False, as signs cannot be constrained"
-    )
+    ),
 )
 
 
@@ -49,6 +50,7 @@ class LinearRegression(LeastSquares):
     """
 
     __module__ = "vorofit"
+    _rules = _RULES
 
     def __init__(
         self,
@@ -67,7 +69,3 @@ class LinearRegression(LeastSquares):
         self.copy_X = copy_X
         self.n_jobs = n_jobs
         self.positive = positive
-
-    def _degree(self) -> int:
-        _RULES.check(self)
-        return 1

@@ -12,10 +12,10 @@ from .._core.records import Basis
 from .._data.arrays import as_design, as_numbers
 from .._data.values import Array, is_distributed
 from ..prediction import as_intercepts, lazily, refuse_not_finite
-from ._least_squares import LeastSquares
+from ._least_squares import RULES, LeastSquares
 from ._parameters import Rules, integer
 
-_RULES = Rules(degree=integer(1))
+_RULES = Rules(**RULES, degree=integer(1))
 
 
 def _values(X: Any, coef: Array, intercept: Array, basis: Basis, is_flat: bool) -> Array:
@@ -35,6 +35,7 @@ class PolynomialRegression(LeastSquares):
     """
 
     __module__ = "vorofit"
+    _rules = _RULES
     _basis: dict[str, Any]  # absent at degree 1
 
     def __init__(
@@ -52,7 +53,7 @@ class PolynomialRegression(LeastSquares):
         super().__init__(fit_intercept, ridge, solver, learning_rate, max_iter, tol)
 
     def _degree(self) -> int:
-        _RULES.check(self)
+
         return int(self.degree)
 
     def _in_basis(self) -> tuple[Array, Array, Basis]:
