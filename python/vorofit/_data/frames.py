@@ -8,6 +8,7 @@ import numpy as np
 from .._core import core
 from .compressed import Compressed, as_compressed
 from .values import (
+    READ_IN_PLACE,
     Array,
     BadValue,
     as_plain_numbers,
@@ -26,11 +27,21 @@ NO_COLUMN, UNSEEN = -1, -2
 class Frame:
     """A frame in memory, with its columns by position."""
 
-    def __init__(self, frame: Any, labels: list[Any], native: Any) -> None:
-        self._frame, self.labels, self.native = frame, labels, native
-        self.shape: tuple[int, int] = frame.shape
-        self.library = frame.implementation.value
+    def __init__(self, native: Any, labels: list[Any], library: str) -> None:
+        self.native, self.labels, self.library = native, labels, library
+        self.shape: tuple[int, int] = native.shape
         self._factors: dict[int, tuple[list[Any], Array]] = {}
+        # narwhals takes ten times as long over one block of numbers as a prediction does.
+        types = set(native.dtypes) if library == "pandas" else set()
+        self._is_block = len(types) == 1 and types <= READ_IN_PLACE
+
+    @cached_property
+    def _frame(self) -> Any:
+        import narwhals as nw
+
+        is_unique = self.library != "pandas" or self.native.columns.is_unique
+        numbered = self.native if is_unique else self.native.set_axis(range(self.shape[1]), axis=1)
+        return nw.from_native(numbered, eager_only=True)
 
     @cached_property
     def _types(self) -> list[Any]:
@@ -47,7 +58,8 @@ class Frame:
         return self._frame.get_column(self._keys[position])
 
     def _of_types(self, *names: str) -> list[int]:
-        return [at for at, dtype in enumerate(self._types) if type(dtype).__name__ in names]
+        types = [] if self._is_block else self._types
+        return [at for at, dtype in enumerate(types) if type(dtype).__name__ in names]
 
     def categorical_columns(self) -> list[int]:
         return self._of_types("Categorical", "Enum")
@@ -96,11 +108,11 @@ class Frame:
             raise BadValue(error.args[0], error.args[1], remedy=_TEXT_REMEDY) from None
 
     def array(self) -> Array:
-        return self._frame.to_numpy()
+        return (self.native if self._is_block else self._frame).to_numpy()
 
     def numbers(self, name: str) -> Array:
         """The values, without passing through Python objects. A level counts as its own value."""
-        if len(types := set(self._types)) == 1 and types.pop().is_numeric():
+        if self._is_block or (len(types := set(self._types)) == 1 and types.pop().is_numeric()):
             array = self.array()
             if array.dtype.kind != "O":
                 return as_plain_numbers(array, name)
@@ -169,19 +181,15 @@ def framed(values: Any) -> Any:
         return values
     import narwhals as nw
 
-    try:
-        frame = nw.from_native(values, pass_through=True)
-    except nw.exceptions.DuplicateError:
-        if not nw.dependencies.is_pandas_dataframe(values):
-            raise
-        numbered = values.set_axis(range(values.shape[1]), axis=1)
-        return Frame(nw.from_native(numbered, eager_only=True), list(values.columns), values)
+    if nw.dependencies.is_pandas_dataframe(values):
+        return Frame(values, values.columns.tolist(), "pandas")
+    frame = nw.from_native(values, pass_through=True)
     if isinstance(frame, nw.LazyFrame):
         raise TypeError(f"A {type(values).__name__} is lazy; collect it first, or use a Dask frame")
     if not isinstance(frame, nw.DataFrame) and hasattr(values, "__arrow_c_stream__"):
         frame = nw.from_arrow(values, backend="pyarrow")
     return (
-        Frame(frame, frame.columns, frame.to_native())
+        Frame(frame.to_native(), frame.columns, frame.implementation.value)
         if isinstance(frame, nw.DataFrame)
         else values
     )

@@ -53,7 +53,6 @@ class PolynomialRegression(LeastSquares):
         super().__init__(fit_intercept, ridge, solver, learning_rate, max_iter, tol)
 
     def _degree(self) -> int:
-
         return int(self.degree)
 
     def _in_basis(self) -> tuple[Array, Array, Basis]:
