@@ -123,10 +123,8 @@ class Chunks:
         X = with_known_sizes(given.pop("X"))
         require_table(X.shape, "X")
         beside = {name: _beside(X, each, name) for name, each in given.items() if each is not None}
-        self._arrays = arrays = [
-            X,
-            *beside.values(),
-        ]  # a cluster keeps their chunks while they live
+        # A cluster keeps persisted chunks only while their array lives.
+        self._arrays = arrays = [X, *beside.values()]
         self._run = get_scheduler(collections=arrays)
         keys = [list(flatten(array.__dask_keys__())) for array in arrays]
         graph = HighLevelGraph.merge(*(array.__dask_graph__() for array in arrays))
