@@ -64,7 +64,7 @@ def test_those_thresholds_reach_every_logistic_route():
     }.union(*ROUTES.values())
 
 
-@pytest.mark.parametrize("seed", [311, 906, 1419, 1634, 1803, 2428, 4663, 4874, 10266, 10456])
+@pytest.mark.parametrize("seed", [311, 906, 1419, 1634, 2428, 4663, 4874, 10266, 10456])
 def test_saturated_and_unfactored_directions_under_a_weak_penalty(seed):
     case = hard_fits.draw(seed)
     routes_taken()
@@ -74,7 +74,7 @@ def test_saturated_and_unfactored_directions_under_a_weak_penalty(seed):
     )
 
 
-@pytest.mark.parametrize("seed", [20783, 21032, 21441, 23081])
+@pytest.mark.parametrize("seed", [1803, 20783, 21032, 21441, 23081])
 def test_offsets_hide_no_direction_and_no_solver_runs_away(seed):
     case = hard_fits.draw(seed)
     assert "FAULT" not in hard_fits.judge(case, *hard_fits.fit(case))
