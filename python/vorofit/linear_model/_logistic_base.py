@@ -56,6 +56,7 @@ RULES = {
 
 
 _DEFAULT_TOL = 1e-4
+_LEAST_PILOT_CLASS_ROWS = 50
 _PILOT = LogisticOptions(tolerance=1e-6, most_iterations=5)
 
 
@@ -71,7 +72,8 @@ class Solution(NamedTuple):
 def _pilot_fit(rows: LocalData, objective: LogisticObjective, all_rows: int) -> Array | None:
     """A rough fit of one chunk: as a start, it saves about half the rounds over all of them."""
     scores = 1 if objective.is_one_vs_rest else objective.classes - 1
-    if objective.lasso == 0 and scores > 1 and len(rows.y) < scores * rows.shape[1]:
+    is_wide = objective.lasso == 0 and scores > 1 and len(rows.y) < scores * rows.shape[1]
+    if is_wide and np.bincount(rows.y, minlength=scores + 1).min() < _LEAST_PILOT_CLASS_ROWS:
         return None  # so few rows are fitted by heart
     share = math.sqrt(len(rows.y) / all_rows)
     eased = objective._replace(ridge=objective.ridge * share, lasso=objective.lasso * share)
