@@ -104,11 +104,14 @@ void Schedule::build_first(const Problem& from, const Point& point) {
   build(from, point, first_level(point.order == Order::shared_block));
 }
 
+// Remote sums are ordered a step ahead, if they can come with a gradient.
+bool Schedule::orders_ahead() const {
+  return !problem_.source.is_local() && level_ >= Level::shared;
+}
+
 std::optional<Level> Schedule::worthwhile(const Point& point, double predicted_decrease,
                                           double still_to_shrink) const {
-  const bool is_local = problem_.source.is_local();
-  // Remote sums are ordered a step ahead.
-  const Index steps = steps_since_build_ + !is_local;
+  const Index steps = steps_since_build_ + orders_ahead();
   if (steps == 0) return std::nullopt;
   const Index window = std::min(size_of(decreases_) - 1, kRateWindow);
   const double rate = std::log(decreases_[size_of(decreases_) - 1 - window] / predicted_decrease) /
@@ -125,8 +128,8 @@ std::optional<Level> Schedule::worthwhile(const Point& point, double predicted_d
       is_full ? steps_to_come - kNewtonStepsToCome
               : steps_to_come * (level > level_ ? kSavedByRicher : kSavedByRenewal);
   // The curvature moves for as long as the value does.
-  const bool is_stale = !is_local && level_ >= Level::shared &&
-                        value_at_build_ > (1 + kStaleShare) * (point.value - predicted_decrease);
+  const bool is_stale =
+      orders_ahead() && value_at_build_ > (1 + kStaleShare) * (point.value - predicted_decrease);
   const bool is_due =
       is_full || level > level_ || is_stale || spent >= kRenewalShare * cycles_spent_;
   if (is_due && steps_saved * step_cycles_ >= cost && spent + pass >= kLeastSpentShare * cost)
@@ -145,7 +148,7 @@ bool Schedule::rebuild_if_worthwhile(const Point& point, double predicted_decrea
     level = Level::full;
   if (!level) {
     level = worthwhile(point, predicted_decrease, still_to_shrink);
-    if (level && !problem_.source.is_local()) ordered_.swap(level);
+    if (level && orders_ahead()) ordered_.swap(level);
   }
   if (!level) return false;
   build(problem_, point, *level);

@@ -30,6 +30,7 @@ class Schedule {
 
  private:
   Level at_most_shared(Level level) const;
+  bool orders_ahead() const;
   Level first_level(bool is_cold) const;
   std::optional<Level> worthwhile(const Point& point, double predicted_decrease,
                                   double still_to_shrink) const;
