@@ -143,6 +143,13 @@ def test_a_bad_value_is_refused_by_name(column, value, words):
             model.fit(X, Y, np.arange(len(Y)) != 150)
 
 
+@pytest.mark.parametrize("row", [16_383, 16_384])
+def test_a_level_that_first_appears_late_is_found(row):
+    is_rare = np.arange(20_000) == row
+    model = vf.LinearRegression().fit(pd.DataFrame({"g": pd.Categorical(is_rare)}), 5.0 * is_rare)
+    assert_allclose(model.coef_, [5])
+
+
 def test_a_level_of_no_weight_is_left_out():
     weights = (FRAME["rank"] != 1).to_numpy()
     model = vf.LinearRegression().fit(FRAME, TARGET, weights)

@@ -168,6 +168,26 @@ def test_many_classes_take_few_rounds(rng, shape, C, form, most_rounds):
     assert model.n_passes_ <= most_rounds
 
 
+@pytest.mark.parametrize(
+    ("class_rows", "columns", "has_pilot"), [(49, 80, False), (50, 80, True), (49, 70, True)]
+)
+def test_a_chunk_is_fitted_first_only_with_rows_enough(
+    rng, monkeypatch, class_rows, columns, has_pilot
+):
+    table, y = embeddings(rng, 9 * class_rows, columns, 3)[0], np.arange(9 * class_rows) % 3
+    starts, on_largest = [], Chunks.on_largest
+
+    def noted(*arguments):
+        starts.append(on_largest(*arguments))
+        return starts[-1]
+
+    monkeypatch.setattr(Chunks, "on_largest", noted)
+    with dask.config.set(scheduler="synchronous"):
+        model = vf.LogisticRegression().fit(da.from_array(table, (3 * class_rows, -1)), y)
+    assert [start is not None for start in starts] == [has_pilot]
+    assert logistic_gap(model, table, y) <= model.gap_ <= 1e-8
+
+
 @pytest.mark.parametrize("seed", range(40))
 def test_hard_tables_are_proved(seed):
     case = hard_fits.draw(seed)
