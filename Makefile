@@ -40,7 +40,7 @@ test-oldest: .venv/base
 	$(call in_own_environment,$(PYTHON),sed -E 's/>=([0-9.]+)/==\1.*/',-W ignore::DeprecationWarning)
 
 # NEWEST names the Python; pip takes the newest releases that support it.
-NEWEST ?= python3.13
+NEWEST ?= python3.15
 test-newest: .venv/base
 	$(call in_own_environment,$(NEWEST),cat)
 
@@ -96,7 +96,7 @@ test-emulated: .venv/installed .venv/extra-test
 	$(FAIR) qemu-x86_64 -cpu Nehalem $(BIN)/python -m pytest -q tests/test_descent.py tests/test_prediction.py tests/test_stored.py
 
 test-packages: .venv/extra-test
-	$(BIN)/python tests/check_packages.py $(or $(PYTHONS),python3.11 python3.13)
+	$(BIN)/python tests/check_packages.py $(or $(PYTHONS),python3.14 python3.15)
 
 clean:
 	rm -rf .venv build dist figures

@@ -3,7 +3,6 @@
 import problems
 import pytest
 from races.logistic import categorical_race, cross_validation_race, fit_race, one_vs_rest_race
-from races.logistic_peers import HAS_NEWTON_CD
 from scipy import sparse
 
 
@@ -62,7 +61,5 @@ L1_PROBLEMS = {
     ],
 )
 def test_l1(contest, name, C, l1_ratio, target):
-    if name.startswith("one-hot") and not HAS_NEWTON_CD:
-        pytest.skip("the peer is scikit-learn 1.10, which needs Python 3.12")
     race = fit_race(*L1_PROBLEMS[name](), C=C, l1_ratio=l1_ratio)
     contest(f"{'L1' if l1_ratio == 1 else 'elastic net'}: {name}, C = {C:g}", race, target)

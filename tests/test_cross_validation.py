@@ -85,8 +85,6 @@ def test_fits_equal_independent_ones(rng, form):
 @pytest.mark.parametrize("scoring", [None, "neg_log_loss", "neg_brier_score"])
 @pytest.mark.parametrize("l1_ratio", [0, 0.5])
 def test_a_class_that_a_fold_lacks(rng, scoring, l1_ratio):
-    if RELEASE < (1, 7) and scoring == "neg_brier_score":
-        pytest.skip("scikit-learn has that score for two classes only")
     X, y = classification(rng, 120, 3, 3)
     y[:4] = 3
     model = vf.LogisticRegressionCV(

@@ -70,8 +70,6 @@ def test_every_argument_and_method_of_scikit_learns_class_exists(name):
     ids=str,
 )
 def test_the_objective_is_scikit_learns(rng, classes, parameters):
-    if RELEASE < (1, 7) and parameters.get("class_weight") == "balanced":
-        pytest.skip("scikit-learn balances the rows, not their weights")
     X, y = classification(rng, 200, 8, classes, strength=1.5)
     weights = rng.uniform(0.5, 2, 200)
     found = vf.LogisticRegression(**parameters).fit(X, y, weights)

@@ -51,8 +51,6 @@ def sample(estimator, form=np.asarray):
 @pytest.mark.parametrize("name", ESTIMATORS)
 @pytest.mark.parametrize("version", range(1, PICKLE_FORMAT + 1))
 def test_a_stored_estimator_opens_whole(name, version):
-    if name == "logistic_cv" and np.lib.NumpyVersion(np.__version__) < "2.3.0":
-        pytest.skip("a later numpy stored its transposed arrays in a form that this one lacks")
     estimator, public, X, y, expected = pickle.loads(
         (FOLDER / f"{name}_{version}.pickle").read_bytes()
     )

@@ -1,7 +1,6 @@
 """The interface of the extension modules _vorofit_baseline, _vorofit_avx2 and _vorofit_avx512."""
 
 from collections.abc import Callable
-from typing import TypeAlias
 
 from .._data.compressed import Compressed
 from .._data.data import Data, LocalData
@@ -15,7 +14,7 @@ from .records import (
     LogisticOptions,
 )
 
-_Matrix: TypeAlias = Array | Compressed
+type _Matrix = Array | Compressed
 
 version: str
 MOST_CLASSES: int

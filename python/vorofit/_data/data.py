@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, Protocol, TypeAlias, TypeVar
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -10,8 +10,7 @@ from .arrays import as_weights, require_finite
 from .compressed import Compressed
 from .values import Array, BadValue, is_distributed
 
-Result = TypeVar("Result")
-Converter: TypeAlias = Callable[[Any, str], Any]
+type Converter = Callable[[Any, str], Any]
 
 
 class Data(Protocol):
@@ -21,7 +20,7 @@ class Data(Protocol):
     shape: tuple[int, ...]  # of X
     target_shape: tuple[int, ...]  # of one row of y
 
-    def map(self, function: Callable[["LocalData"], Result]) -> list[Result]:
+    def map[Result](self, function: Callable[[LocalData], Result]) -> list[Result]:
         """function(chunk) for each chunk, where it lies."""
 
 
@@ -57,10 +56,10 @@ class LocalData:
         self.shape: tuple[int, ...] = X.shape if chosen_rows is None else (len(y), X.shape[1])
         self.target_shape: tuple[int, ...] = y.shape[1:]
 
-    def map(self, function: Callable[["LocalData"], Result]) -> list[Result]:
+    def map[Result](self, function: Callable[[LocalData], Result]) -> list[Result]:
         return [function(self)]
 
-    def subset(self, rows: Array) -> "LocalData":
+    def subset(self, rows: Array) -> LocalData:
         """These rows of whole data. A dense X is not copied."""
         weights = None if self.weights is None else self.weights[rows]
         if isinstance(self.X, Compressed):

@@ -29,7 +29,7 @@ class BadValue(ValueError):
         )
         return f"{problem} at {place}{'' if column is None else f' ({column!r})'}{remedy}"
 
-    def in_chunk(self, first_row: float, number: int) -> "BadValue":
+    def in_chunk(self, first_row: float, number: int) -> BadValue:
         """The first row is NaN where the sizes of earlier chunks are unknown."""
         problem, (row, *others), column, remedy = self.args
         row = f"{row} of chunk {number}" if np.isnan(first_row) else row + int(first_row)

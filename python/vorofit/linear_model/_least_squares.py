@@ -185,7 +185,7 @@ class LeastSquares(MultiOutputMixin, RegressorMixin, Estimator):
         self._require_fitted()
         return self._exported(as_numbers(self.coef_, "coef_"), self.intercept_)
 
-    def summary(self, X: Any, y: Any, sample_weight: Any = None) -> "Summary":
+    def summary(self, X: Any, y: Any, sample_weight: Any = None) -> "Summary":  # noqa: UP037
         """Standard errors, t tests and intervals, given the data and weights of the fit.
 
         Weights are inverse variances, as in weighted least squares. A ridge fit, or one of

@@ -237,7 +237,7 @@ class LogisticBase(CallbackSupportMixin, LinearClassifier):
             self._fitted_coding(),
         )
 
-    def summary(self, X: Any, y: Any, sample_weight: Any = None) -> "Summary":
+    def summary(self, X: Any, y: Any, sample_weight: Any = None) -> "Summary":  # noqa: UP037
         """Standard errors, z tests and intervals, given the data and weights of the fit.
 
         Multinomial estimates are against the first class. Weights count repeated rows. A penalised

@@ -13,12 +13,12 @@ class Rule(NamedTuple):
     accepts: Callable[[Any], Any]
     description: str
 
-    def or_unset(self) -> "Rule":
+    def or_unset(self) -> Rule:
         return Rule(
             lambda value: given_or(value, self) is self or self.accepts(value), self.description
         )
 
-    def or_none(self) -> "Rule":
+    def or_none(self) -> Rule:
         return Rule(
             lambda value: value is None or self.accepts(value), f"None or {self.description}"
         )
