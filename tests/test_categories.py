@@ -11,7 +11,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from optimum import logistic_gap
 from oracles import mixed_frame
-from sklearn import linear_model
+from sklearn import feature_selection, linear_model
 from sklearn.preprocessing import PolynomialFeatures
 
 import vorofit as vf
@@ -191,3 +191,13 @@ def test_dummies_are_never_dense(rng, estimator, form):
     tracemalloc.stop()
     assert peak < 30_000 * 500 / 2
     assert_array_equal(np.round(estimator.predict(X)), y)
+
+
+@pytest.mark.parametrize("selector", [feature_selection.SelectFromModel, feature_selection.RFE])
+def test_a_selector_never_takes_levels_for_columns(rng, selector):
+    frame, _, y = mixed_frame(rng)
+    frame = frame.drop(columns="town")
+    with pytest.raises(IndexError):
+        selector(vf.LinearRegression()).fit_transform(frame, y)
+    dummies = pd.get_dummies(frame, dtype=float)
+    assert "rank_2" in selector(vf.LinearRegression()).fit(dummies, y).get_feature_names_out()

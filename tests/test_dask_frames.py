@@ -2,6 +2,7 @@
 
 import pickle
 
+import dask
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
@@ -52,6 +53,35 @@ def test_rows_that_were_shuffled_apart_are_refused():
                 estimator.fit(*parts)
     with pytest.raises(ValueError, match="one at a time"):
         vf.features.BarycenterDistances().fit(X, y)
+
+
+@each_shuffle
+@pytest.mark.parametrize(
+    "then", [lambda d: d, lambda d: d.reset_index().repartition(npartitions=3)]
+)
+def test_parts_persisted_apart_are_refused_unless_they_are_aligned(shuffle, then):
+    d = then(shuffle(dd.from_pandas(TABLE, 8)))
+    whole = d.persist()
+    for X, y in [
+        dask.persist(d[["a", "b"]], d.y),
+        (whole[["a", "b"]].persist(), whole.y.persist()),
+    ]:
+        assert_allclose(vf.LinearRegression().fit(X, y).coef_, [2, -3])
+    # Two evaluations may happen to agree.
+    try:
+        model = vf.LinearRegression().fit(d[["a", "b"]].persist(), d.y.persist())
+    except ValueError as error:
+        assert "misaligned" in str(error)  # noqa: PT017
+    else:
+        assert_allclose(model.coef_, [2, -3])
+
+
+def test_parts_of_a_file_or_of_a_labelled_frame_may_be_persisted_apart(tmp_path):
+    labelled = dd.from_pandas(TABLE, 4)
+    labelled.to_csv(tmp_path / "*.csv", index=False)
+    for d in (dd.read_csv(tmp_path / "*.csv"), labelled, labelled.repartition(npartitions=2)):
+        model = vf.LinearRegression().fit(d[["a", "b"]].persist(), d.y.persist())
+        assert_allclose(model.coef_, [2, -3])
 
 
 def test_columns_in_another_order_are_refused():

@@ -45,8 +45,45 @@ def _frames_as_arrays(frames: list[Any]) -> list[Any]:
     return arrays
 
 
+def _persisted_in_memory(frame: Any) -> dict[str, list[Any]]:
+    """The partitions of each frame behind this one that was persisted without a cluster."""
+    found = {}
+    for source in frame.expr.walk():
+        if type(source).__name__ == "FromGraph":
+            parts = [source.operand("layer").get(key) for key in source.operand("keys")]
+            if all(hasattr(part, "iloc") for part in parts):
+                found[source._name] = parts
+    return found
+
+
+def _names_rows(index: Any, has_divisions: bool) -> bool:
+    """A merge numbers each partition's rows afresh, and equal labels may be in any order."""
+    only_counts = index.dtype.kind == "i" and index.is_monotonic_increasing and not has_divisions
+    return index.is_unique and not only_counts
+
+
+def _require_one_evaluation(X: Any, other: Any) -> None:
+    """Equal indexes prove little: frames from one evaluation share the very same index."""
+    ours, theirs = _persisted_in_memory(X), _persisted_in_memory(other)
+    # Dask names a frame after its first step, and a read that is fused with the rest is in order.
+    if any(name in theirs for name in ours) or any(
+        name.startswith(("read", "from")) for name in ours | theirs
+    ):
+        return
+    for left, right in zip(ours.values(), theirs.values(), strict=False):
+        for part, its_part in zip(left, right, strict=False):
+            if not (part.index.is_(its_part.index) or _names_rows(part.index, X.known_divisions)):
+                raise ValueError(
+                    "X was persisted apart from y or sample_weight, and their index cannot show "
+                    "that their rows are not misaligned. Persist the whole frame, or its parts "
+                    "together: X, y = dask.persist(X, y)"
+                )
+
+
 def as_row_chunks(*collections: Any) -> list[Any]:
     frames = [each for each in collections if _is_frame(each)]
+    for other in frames[1:]:
+        _require_one_evaluation(frames[0], other)
     of_frames = iter(_frames_as_arrays(frames) if frames else ())
     # xarray wraps its array.
     arrays = [
