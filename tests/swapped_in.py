@@ -1,4 +1,4 @@
-"""scikit-learn's own installed tests of its three classes, with vorofit's in their place.
+"""scikit-learn's own installed tests of its linear models, with vorofit's in their place.
 
 A test may fail only for a difference that docs/migrating.md lists.
 """
@@ -36,9 +36,7 @@ DIFFERENCES = {
     "private": "get_default_scorer logistic_cv_multinomial_score logreg_predict_proba_multinomial",
     "defaults": """logisticregressioncv_warns_with_use_legacy_attributes lr_scoring_warns
         use_legacy_attributes_deprecated""",
-    "`positive`": """linear_regression_positive linear_regression_positive_multiple_outcome
-        linear_regression_positive_vs_nonpositive raises_value_error_if_positive_and_sparse
-        linear_regression_positive_vs_nonpositive_when_positive""",
+    "`positive`": "raises_value_error_if_positive_and_sparse",
     "`copy_X`": "inplace_data_preprocessing",
 }
 
@@ -58,7 +56,7 @@ if RELEASE >= (1, 10):
 
 class Swap:
     def pytest_configure(self):
-        for name in ("LinearRegression", "LogisticRegression", "LogisticRegressionCV"):
+        for name in set(vf.__all__) & set(linear_model.__all__):
             home = importlib.import_module(getattr(linear_model, name).__module__)
             ours = getattr(vf, name)
             setattr(home, name, ours)
@@ -87,5 +85,8 @@ if __name__ == "__main__":
         f"--rootdir={package}",
         f"--confcutdir={package}",
     ]
-    files = [str(tests / "test_logistic.py"), str(tests / "test_base.py")]
+    files = [
+        str(tests / f"test_{name}.py")
+        for name in ("logistic", "base", "ridge", "coordinate_descent", "sparse_coordinate_descent")
+    ]
     sys.exit(pytest.main([*options, *files, *sys.argv[1:]], plugins=[Swap()]))

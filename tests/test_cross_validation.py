@@ -1,6 +1,7 @@
 import warnings
 from types import SimpleNamespace
 
+import dask.array as da
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -8,8 +9,10 @@ from optimum import logistic_gap
 from oracles import RELEASE, classification, peer, with_intercept
 from scipy import sparse
 from sklearn import config_context, linear_model
+from sklearn.base import clone
 from sklearn.metrics import log_loss
 from sklearn.model_selection import GroupKFold, KFold, ShuffleSplit
+from sklearn.preprocessing import StandardScaler
 
 import vorofit as vf
 
@@ -106,3 +109,57 @@ def test_groups_reach_the_splitter(rng):
     assert_array_equal(routed.scores_[1], by_hand.scores_[1])
     with pytest.raises(ValueError, match="enable_metadata_routing"):
         vf.LogisticRegressionCV().fit(X, y, groups=groups)
+
+
+def rows_scorer(model, X, y):
+    return model.score(X, y) + 1e-3 * X[0, 0]
+
+
+@pytest.mark.parametrize("scoring", [None, "neg_log_loss", "roc_auc_ovr", rows_scorer])
+@pytest.mark.parametrize("classes", [2, 3])
+def test_a_search_on_dask_is_the_one_in_memory(rng, scoring, classes):
+    X, y = classification(rng, 300, 4, classes)
+    weights = None if callable(scoring) else rng.uniform(0.5, 2, 300)
+    search = vf.LogisticRegressionCV(
+        Cs=[0.01, 1],
+        cv=3,
+        scoring=scoring,
+        class_weight="balanced",
+        tol=1e-6,
+        use_legacy_attributes=False,
+    )
+    expected = clone(search).fit(X, y, weights)
+    found = search.fit(da.from_array(X, (70, -1)), da.from_array(y, 110), weights)
+    for name in ("scores_", "coefs_paths_", "coef_", "C_"):
+        assert_allclose(getattr(found, name), getattr(expected, name), atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "form", [np.asarray, sparse.csr_array, lambda X: da.from_array(X, (70, -1))]
+)
+@pytest.mark.parametrize("l1_ratio", [0, 0.5])
+@pytest.mark.parametrize("classes", [2, 3])
+def test_standardize_takes_its_scales_from_the_training_rows(rng, form, l1_ratio, classes):
+    X, y = classification(rng, 200, 4, classes)
+    X, weights = (X + [0, 1, 1e4, 0]) * [1e-9, 1, 1, 1e6], rng.uniform(0.5, 2, 200)
+    shared = {"class_weight": {0: 3}, "tol": 1e-7}
+    train, test = np.arange(150), np.arange(150, 200)
+    search = vf.LogisticRegressionCV(
+        Cs=[0.05],
+        l1_ratios=[l1_ratio],
+        cv=[(train, test)],
+        standardize=True,
+        use_legacy_attributes=False,
+        **shared,
+    ).fit(form(X), y, weights)
+    single = vf.LogisticRegression(C=0.05, l1_ratio=l1_ratio, standardize=True, **shared).fit(
+        form(X), y, weights
+    )
+    on_fold = search.coefs_paths_[0, 0, 0, :, :-1]
+    for coef, rows in [(on_fold, train), (search.coef_, slice(None)), (single.coef_, slice(None))]:
+        scaler = StandardScaler().fit(X[rows], sample_weight=weights[rows])
+        expected = peer(
+            0.05, l1_ratio, solver="saga", class_weight={0: 3}, tol=1e-10, max_iter=10_000
+        )
+        expected.fit(scaler.transform(X[rows]), y[rows], weights[rows])
+        assert_allclose(coef * scaler.scale_, expected.coef_, atol=1e-5)

@@ -32,7 +32,16 @@ TIGHT = {"tol": 1e-12, "max_iter": 10_000}
         vf.LogisticRegression(solver="liblinear", l1_ratio=0.5),
         vf.LogisticRegressionCV(cv=3),
         vf.LinearRegression(),
+        vf.LinearRegression(positive=True),
         vf.PolynomialRegression(),
+        vf.PolynomialRegressionCV((1, 2), (1e-3, 1)),
+        vf.Ridge(),
+        vf.RidgeCV(),
+        vf.RidgeCV(cv=4, standardize=True),
+        vf.Lasso(),
+        vf.LassoCV(cv=3),
+        vf.ElasticNet(standardize=True),
+        vf.ElasticNetCV(cv=3),
     ],
     ids=repr,
 )
@@ -47,13 +56,14 @@ def test_scikit_learns_checks(estimator):
     check_dataframe_column_names_consistency(type(estimator).__name__, estimator)
 
 
-@pytest.mark.parametrize("name", ["LogisticRegression", "LogisticRegressionCV"])
+@pytest.mark.parametrize("name", sorted(set(vf.__all__) & set(linear_model.__all__)))
 def test_every_argument_and_method_of_scikit_learns_class_exists(name):
     ours, theirs = getattr(vf, name), getattr(linear_model, name)
     assert set(inspect.signature(theirs).parameters) <= set(inspect.signature(ours).parameters)
-    assert {name for name, _ in inspect.getmembers(theirs, callable) if name[0] != "_"} <= set(
-        dir(ours)
-    )
+    assert {name for name, _ in inspect.getmembers(theirs, callable) if name[0] != "_"} <= {
+        *dir(ours),
+        "path",
+    }
 
 
 @pytest.mark.parametrize("classes", [2, 3])

@@ -23,6 +23,10 @@ CASES = {
     "search": (vf.LogisticRegressionCV(Cs=3, cv=2), Y),
     "linear": (vf.LinearRegression(), TARGET),
     "ridge of two targets": (vf.LinearRegression(ridge=1), np.column_stack([TARGET, Y])),
+    "ridge": (vf.RidgeCV(alpha_per_target=True), np.column_stack([TARGET, Y])),
+    "lasso": (vf.Lasso(0.01, positive=True), TARGET),
+    "elastic net": (vf.ElasticNetCV(alphas=5, standardize=True), TARGET),
+    "chosen degree": (vf.PolynomialRegressionCV([2, 3], [1]), TARGET),
     "cubic": (vf.PolynomialRegression(3), TARGET),
     "quadratic through 0": (vf.PolynomialRegression(2, fit_intercept=False, ridge=1), TARGET),
 }

@@ -30,6 +30,9 @@ REQUESTS = [
     ("entries of a linear system", 36, lambda: vf.voronoi.linear_system(X[:3], np.zeros(3))),
     ("descent steps", 7, lambda: vf.gradient_descent(X, X[:, 0], [0, 0], 0.1, 7)),
     ("polynomial terms", 9, lambda: vf.PolynomialRegression(3).fit(X, X[:, 0])),
+    ("columns of a direct solve", 30, lambda: vf.RidgeCV().fit(WIDE, X)),
+    ("leave-one-out predictions", 180, lambda: vf.RidgeCV(store_cv_results=True).fit(WIDE, X)),
+    ("values of a grid", 5, lambda: vf.LassoCV(alphas=5).fit(WIDE, X[:, 0])),
     ("classes", 3, classifier),
     ("coefficients", 3 * 32, lambda: vf.LogisticRegression().fit(WIDE, LABELS)),
     (

@@ -61,6 +61,15 @@ def test_embeddings_take_that_route_by_default(rng, C):
     assert logistic_gap(model, X, y, C=C) <= model.gap_ <= 1e-8
 
 
+@pytest.mark.parametrize("missing_bytes", [0, 1])
+def test_probabilities_too_large_to_keep_take_the_other_route(rng, missing_bytes):
+    X, y = embeddings(rng, 300, 4, 60)
+    with thresholds(**ALWAYS_DUAL, dual_bytes=300 * (4 * 60 - 32 * 4) - missing_bytes):
+        model = vf.LogisticRegression().fit(X, y)
+    assert (model.solver_ == "dual-ascent") == (missing_bytes == 0)
+    assert logistic_gap(model, X, y) <= model.gap_ <= 1e-8
+
+
 def test_the_bound_of_a_loose_fit_is_near_its_gap(rng):
     X, y = embeddings(rng, 300, 20, 12)
     loose, tight = fit_by_dual(X, y, tol=1e-2), fit_by_dual(X, y)

@@ -24,7 +24,22 @@ ESTIMATORS = {
     "squared_features": vf.features.SquaredFeatures(),
     "barycenter_distances": vf.features.BarycenterDistances(n_clusters=2),
 }
-
+# These begin with format 3.
+REGRESSORS = {
+    "ridge": vf.Ridge(standardize=True),
+    "ridge_cv": vf.RidgeCV(store_cv_results=True),
+    "lasso": vf.Lasso(0.01),
+    "lasso_cv": vf.LassoCV(alphas=3, cv=2),
+    "elastic_net": vf.ElasticNet(0.01, positive=True),
+    "elastic_net_cv": vf.ElasticNetCV(l1_ratio=[0.5, 1], alphas=3, cv=2),
+    "polynomial_cv": vf.PolynomialRegressionCV((2, 3), (0, 1)),
+}
+ESTIMATORS |= REGRESSORS
+SAMPLES = [
+    (name, version)
+    for name in ESTIMATORS
+    for version in range(3 if name in REGRESSORS else 1, PICKLE_FORMAT + 1)
+]
 
 # From format 3 on, these are also stored as fitted on a frame with a categorical column.
 ON_FRAMES = {"logistic_levels": "logistic", "polynomial_levels": "polynomial"}
@@ -48,8 +63,7 @@ def sample(estimator, form=np.asarray):
     return pickle.dumps((estimator, public, X, y, outputs(estimator, form(X), y)), protocol=5)
 
 
-@pytest.mark.parametrize("name", ESTIMATORS)
-@pytest.mark.parametrize("version", range(1, PICKLE_FORMAT + 1))
+@pytest.mark.parametrize(("name", "version"), SAMPLES)
 def test_a_stored_estimator_opens_whole(name, version):
     estimator, public, X, y, expected = pickle.loads(
         (FOLDER / f"{name}_{version}.pickle").read_bytes()
@@ -94,9 +108,8 @@ def test_a_later_format_is_refused():
 
 
 if __name__ == "__main__":
-    for name, estimator in ESTIMATORS.items():
-        with (FOLDER / f"{name}_{PICKLE_FORMAT}.pickle").open("xb") as file:
-            file.write(sample(estimator))
-    for name, plain in ON_FRAMES.items():
-        with (FOLDER / f"{name}_{PICKLE_FORMAT}.pickle").open("xb") as file:
-            file.write(sample(ESTIMATORS[plain], with_levels))
+    samples = {name: sample(estimator) for name, estimator in ESTIMATORS.items()}
+    samples |= {name: sample(ESTIMATORS[plain], with_levels) for name, plain in ON_FRAMES.items()}
+    for name, stored in samples.items():
+        if not (file := FOLDER / f"{name}_{PICKLE_FORMAT}.pickle").exists():
+            file.write_bytes(stored)

@@ -2,29 +2,64 @@
 
 #include "bindings/topics.hpp"
 #include "vorofit/problem/expansion.hpp"
-#include "vorofit/solvers/least_squares/fit.hpp"
+#include "vorofit/solvers/least_squares/search.hpp"
 
 namespace vorofit::bindings {
 namespace {
 
-struct Solution : LeastSquaresFit {
-  double passes;
+// Keeps X X', where that is the route, from leave-one-out for the fit that follows.
+class LeastSquaresFitter {
+ public:
+  explicit LeastSquaresFitter(py::object data) : owner_(std::move(data)), data_(owner_) {}
+
+  LeastSquaresFit fit(py::handle objective, py::handle options, const Digest* digest) {
+    const LeastSquaresObjective own = least_squares_objective_of(objective);
+    LeastSquaresOptions asked = least_squares_options_of(options);
+    require(asked.start.size() == 0 || (asked.start.rows() == data_.source.shape().columns + 1 &&
+                                        asked.start.cols() == own.targets),
+            "the coefficients have the wrong shape");
+    if (kernel_.size() > 0) asked.kernel = &kernel_;
+    return without_gil(kInfinity,
+                       [&] { return fit_least_squares(data_.source, own, asked, digest); });
+  }
+
+  std::pair<py::array, py::array> leave_out(const Digest* digest, py::handle objective,
+                                            const Indices& degrees, py::handle ridges,
+                                            bool with_residuals) {
+    const LeastSquaresObjective own = least_squares_objective_of(objective);
+    const Vector values = vector_of(ridges);
+    require(digest || data_.source.is_local(), "remote rows need a digest");
+    const LeftOutErrors errors = without_gil(kInfinity, [&] {
+      return leave_one_out(data_.source, digest, own, degrees, values, with_residuals, &kernel_);
+    });
+    return {flat_array(errors.squares), transposed_array(errors.residuals)};
+  }
+
+  double passes() const { return data_.passes(); }
+
+ private:
+  const py::object owner_;
+  const HeldData data_;
+  Table kernel_;
 };
 
-Solution fit(py::handle rows, py::handle objective, py::handle options) {
-  const HeldData data(rows);
-  const LeastSquaresObjective own{
-      FIELD(objective, targets).cast<Index>(), FIELD(objective, degree).cast<Index>(),
+}  // namespace
+
+LeastSquaresObjective least_squares_objective_of(py::handle objective) {
+  return {
+      FIELD(objective, targets).cast<Index>(),      FIELD(objective, degree).cast<Index>(),
       FIELD(objective, has_intercept).cast<bool>(), FIELD(objective, ridge).cast<double>(),
-      FIELD(objective, linear).cast<Indices>()};
-  const LeastSquaresOptions asked{FIELD(options, with_errors).cast<bool>(),
-                                  descent_options_of(FIELD(options, descent)),
-                                  FIELD(options, tolerance).cast<double>()};
-  return {without_gil(kInfinity, [&] { return fit_least_squares(data.source, own, asked); }),
-          data.passes()};
+      FIELD(objective, linear).cast<Indices>(),     FIELD(objective, lasso).cast<double>(),
+      FIELD(objective, is_positive).cast<bool>(),   FIELD(objective, is_per_weight).cast<bool>(),
+      FIELD(objective, standardizes).cast<bool>()};
 }
 
-}  // namespace
+LeastSquaresOptions least_squares_options_of(py::handle options) {
+  return {
+      FIELD(options, with_errors).cast<bool>(),      descent_options_of(FIELD(options, descent)),
+      FIELD(options, tolerance).cast<double>(),      FIELD(options, polishes).cast<bool>(),
+      FIELD(options, most_iterations).cast<Index>(), table_of(FIELD(options, start))};
+}
 
 Transform basis_of(py::handle basis, Index variables) {
   const Transform found{{},
@@ -42,6 +77,7 @@ Transform basis_of(py::handle basis, Index variables) {
 }
 
 void bind_least_squares(py::module_& module) {
+  using Solution = LeastSquaresFit;
   py::class_<Solution>(module, "LeastSquaresSolution", py::module_local())
       .def_property_readonly("coef", [](const Solution& fit) { return coef_of(fit.coefficients); })
       .def_property_readonly("intercept",
@@ -63,8 +99,15 @@ void bind_least_squares(py::module_& module) {
       .def_readonly("gap", &Solution::gap)
       .def_readonly("has_converged", &Solution::has_converged)
       .def_readonly("descent", &Solution::descent)
-      .def_readonly("passes", &Solution::passes);
-  module.def("fit_least_squares", &fit);
+      .def_readonly("method", &Solution::method)
+      .def_readonly("iterations", &Solution::iterations)
+      .def_property_readonly("excesses",
+                             [](const Solution& fit) { return flat_array(fit.excesses); });
+  py::class_<LeastSquaresFitter>(module, "LeastSquaresFitter", py::module_local())
+      .def(py::init<py::object>())
+      .def("fit", &LeastSquaresFitter::fit)
+      .def("leave_one_out", &LeastSquaresFitter::leave_out)
+      .def_property_readonly("passes", &LeastSquaresFitter::passes);
   module.def("monomial_coefficients", [](py::handle basis, py::handle theta, py::handle origin) {
     const Vector centres = vector_of(origin);
     const Transform own = basis_of(basis, centres.size());

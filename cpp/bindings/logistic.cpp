@@ -14,7 +14,8 @@ LogisticObjective objective_of(py::handle objective) {
           FIELD(objective, ridge).cast<double>(),
           FIELD(objective, lasso).cast<double>(),
           FIELD(objective, has_intercept).cast<bool>(),
-          FIELD(objective, intercept_scaling).cast<double>()};
+          FIELD(objective, intercept_scaling).cast<double>(),
+          FIELD(objective, standardizes).cast<bool>()};
 }
 
 Table theta_of(py::handle object, const Source& source, const LogisticObjective& objective) {

@@ -17,9 +17,14 @@ void bind_routes(py::module_& module) {
       .def_readwrite("exact_entries", &Thresholds::exact_entries)
       .def_readwrite("hessian_price", &Thresholds::hessian_price)
       .def_readwrite("dual_price", &Thresholds::dual_price)
+      .def_readwrite("dual_bytes", &Thresholds::dual_bytes)
       .def_readwrite("orthant_classes", &Thresholds::orthant_classes)
       .def_readwrite("column_copy_bytes", &Thresholds::column_copy_bytes)
-      .def_readwrite("wide_columns", &Thresholds::wide_columns);
+      .def_readwrite("wide_columns", &Thresholds::wide_columns)
+      .def_readwrite("direct_columns", &Thresholds::direct_columns)
+      .def_readwrite("direct_price", &Thresholds::direct_price)
+      .def_readwrite("digest_price", &Thresholds::digest_price)
+      .def_readwrite("screened_columns", &Thresholds::screened_columns);
   // The threads that a dense fit can use: in a block of dual ascent, and in a pass.
   module.def("task_counts", [](Index rows, Index columns, Index classes) {
     const Shape shape{rows, columns, static_cast<double>(columns)};

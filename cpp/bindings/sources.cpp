@@ -4,18 +4,22 @@
 #include "vorofit/reductions/entry_hessian.hpp"
 #include "vorofit/reductions/gram.hpp"
 #include "vorofit/reductions/hessian_product.hpp"
+#include "vorofit/reductions/left_out.hpp"
 #include "vorofit/reductions/leja_points.hpp"
 #include "vorofit/reductions/margins.hpp"
 #include "vorofit/reductions/moments.hpp"
 #include "vorofit/reductions/precise_gradient.hpp"
 #include "vorofit/reductions/ranges.hpp"
+#include "vorofit/reductions/root.hpp"
+#include "vorofit/reductions/target_sums.hpp"
 #include "vorofit/reductions/tilt.hpp"
 
 namespace vorofit::bindings {
 namespace {
 
-using Reductions = std::tuple<Census, EntryHessian, Gram, HessianProduct, LejaPoints, LossSum,
-                              Margins, Moments, PreciseGradient, Ranges, Tilt>;
+using Reductions =
+    std::tuple<Census, EntryHessian, Gram, HessianProduct, LeftOut, LejaPoints, LossSum, Margins,
+               Moments, PreciseGradient, Ranges, Root, TargetSums, Tilt>;
 
 // The message that action(a blank reduction of that name) returns.
 template <class Action>
@@ -83,7 +87,7 @@ py::array merge_sums(const std::string& name, py::handle left, py::handle right)
     typename decltype(reduction)::Result total, more;
     Message::read(vector_of(left), total);
     Message::read(vector_of(right), more);
-    total.merge(more);
+    without_gil(static_cast<double>(py::len(left)), [&] { total.merge(more); });
     return Message::write(total);
   });
 }

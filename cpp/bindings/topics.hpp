@@ -2,7 +2,7 @@
 
 #include "bindings/arrays.hpp"
 #include "bindings/gil.hpp"
-#include "vorofit/solvers/descent.hpp"
+#include "vorofit/solvers/least_squares/fit.hpp"
 
 namespace vorofit::bindings {
 
@@ -14,6 +14,7 @@ void bind_least_squares(py::module_& module);
 void bind_logistic(py::module_& module);
 void bind_prediction(py::module_& module);
 void bind_routes(py::module_& module);
+void bind_search(py::module_& module);
 void bind_sources(py::module_& module);
 void bind_threads(py::module_& module);
 
@@ -22,6 +23,10 @@ Table centres_of(py::handle rows, Index variables);
 
 // Of a vorofit._core.records.Basis.
 Transform basis_of(py::handle basis, Index variables);
+
+// Of the records of those names.
+LeastSquaresObjective least_squares_objective_of(py::handle objective);
+LeastSquaresOptions least_squares_options_of(py::handle options);
 
 // The source of a vorofit._data.data.Data, which must outlive it.
 class HeldData {

@@ -16,9 +16,14 @@ struct Thresholds {
   Index exact_entries = 6000;        // of the largest Hessian that is factored
   double hessian_price = 1;          // multiplies a Hessian's cycles in proximal Newton's choice
   double dual_price = 1;             // multiplies the cycles of dual ascent in the choice of it
+  double dual_bytes = 1e9;           // for its probabilities, beyond some bytes an entry of X
   Index orthant_classes = 5;         // with fewer, a lasso goes straight to proximal Newton
   double column_copy_bytes = 256e6;  // allowed beyond the size of X, for coordinate descent
   Index wide_columns = 64;           // least squares on fewer never goes through X X'
+  Index direct_columns = 10000;      // least squares on more, sparse or remote, iterates
+  double direct_price = 1;           // multiplies the cycles of a direct solve of a sparse ridge
+  double digest_price = 1;           // multiplies the cycles of a digest in the choice of it
+  Index screened_columns = 400;      // a lasso's path on more works on a copy of a few
 };
 inline Thresholds thresholds;
 
@@ -49,6 +54,9 @@ enum class Route {
   narrow_least_squares,
   wide_least_squares,
   reflected_least_squares,
+  digested_least_squares,
+  screened_least_squares,
+  iterated_least_squares,
 };
 constexpr const char* kRouteNames[] = {"sample_start",
                                        "sampled_hessian",
@@ -75,7 +83,10 @@ constexpr const char* kRouteNames[] = {"sample_start",
                                        "certified_by_conjugate_gradients",
                                        "narrow_least_squares",
                                        "wide_least_squares",
-                                       "reflected_least_squares"};
+                                       "reflected_least_squares",
+                                       "digested_least_squares",
+                                       "screened_least_squares",
+                                       "iterated_least_squares"};
 
 inline std::atomic<std::uint32_t> routes_taken{0};  // a bit a Route
 

@@ -62,4 +62,10 @@ struct NotFinite : std::exception {
   const char* what() const noexcept override { return "the result is not finite"; }
 };
 
+struct NoWeight : std::exception {
+  const char* what() const noexcept override {
+    return "sample_weight leaves every row with zero weight";
+  }
+};
+
 }  // namespace vorofit

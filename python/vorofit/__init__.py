@@ -12,19 +12,33 @@ if TYPE_CHECKING:
     from . import datasets, features, plot, reference, voronoi
     from .inference import Summary
     from .linear_model import (
+        ElasticNet,
+        ElasticNetCV,
+        Lasso,
+        LassoCV,
         LinearRegression,
         LogisticRegression,
         LogisticRegressionCV,
         PolynomialRegression,
+        PolynomialRegressionCV,
+        Ridge,
+        RidgeCV,
     )
 
 __all__ = [
     "DivergenceError",
+    "ElasticNet",
+    "ElasticNetCV",
     "J",
+    "Lasso",
+    "LassoCV",
     "LinearRegression",
     "LogisticRegression",
     "LogisticRegressionCV",
     "PolynomialRegression",
+    "PolynomialRegressionCV",
+    "Ridge",
+    "RidgeCV",
     "Summary",
     "__version__",
     "datasets",
@@ -40,21 +54,14 @@ __all__ = [
     "voronoi",
 ]
 
-# These need scikit-learn, SciPy or matplotlib, which take a second to import.
-_CLASS_MODULES = {
-    "LinearRegression": "linear_model",
-    "PolynomialRegression": "linear_model",
-    "LogisticRegression": "linear_model",
-    "LogisticRegressionCV": "linear_model",
-    "Summary": "inference",
-}
-
 
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'vorofit' has no attribute {name!r}")
-    module = import_module(f".{_CLASS_MODULES.get(name, name)}", __name__)
-    value = globals()[name] = getattr(module, name) if name in _CLASS_MODULES else module
+    # These need scikit-learn, SciPy or matplotlib, which take a second to import.
+    home = "inference" if name == "Summary" else name if name.islower() else "linear_model"
+    module = import_module(f".{home}", __name__)
+    value = globals()[name] = module if name == home else getattr(module, name)
     return value
 
 

@@ -23,11 +23,16 @@ double rise_by_rounding(const Problem& problem, const Point& point) {
   const Vector errors = to_user(problem, point.theta).intercept_errors;
   const double move =
       problem.lines > 1 ? errors.maxCoeff() - errors.minCoeff() : std::abs(errors[0]);
-  return point.gradient.bottomRows(1).cwiseAbs().sum() * move +
-         point.loss * move * move * std::exp(move) / 2;
+  const double curvature =
+      problem.loss == Loss::squared ? problem.total_weight() : point.loss * std::exp(move);
+  return point.gradient.bottomRows(1).cwiseAbs().sum() * move + curvature * move * move / 2;
 }
 
-Certificate from_excess(double excess, double value, double tolerance) {
+// An error in the data's squares is at most its share of |residual| times the distance from the
+// minimum, and that distance is at most the root of twice the excess.
+Certificate from_excess(const Problem& problem, double excess, double value, double tolerance) {
+  if (problem.data_error > 0)
+    excess = square(std::sqrt(excess) + 2 * problem.data_error * std::sqrt(value));
   const double gap = excess < value ? excess / (value - excess) + kRoundingOfValue : kInfinity;
   return {gap, gap <= tolerance};
 }
@@ -36,12 +41,12 @@ Certificate certify_with(const Problem& problem, const Point& point, const Hessi
                          const Cholesky& factor, double tolerance, bool moves_all = false) {
   const double rise = rise_by_rounding(problem, point);
   DualBound bound(problem, point, hessian, factor, moves_all);
-  Certificate result = from_excess(bound.without_pass() + rise, point.value, tolerance);
+  Certificate result = from_excess(problem, bound.without_pass() + rise, point.value, tolerance);
   if (result.is_met) {
     note(Route::certified_without_pass);
   } else {
-    result =
-        from_excess(bound.with_pass(tolerance * point.value / 2) + rise, point.value, tolerance);
+    result = from_excess(problem, bound.with_pass(tolerance * point.value / 2) + rise, point.value,
+                         tolerance);
   }
   if (!problem.penalty.is_none()) return result;
   const Table null = factor.null_space();
@@ -112,7 +117,9 @@ Certificate certify_by_hint(const Problem& problem, const Point& point, Hint hin
 Indices most_entries(const Problem& problem, const Point& point, double cycles) {
   Indices entries = entries_in_use(problem, point);
   if (size_of(entries) <= thresholds.exact_entries)
-    return problem.penalty.is_smooth() ? all_entries(problem) : entries;
+    return problem.penalty.is_smooth() && point.theta.size() <= thresholds.exact_entries
+               ? all_entries(problem)
+               : entries;
   const auto rows = static_cast<double>(problem.shape().rows);
   for (Index count = problem.width() / 2; count > size_of(problem.columns->stiff); count /= 2) {
     entries = entries_on(problem, problem.columns->largest(count), &point);
@@ -130,8 +137,8 @@ Certificate certify(const Problem& problem, const Point& point, Hint hint, Effor
     note(Route::certified_by_proposal);
     const ProposedBound bound = bound_by_proposal(problem, point.theta, hint.proposal);
     if (!(bound.excess < kInfinity)) return {};
-    return from_excess(bound.excess + rise_by_rounding(problem, bound.point), bound.point.value,
-                       tolerance);
+    return from_excess(problem, bound.excess + rise_by_rounding(problem, bound.point),
+                       bound.point.value, tolerance);
   }
   if (const Hessian* given = hint.hessian;
       given && !given->is_raised() && given->anchor().softening == 0) {
@@ -172,7 +179,18 @@ Certificate certify_against(const Problem& problem, const Table& theta, const Po
   // Two values are compared here, so the rounding of each score counts in full.
   const double rounding = 4 * kEpsilon * problem.columns->in_scores(theta) * point.loss;
   const double excess = std::max(point.value - best.value / (1 + of_best.gap), 0.0);
-  return from_excess(excess + rounding + rise_by_rounding(problem, point), point.value, tolerance);
+  return from_excess(problem, excess + rounding + rise_by_rounding(problem, point), point.value,
+                     tolerance);
+}
+
+// The squared loss is strongly convex in the fitted values, so those of the minimum lie within the
+// root of twice the excess (Fercoq, Gramfort and Salmon, 2015).
+Vector screening_margins(const Problem& problem, const Vector& slopes, double excess) {
+  const Vector doubts =
+      (2 * excess * problem.total_weight() * problem.columns->mean_squares).cwiseSqrt();
+  return Vector::NullaryExpr(problem.shape().columns, [&](Index j) {
+    return problem.penalty.lasso[j] - problem.penalty.pull(j, slopes[j]) - doubts[j];
+  });
 }
 
 Forecast::Forecast(const Problem& problem) : problem_(problem) {
@@ -199,7 +217,8 @@ double Forecast::operator()(const Point& point) const {
       continue;
     }
     for (Index j = 0; j < problem_.width(); ++j) {
-      if (weights_[j] == 0 || (point.theta(j, k) == 0 && std::abs(slopes[j]) <= penalty.lasso[j]))
+      if (weights_[j] == 0 ||
+          (point.theta(j, k) == 0 && penalty.pull(j, slopes[j]) <= penalty.lasso[j]))
         continue;
       total += penalty.fenchel_gap(j, point.theta(j, k), slopes[j]);
       shrinkage =

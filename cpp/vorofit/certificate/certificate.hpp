@@ -1,4 +1,4 @@
-// The only code that can say that a logistic fit has converged. It knows no solver.
+// The only code that can say that an iterative fit has converged. It knows no solver.
 #pragma once
 
 #include "vorofit/curvature/model.hpp"
@@ -34,6 +34,11 @@ Certificate certify(const Problem& problem, const Point& point, Hint hint, Effor
 // For a point that no solver brought near the minimum, from one that has its certificate.
 Certificate certify_against(const Problem& problem, const Table& theta, const Point& best,
                             const Certificate& of_best, double tolerance);
+
+// For a lasso on the squared loss, at a point within `excess` of the minimum on some of the
+// columns, where the loss has these slopes. If no other column's margin is negative, that minimum
+// is the whole problem's.
+Vector screening_margins(const Problem& problem, const Vector& slopes, double excess);
 
 // About the gap that a certificate without a hint would prove, at the cost of no pass.
 class Forecast {

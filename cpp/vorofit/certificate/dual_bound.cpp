@@ -20,13 +20,22 @@ constexpr double kLeastSpreadShare = 1e-10;  // of a mean square: the level is t
 
 constexpr int kMostRefinements = 8;
 
+// Double-double sums have no rounding to speak of, unless the entries themselves were rounded.
+void discount_precise(const Problem& problem, const Point& point, Vector& roundings) {
+  if (point.precise.empty() || problem.data_error > 0) return;
+  roundings(point.precise) *= kEpsilon;
+  roundings.tail(1) *= kEpsilon;
+}
+
 }  // namespace
 
 double score_rounding(const Problem& problem, const Point& point) {
   Vector terms =
       problem.columns->mean_squares.cwiseSqrt().cwiseProduct(largest_in_rows(point.theta));
-  terms(point.precise) *= kEpsilon;
-  if (!point.precise.empty()) terms.tail(1) *= kEpsilon;
+  discount_precise(problem, point, terms);
+  // A target, which is about 1, is rounded as well.
+  if (problem.loss == Loss::squared)
+    return 2 * kEpsilon * (terms.sum() + 1) * std::sqrt(problem.total_weight());
   return 2 * kEpsilon * terms.sum() * std::sqrt(point.loss);
 }
 
@@ -34,17 +43,16 @@ DualBound::DualBound(const Problem& problem, const Point& point, const Hessian& 
                      const Cholesky& factor, bool moves_all)
     : problem_(problem), point_(point), hessian_(hessian), factor_(factor) {
   assign_roles();
-  // A row's curvature and its squared residual are at most its loss, and at most its weight.
+  // A row's curvature is at most its weight. In a classifier, that and its squared residual are at
+  // most its loss.
   const Columns& columns = *problem.columns;
   const Vector norms = columns.mean_squares.cwiseSqrt();
   const Vector sizes =
       columns.maxima.size() > 0 ? columns.maxima : Vector(4 * norms.cwiseMax(columns.usual_sizes));
-  reaches_ = (std::sqrt(problem.total_weight()) * norms).cwiseMin(std::sqrt(point.loss) * sizes);
+  reaches_ = std::sqrt(problem.total_weight()) * norms;
+  if (problem.loss != Loss::squared) reaches_ = reaches_.cwiseMin(std::sqrt(point.loss) * sizes);
   noises_ = 2 * kEpsilon * std::sqrt(point.loss) * reaches_;
-  if (!point.precise.empty()) {
-    noises_(point.precise) *= kEpsilon;
-    noises_.tail(1) *= kEpsilon;
-  }
+  discount_precise(problem, point, noises_);
   noises_ +=
       4 * kEpsilon *
       (problem.penalty.lasso + problem.penalty.ridge.cwiseProduct(largest_in_rows(point.theta)));
@@ -101,7 +109,7 @@ void DualBound::assign_roles() {
   for (const Index entry : entries) roles_[entry] = corrected;
   // Only all rows, as they are now, can show that columns are dependent.
   const bool is_proof = factor_.is_resolved() && !hessian_.rows().source.is_sample() &&
-                        hessian_.anchor().theta == point_.theta;
+                        (problem_.loss == Loss::squared || hessian_.anchor().theta == point_.theta);
   for (const Index at : factor_.held()) roles_[entries[at]] = is_proof ? dependent : outside;
   // A row of v adds up to 0, so the class that the Hessian leaves out follows the others.
   for (Index j = 0; j < width && lines > 1; ++j) {
@@ -182,7 +190,7 @@ double DualBound::outside_sum(const Table& slopes, double leftover, const Table&
       double gap = penalty.fenchel_gap(j, x, slope + std::copysign(doubt, slope));
       if (penalty.lasso[j] > 0)
         gap = std::max(gap, penalty.fenchel_gap(j, x, slope - std::copysign(doubt, slope)));
-      const double excess = penalty.infeasibility(j, std::abs(slope) + doubt);
+      const double excess = penalty.infeasibility(j, slope, doubt);
       const double share = excess > 0 ? excess / (excess + penalty.lasso[j]) : 0;
       double other = kInfinity;
       if (role == dependent || curvatures.size() > 0) {
@@ -207,10 +215,13 @@ double DualBound::outside_sum(const Table& slopes, double leftover, const Table&
 }
 
 double DualBound::without_pass() {
-  if (problem_.columns->maxima.size() == 0 || hessian_.rows().source.is_sample()) return kInfinity;
-  // No probability is this many times smaller than it was at the anchor.
-  const double drift = std::exp(largest_move(point_.theta - hessian_.anchor().theta));
-  if (!(drift * largest_move(step_) <= kLargestLoss)) return kInfinity;
+  if (hessian_.rows().source.is_sample()) return kInfinity;
+  double drift = 1;  // no probability is this many times smaller than it was at the anchor
+  if (problem_.loss != Loss::squared) {
+    if (problem_.columns->maxima.size() == 0) return kInfinity;
+    drift = std::exp(largest_move(point_.theta - hessian_.anchor().theta));
+    if (!(drift * largest_move(step_) <= kLargestLoss)) return kInfinity;
+  }
   const double leftover = step_norm_ + gradient_noise_;
   const Table none = Table::Zero(step_.rows(), step_.cols());
   return inside(0, none, leftover, drift * (1 + kLargestLoss)) +

@@ -1,6 +1,5 @@
 #include "vorofit/curvature/diagonal_model.hpp"
 
-#include "vorofit/curvature/centred_diagonal.hpp"
 #include "vorofit/routes.hpp"
 
 namespace vorofit {
@@ -23,12 +22,16 @@ class DiagonalModel final : public CurvatureModel {
 
 }  // namespace
 
+Model diagonal_model(const Penalty& penalty, CentredDiagonal diagonal) {
+  return std::make_unique<DiagonalModel>(penalty, std::move(diagonal));
+}
+
 Model diagonal_model(const Problem& problem, const Point& point) {
   note(Route::diagonal_model);
   CentredDiagonal diagonal(problem, problem.moments(point));
   diagonal.spreads =
       diagonal.spreads.cwiseMax(least_curvatures(problem, point).colwise() - problem.penalty.ridge);
-  return std::make_unique<DiagonalModel>(problem.penalty, std::move(diagonal));
+  return diagonal_model(problem.penalty, std::move(diagonal));
 }
 
 }  // namespace vorofit

@@ -94,8 +94,10 @@ Hessian::Hessian(const Problem& problem, HessianRows rows, const Point& point, I
   const Index size = size_of(entries_);
   if (size == 0) return;
   const bool came_along = point.grams.size() > 0 && softening == 0;
-  if (problem.lines == 1 && entries_[0] == problem.width() - 1 && point.intercept_curvature > 0 &&
-      softening == 0 && !rows_.source.is_sample()) {
+  if (problem.gram && !rows_.source.is_sample()) {
+    matrix_ = (*problem.gram)(entries_, entries_);
+  } else if (problem.lines == 1 && entries_[0] == problem.width() - 1 &&
+             point.intercept_curvature > 0 && softening == 0 && !rows_.source.is_sample()) {
     matrix_ = Table::Constant(1, 1, point.intercept_curvature);
   } else if (came_along || size == problem.penalty.rows() * problem.lines) {
     sum_by_grams(point, {});
@@ -142,7 +144,7 @@ Hessian Hessian::restricted(const Indices& positions) const { return {*this, pos
 
 double Hessian::cycles(const Problem& problem, const Point& point, const Indices& entries,
                        double rows) {
-  if (point.grams.size() > 0) return 0;
+  if (point.grams.size() > 0 || problem.gram) return 0;
   const Index size = size_of(entries);
   return std::min(cycles_by_grams(problem, columns_in_use(point.theta, entries), size, rows),
                   cycles_by_entries(problem, size, rows)) +

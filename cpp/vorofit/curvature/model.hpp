@@ -37,6 +37,7 @@ using Model = std::unique_ptr<const CurvatureModel>;
 // only such rows would spoil a whole step. This floor vanishes at the minimum.
 inline double least_curvature(const Problem& problem, const Point& point, Index j, Index k) {
   constexpr double kLongestMove = 4;
+  if (problem.loss == Loss::squared) return 0;
   const double x = point.theta(j, k), slope = point.gradient(j, k);
   // A penalty's own pull is no sign of such rows.
   const double of_loss = slope - problem.penalty.ridge[j] * x;

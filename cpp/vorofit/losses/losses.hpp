@@ -21,7 +21,7 @@ struct LossLines {
   Lines targets;                // one line of labels, or a line a target
   const double* weights;        // 0 in the padding
   MutableLines scores;          // become weight * first derivative
-  MutableLines curvatures;      // weight * second derivative; not written for the squared loss
+  MutableLines curvatures;      // weight * second derivative; for the squared loss, the weights
   MutableLines probabilities;   // softmax only; the mixed derivative is -p_k p_l
   bool keeps_curvature = true;  // if not, those two are scratch, and softmax is faster
 };

@@ -27,8 +27,9 @@ class Cholesky {
   // Forming A squares the condition number, so that a direction under about 1e-5 of B's scale
   // cannot be told from zero. This multiplies such directions by B again, which shows each at its
   // own scale, and holds only those within the noise. noise[j] is the norm of that in column j of
-  // B.
-  static Cholesky resolved(const Table& matrix, const Multiply& multiply, const Vector& noise);
+  // B. A larger `least_pivot` buys more digits in every direction.
+  static Cholesky resolved(const Table& matrix, const Multiply& multiply, const Vector& noise,
+                           double least_pivot = kLeastPivot);
 
   Index size() const { return scale_.size(); }
   double smallest_pivot() const { return smallest_pivot_; }
@@ -47,7 +48,8 @@ class Cholesky {
   void multiply_by_inverse_root_transposed(Eigen::Ref<Vector> x) const;  // x <- F'x
   Table solved(const Table& right) const;                                // A^-1 right
   Table inverse_root() const;                                            // F
-  Table root() const;                                                    // R with A = R'R
+  Vector inverse_row_norms() const;  // about those of F, from a few products
+  Table root() const;                // R with A = R'R
 
   void hold(Index unknown);
   // Raises every pivot to this, and frees the held unknowns by it, but for those of zero rows.
@@ -59,7 +61,8 @@ class Cholesky {
   // An unknown whose pivot is not above least_pivots[j] is held. Without those, that is a failure.
   Cholesky(const Table& matrix, double jitter, const Vector& least_pivots);
   void factor(double jitter, const Vector& least_pivots);
-  void resolve(const Table& matrix, const Multiply& multiply, const Vector& noise);
+  void resolve(const Table& matrix, const Multiply& multiply, const Vector& noise,
+               double least_pivot);
   Vector weakest_direction() const;
   // The part of U for the first `count` positions divides `right`: U^-1 right, or U'^-1 right.
   void divide(Index count, bool is_transposed, Eigen::Ref<Table> right) const;

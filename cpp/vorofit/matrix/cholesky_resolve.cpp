@@ -39,21 +39,24 @@ Cholesky Cholesky::of_independent(const Table& matrix, double least_pivot) {
   return result;
 }
 
-Cholesky Cholesky::resolved(const Table& matrix, const Multiply& multiply, const Vector& noise) {
+Cholesky Cholesky::resolved(const Table& matrix, const Multiply& multiply, const Vector& noise,
+                            double least_pivot) {
   if (!matrix.diagonal().allFinite()) throw NotFinite();
   const auto squares = matrix.diagonal().array();
   const double noise_share =
       squares.size() > 0 ? (squares > 0).select(noise.array().square() / squares, 0).maxCoeff() : 0;
-  Cholesky result = of_independent(matrix, std::clamp(100 * noise_share, kLeastPivot, 2.0));
+  Cholesky result = of_independent(matrix, std::clamp(100 * noise_share, least_pivot, 2.0));
   const auto is_doubtful = result.factor_.diagonal().array().isInf() && result.scale_.array() > 0;
-  if (is_doubtful.any()) result.resolve(matrix, multiply, noise);
+  if (is_doubtful.any()) result.resolve(matrix, multiply, noise, least_pivot);
   result.is_resolved_ = true;
   return result;
 }
 
 // Each round is one of CholeskyQR2 (Fukaya et al., 2014) on the doubtful columns.
-void Cholesky::resolve(const Table& matrix, const Multiply& multiply, const Vector& noise) {
-  constexpr int kMostRounds = 8;
+void Cholesky::resolve(const Table& matrix, const Multiply& multiply, const Vector& noise,
+                       double least_pivot) {
+  constexpr double kMostDigits = 72;  // of all rounds; each gains those of the least pivot
+  const auto most_rounds = std::lround(kMostDigits / -std::log10(least_pivot));
   // The resolved columns are orthonormal to seven digits, so that share of an overlap may remain.
   constexpr double kOverlapLeft = 1e-5;
   note(Route::resolved_factor);
@@ -86,7 +89,7 @@ void Cholesky::resolve(const Table& matrix, const Multiply& multiply, const Vect
   }
   divide(done, true, factor_.block(0, done, done, open_end - done));
 
-  for (int round = 0; round < kMostRounds && done < open_end; ++round) {
+  for (int round = 0; round < most_rounds && done < open_end; ++round) {
     const Index count = open_end - done;
     Table directions = Table::Zero(size(), count);
     directions.topRows(done) = -factor_.block(0, done, done, count);
@@ -106,7 +109,7 @@ void Cholesky::resolve(const Table& matrix, const Multiply& multiply, const Vect
     rest -= inner_products(overlaps, overlaps);
     const Vector squares = rest.diagonal();
     const Vector least_pivots =
-        ((floors + doubts).array() / squares.array().max(1e-300)).min(2.0) + kLeastPivot;
+        ((floors + doubts).array() / squares.array().max(1e-300)).min(2.0) + least_pivot;
     const Cholesky part(rest, 0, least_pivots);
     for (Index column = 0; column < count; ++column) {
       const double norm = std::sqrt(std::max(squares[column], 0.0));
@@ -166,6 +169,16 @@ Table Cholesky::null_space() const {
     directions(unknown_at(positions[column]), column) = 1;
   }
   return directions;
+}
+
+Vector Cholesky::inverse_row_norms() const {
+  constexpr Index kProbes = 32;
+  if (size() <= kProbes) return inverse_root().rowwise().norm();
+  Table signs = Table::NullaryExpr(size(), kProbes, [](Index i, Index k) {
+    return uniform_hash(i * kProbes + k) < 0.5 ? -1.0 : 1.0;
+  });
+  divide(size(), false, signs);
+  return in_unknowns(signs).rowwise().norm() / std::sqrt(kProbes);
 }
 
 Table Cholesky::inverse_root() const {

@@ -132,7 +132,6 @@ std::unique_ptr<Block> DenseMatrix::make_block(Index most_rows, Index classes, U
 }
 
 std::unique_ptr<Matrix> DenseMatrix::transformed(const Transform& transform) const {
-  if (transform.degree > 1 && chosen_rows_.list) return Matrix::transformed(transform);
   if (transform.degree > 1) return std::make_unique<PolynomialMatrix>(*this, transform);
   const Affine affine = transform.shift.size() > 0
                             ? Affine{padded(transform.shift), padded(transform.scale)}

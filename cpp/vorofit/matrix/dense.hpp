@@ -33,6 +33,7 @@ class DenseMatrix final : public Matrix {
 
   const View& view() const { return view_; }
   Index stored_row(Index row) const { return chosen_rows_[row]; }
+  Selection chosen_rows() const { return chosen_rows_; }
   const Affine& column_map() const { return of_columns_; }
 
  private:

@@ -64,6 +64,18 @@ PolynomialBasis::PolynomialBasis(Index variables, const Transform& transform) {
   }
 }
 
+Indices PolynomialBasis::full_terms() const {
+  std::vector<bool> is_parent(size());
+  for (const Term& term : terms_) {
+    if (term.parent != kOne) is_parent[term.parent] = true;
+  }
+  Indices full;
+  for (Index t = 0; t < size(); ++t) {
+    if (terms_[t].parent != kOne || terms_[t].shift != 0 || is_parent[t]) full.push_back(t);
+  }
+  return full;
+}
+
 Vector PolynomialBasis::sum_over_factors(const Vector& by_variable) const {
   return Vector::NullaryExpr(size(),
                              [&](Index t) { return by_variable(terms_[t].monomial).sum(); });

@@ -18,7 +18,14 @@ class PolynomialBasis {
 
   // terms(t) for one register of rows; `Number` is Lanes or PreciseLanes.
   template <class Number, class Terms>
-  void evaluate(Lines variables, Index at, Terms&& terms) const;
+  void evaluate(Lines variables, Index at, Terms&& terms) const {
+    for (Index t = 0; t < size(); ++t) evaluate_term<Number>(t, variables, at, terms);
+  }
+  // One of them, after its parent.
+  template <class Number, class Terms>
+  VOROFIT_INLINE void evaluate_term(Index t, Lines variables, Index at, Terms& terms) const;
+  // All but the terms that are a multiple of a variable that no other term has.
+  Indices full_terms() const;
 
   // For each term, the sum over its factors of their variables' values.
   Vector sum_over_factors(const Vector& by_variable) const;
@@ -47,19 +54,17 @@ class PolynomialBasis {
 };
 
 template <class Number, class Terms>
-void PolynomialBasis::evaluate(Lines variables, Index at, Terms&& terms) const {
-  for (Index t = 0; t < size(); ++t) {
-    const Term& term = terms_[t];
-    const Lanes x = load(variables[term.variable] + at);
-    Number factor;
-    if constexpr (std::is_same_v<Number, Lanes>) {
-      factor = (x - term.shift) * term.scale;
-    } else {
-      const PreciseLanes difference = exact_sum(x, broadcast(-term.shift));
-      factor = {difference.high * term.scale, difference.low * term.scale};
-    }
-    terms(t) = term.parent == kOne ? factor : factor * terms(term.parent);
+void PolynomialBasis::evaluate_term(Index t, Lines variables, Index at, Terms& terms) const {
+  const Term& term = terms_[t];
+  const Lanes x = load(variables[term.variable] + at);
+  Number factor;
+  if constexpr (std::is_same_v<Number, Lanes>) {
+    factor = (x - term.shift) * term.scale;
+  } else {
+    const PreciseLanes difference = exact_sum(x, broadcast(-term.shift));
+    factor = {difference.high * term.scale, difference.low * term.scale};
   }
+  terms(t) = term.parent == kOne ? factor : factor * terms(term.parent);
 }
 
 // The terms of a basis at the rows of a matrix, computed a block at a time.

@@ -15,22 +15,32 @@ class StoredRows {
       view_ = dynamic_cast<const SparseMatrix&>(matrix).view();
     } else {
       view_ = dense_view(matrix);
+      chosen_ = dynamic_cast<const DenseMatrix&>(matrix).chosen_rows();
     }
   }
 
   // As `pack`. The prefetcher is aimed at the rows to come.
   void copy(Selection rows, Range part, MutableLines out, Prefetcher* prefetcher = nullptr) const {
     if (const View* view = std::get_if<View>(&view_)) {
+      Indices stored(chosen_.list ? rows.count : 0);
+      for (Index i = 0; i < size_of(stored); ++i) stored[i] = chosen_[rows[i]];
+      if (chosen_.list) rows = {0, rows.count, stored.data()};
       if (prefetcher) aim_past(*view, rows, *prefetcher);
       return pack(*view, rows, {part.begin, part.size()}, out, prefetcher);
     }
-    const SparseView& view = std::get<SparseView>(view_);
     for (Index j = 0; j < part.size(); ++j) fill(out[j], rows.count, 0);
+    for_each_entry(rows, [&](Index i, Index j, double value) {
+      if (j >= part.begin && j < part.end) out[j - part.begin][i] = value;
+    });
+  }
+
+  // Of a sparse matrix: visit(position among the rows, column, value).
+  template <class Visit>
+  void for_each_entry(Selection rows, const Visit& visit) const {
+    const SparseView& view = std::get<SparseView>(view_);
     for (Index i = 0; i < rows.count; ++i) {
-      for (Index at = view.offsets[rows[i]]; at < view.offsets[rows[i] + 1]; ++at) {
-        const Index j = view.indices[at];
-        if (j >= part.begin && j < part.end) out[j - part.begin][i] = view.values[at];
-      }
+      for (Index at = view.offsets[rows[i]]; at < view.offsets[rows[i] + 1]; ++at)
+        visit(i, view.indices[at], view.values[at]);
     }
   }
 
@@ -38,6 +48,7 @@ class StoredRows {
 
  private:
   std::variant<View, SparseView> view_;
+  Selection chosen_;
 };
 
 }  // namespace vorofit

@@ -37,7 +37,7 @@ double noise_share(double size, double shift, double usual_size, bool may_be_res
 Columns Columns::survey(const Source& source, const SurveyPlan& plan) {
   const Index count = source.shape().columns;
   const auto rows = static_cast<double>(source.shape().rows);
-  const Census census{plan.classes, plan.with_maxima};
+  const Census census{plan.classes, plan.with_maxima, plan.with_class_weights};
   Columns columns;
   columns.is_of_all_rows = !source.is_sample();
   Transform& transform = columns.transform;
@@ -99,6 +99,38 @@ Columns Columns::survey(const Source& source, const SurveyPlan& plan) {
   columns.largest_size = columns.usual_sizes.maxCoeff();
   columns.stiff = find_stiff(columns);
   return columns;
+}
+
+Vector column_deviations(const Source& source) {
+  const Index count = source.shape().columns;
+  const Columns columns = Columns::survey(source, {0, Centring::where_needed, false, false, false});
+  if (columns.mean_weight == 0) throw NoWeight();
+  Vector deviations =
+      (columns.mean_squares - columns.means.cwiseAbs2()).head(count).cwiseMax(0).cwiseSqrt();
+  if (columns.is_transformed()) deviations.array() /= columns.transform.scale.array();
+  return (deviations.array() > 0).select(deviations, 1);
+}
+
+Columns Columns::selected(const Indices& chosen) const {
+  Indices with_ones = chosen;
+  with_ones.push_back(means.size() - 1);
+  Columns own{{},
+              means(with_ones),
+              mean_squares(with_ones),
+              usual_sizes(with_ones),
+              {},
+              noise_shares(with_ones),
+              {},
+              class_shares,
+              mean_weight,
+              is_of_all_rows,
+              largest_size};
+  if (is_transformed()) own.transform = {{}, transform.shift(chosen), transform.scale(chosen)};
+  for (const Index j : stiff) {
+    const auto place = std::find(chosen.begin(), chosen.end(), j);
+    if (place != chosen.end()) own.stiff.push_back(place - chosen.begin());
+  }
+  return own;
 }
 
 Indices Columns::largest(Index count) const {

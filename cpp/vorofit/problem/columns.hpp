@@ -11,6 +11,7 @@ struct SurveyPlan {
   Centring centring = Centring::none;
   bool is_penalised = false;
   bool with_maxima = false;
+  bool with_class_weights = true;
 };
 
 // What a first look at the rows says about the columns, after `transform`. The vectors have a last
@@ -34,11 +35,16 @@ struct Columns {
   static Columns survey(const Source& source, const SurveyPlan& plan);
 
   bool is_transformed() const { return transform.shift.size() > 0; }
+  // Of these columns alone, in this order.
+  Columns selected(const Indices& chosen) const;
   // At most `count` columns that are not all 0, largest first.
   Indices largest(Index count) const;
   // About the most that any one of these coefficients adds to a usual score.
   double in_scores(const Table& theta) const;
 };
+
+// The standard deviation of each column under the sample weights; 1 for a constant one.
+Vector column_deviations(const Source& source);
 
 // A direction this far below the scale of its columns cannot be told from what a scaler's rounding
 // leaves: an offset of 1e5 standard deviations is ordinary in times and temperatures.

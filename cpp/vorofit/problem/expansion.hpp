@@ -15,17 +15,17 @@ class Expansion {
     return apply(theta, &Entry::term, &Entry::monomial);
   }
 
-  // M theta without the constant: what a ridge and the minimum norm measure.
+  // M theta without the constant, times the scales: what a ridge and the minimum norm measure.
   PreciseTable penalised(const PreciseTable& theta) const {
     PreciseTable result = to_user(theta);
     result.high.bottomRows(1).setZero();
     result.low.bottomRows(1).setZero();
-    return result;
+    return scaled(std::move(result));
   }
 
-  // ridge * M'M theta, with the same M.
+  // ridge * M'M theta, with that same map as M.
   PreciseTable ridge_gradient(double ridge, const PreciseTable& theta) const {
-    return apply(penalised(theta), &Entry::monomial, &Entry::term, ridge);
+    return apply(scaled(penalised(theta)), &Entry::monomial, &Entry::term, ridge);
   }
 
   // |M| errors: how far errors in the basis can move each of the user's coefficients.
@@ -36,8 +36,37 @@ class Expansion {
     return result;
   }
 
+  // From columns of terms, less their means, to those of the monomials: terms = monomials M.
+  Table centred_monomials(Table terms) const {
+    const Index constant = terms.cols();
+    Vector diagonal = Vector::Ones(constant);
+    for (const Entry& entry : entries_) {
+      if (entry.monomial == constant) continue;
+      if (entry.monomial == entry.term) {
+        diagonal[entry.term] = entry.value.high;
+      } else {
+        terms.col(entry.term) -=
+            entry.value.high / diagonal[entry.monomial] * terms.col(entry.monomial);
+      }
+    }
+    return terms * diagonal.cwiseInverse().asDiagonal();
+  }
+
+  Vector scales = {};  // of the monomials; empty for ones
+
  private:
   using Entry = PolynomialBasis::Entry;
+
+  PreciseTable scaled(PreciseTable table) const {
+    for (Index k = 0; k < table.high.cols(); ++k) {
+      for (Index j = 0; j < scales.size(); ++j) {
+        const Precise value = table(j, k) * Precise{scales[j], 0};
+        table.high(j, k) = value.high;
+        table.low(j, k) = value.low;
+      }
+    }
+    return table;
+  }
 
   PreciseTable apply(const PreciseTable& input, Index Entry::* from, Index Entry::* to,
                      double factor = 1) const {

@@ -63,7 +63,7 @@ Point Problem::evaluate(Table theta, Order order) const {
               order,
               std::move(blocks),
               std::move(sums.class_sums)};
-  point.value = point.loss + penalty.value(point.theta);
+  point.value = point.loss + penalty.value(point.theta) + least_value;
   if (order == Order::value) return point;
   if (!point.precise.empty()) note(Route::precise_columns);
   take_precise_rows(sums.loss.precise, point.precise, point.gradient);
@@ -82,9 +82,13 @@ Table Problem::hessian_times(const Predictor& at, const Table& direction) const 
 
 Moments::Result Problem::moments(const Point& point) const {
   Predictor at = predictor(point);
-  if (!columns->is_of_all_rows || !at.is_constant()) return source.sum(Moments{std::move(at)});
-  const Vector p = at.constant_probabilities().head(lines);
-  const Vector totals = total_weight() / factor * p.array() * (1 - p.array());
+  if (!columns->is_of_all_rows || !(loss == Loss::squared || at.is_constant()))
+    return source.sum(Moments{std::move(at)});
+  Vector totals = Vector::Constant(lines, total_weight() / factor);
+  if (loss != Loss::squared) {
+    const Vector p = at.constant_probabilities().head(lines);
+    totals.array() *= p.array() * (1 - p.array());
+  }
   return {columns->means * totals.transpose(), columns->mean_squares * totals.transpose()};
 }
 

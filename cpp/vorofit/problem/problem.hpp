@@ -39,6 +39,13 @@ struct Problem {
   Labels labels = {};
   double factor = 1;
   Indices always_precise = {};  // increasing
+  // These three are for the squared loss. An exact fit has no relative gap, so the value has a
+  // floor.
+  double least_value = 0;
+  // If the rows only stand for the user's: the share by which a sum of squares may be off. Their
+  // entries are then rounded too.
+  double data_error = 0;
+  std::shared_ptr<const Table> gram = {};  // X'WX, if it is kept for many fits
 
   // NaN or infinity in the data give a value that is not finite.
   Point evaluate(Table theta, Order order = Order::gradient) const;

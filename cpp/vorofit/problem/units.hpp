@@ -17,4 +17,8 @@ struct UserCoefficients {
 UserCoefficients to_user(const Problem& problem, const Table& theta);
 Table from_user(const Problem& problem, Table theta);
 
+// What a penalty measures for each row of theta: the user's coefficient, times its column's
+// standard deviation if those are given. It is 0 for the intercept.
+Vector penalty_units(const Columns& columns, const Vector& deviations);
+
 }  // namespace vorofit

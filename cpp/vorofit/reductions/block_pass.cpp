@@ -44,6 +44,8 @@ BlockPass::BlockPass(const Rows& rows, const Predictor& predictor, const Coeffic
   if (predictor.loss != Loss::squared) {
     lines.curvatures = panel_.slice(count, count);
     lines.probabilities = panel_.slice(2 * count, count);
+  } else {
+    lines.curvatures = {const_cast<double*>(lines.weights), 0, 1};
   }
   for (Index k = 0; k < count; ++k) store(totals_[k], Lanes{});
 }

@@ -34,8 +34,7 @@ HessianProduct::Result HessianProduct::over(const Rows& rows) const {
         add_combinations(coefficients.arranged, values, loss.length, changes);
       }
       if (predictor.loss != Loss::squared) pass.apply_loss();
-      const double* weights = predictor.loss == Loss::squared ? loss.weights
-                              : weighting.kind == Weighting::shared
+      const double* weights = weighting.kind == Weighting::shared
                                   ? shared_curvature(loss)
                                   : loss.curvatures[weighting.first];
       for (Index first = 0; first < lines; first += each) {

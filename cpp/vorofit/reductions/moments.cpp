@@ -47,7 +47,9 @@ Moments::Result Moments::over(const Rows& rows) const {
   });
 }
 
-Census::Result Census::over(const Rows& rows) const {
+Census::Result Census::over(const Rows& given) const {
+  Rows rows = given;
+  if (!with_class_weights) rows.class_weights = Vector();
   const Predictor plain = weights_alone(rows.matrix->shape.columns);
   Result result = sum_blocks(rows, plain, {2 * plain.theta.size()}, [&](BlockPass& pass) {
     Result part{{plain.theta, plain.theta},

@@ -27,7 +27,8 @@ struct Census {
   static constexpr const char* kName = "census";
   Index classes = 0;
   bool with_maxima = false;
-  auto fields() { return std::tie(classes, with_maxima); }
+  bool with_class_weights = true;
+  auto fields() { return std::tie(classes, with_maxima, with_class_weights); }
 
   struct Result {
     Moments::Result moments;

@@ -5,7 +5,7 @@
 
 namespace vorofit {
 
-// B'W(B theta - y) to about 32 digits, for the terms B of a basis on a dense X: what iterative
+// B'W(B theta - y) to about 32 digits, for the terms B of a basis: what iterative
 // refinement needs to get past rounding.
 struct PreciseGradient {
   static constexpr const char* kName = "precise gradient";

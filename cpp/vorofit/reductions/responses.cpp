@@ -3,15 +3,18 @@
 namespace vorofit {
 
 Responses::Responses(const Rows& rows, Labels labels, Index lines, Index most_rows)
-    : rows_(rows), labels_(std::move(labels)), panel_(1 + lines, most_rows) {
-  for (Index line = 1; line <= lines && rows.targets.empty(); ++line)
+    : rows_(rows),
+      labels_(std::move(labels)),
+      lines_(lines),
+      panel_(1 + (labels_.target < 0 ? lines : 1), most_rows) {
+  for (Index line = 1; line < panel_.count && rows.targets.empty(); ++line)
     fill(panel_[line], most_rows, 0);
 }
 
 void Responses::load(Selection block, const double* boosts) {
   double* weights = panel_[0];
   if (const Index lines = std::min(panel_.count - 1, rows_.targets.columns); lines > 0) {
-    pack(rows_.targets, block, {0, lines}, panel_.slice(1, lines));
+    pack(rows_.targets, block, {std::max<Index>(labels_.target, 0), lines}, panel_.slice(1, lines));
   }
   if (!rows_.weights.empty()) {
     pack(rows_.weights, block, panel_);
@@ -28,6 +31,8 @@ void Responses::load(Selection block, const double* boosts) {
 }
 
 void Responses::relabel(Index count) {
+  for (Index at = 0; at < count && labels_.target >= 0; at += kLanes)
+    store(panel_[1] + at, (vorofit::load(panel_[1] + at) - labels_.centre) * labels_.scale);
   for (Index at = 0; at < count && labels_.positive >= 0; at += kLanes) {
     const auto is_positive = vorofit::load(panel_[1] + at) == static_cast<double>(labels_.positive);
     store(panel_[1] + at, is_positive ? broadcast(1) : Lanes{});

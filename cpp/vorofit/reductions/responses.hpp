@@ -14,13 +14,14 @@ class Responses {
   void load(Selection block, const double* boosts = nullptr);
 
   const double* weights() const { return panel_[0]; }
-  Lines targets() const { return panel_.slice(1, panel_.count - 1); }
+  Lines targets() const { return {panel_[1], labels_.target < 0 ? panel_.stride : 0, lines_}; }
 
  private:
   void relabel(Index count);
 
   const Rows& rows_;
   const Labels labels_;
+  const Index lines_;
   Panel panel_;
   Index unit_weights_ = 0;  // how many weights are known to be 1 still, with zeros after them
 };

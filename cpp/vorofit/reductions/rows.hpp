@@ -44,12 +44,15 @@ struct Rows {
   }
 };
 
-// How the stored class numbers are read.
+// How the stored class numbers or targets are read.
 struct Labels {
   Index positive = -1;  // if not negative: 1 for this class and 0 for the rest
   Indices absent = {};  // classes of no weight, in decreasing order; the others close ranks
+  // If not negative: every line has this one of the targets, as (y - centre) * scale.
+  Index target = -1;
+  double centre = 0, scale = 1;
 
-  auto fields() { return std::tie(positive, absent); }
+  auto fields() { return std::tie(positive, absent, target, centre, scale); }
 };
 
 struct Predictor {

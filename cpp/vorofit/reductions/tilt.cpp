@@ -43,7 +43,7 @@ Tilt::Result Tilt::over(const Rows& rows) const {
     double unused_trace = 0;
     pass.for_each([&](Selection) {
       const LossLines& loss = pass.lines;
-      pass.apply_loss();
+      if (anchor.loss != Loss::squared) pass.apply_loss();
       if (moves_columns) {
         pass.multiply(of_step, scores);
       } else {
@@ -52,10 +52,17 @@ Tilt::Result Tilt::over(const Rows& rows) const {
       }
       lines > 1 ? apply_curvature(loss, scores, moved)
                 : multiply_lines(scores[0], loss.curvatures[0], loss.length, moved[0]);
-      if (lines == 1 || !is_at_anchor) pass.multiply(of_theta, scores);
+      if (anchor.loss == Loss::logistic || (lines > 1 && !is_at_anchor))
+        pass.multiply(of_theta, scores);
       for (Index at = 0; at < loss.length; at += kLanes) {
         Lanes weight = load(loss.weights + at), curvature{};
         if (pass.boosts) weight /= load(pass.boosts + at);
+        if (anchor.loss == Loss::squared) {
+          const Lanes mass = load(moved[0] + at);
+          tally.divergence += mass == 0 ? Lanes{} : mass * (mass / weight);
+          store(lost[0] + at, Lanes{});
+          continue;
+        }
         if (lines == 1) {
           const Logistic link(load(scores[0] + at));
           Lanes mass = load(moved[0] + at);

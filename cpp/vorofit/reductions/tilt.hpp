@@ -7,7 +7,8 @@ namespace vorofit {
 
 // Builds a dual point Q from a classifier's probabilities P: W (Q - P) = factor * D X step, where D
 // is the curvature at `anchor`, boosts included. A probability that this would change by more than
-// kLargestRatio of itself stays as it is.
+// kLargestRatio of itself stays as it is. For the squared loss P and Q are fitted values, which may
+// be anything, and the divergence is half their weighted squared distance.
 struct Tilt {
   static constexpr const char* kName = "tilt";
   static constexpr double kLargestRatio = 0.25;

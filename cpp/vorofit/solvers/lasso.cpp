@@ -29,6 +29,7 @@ double Lasso::coordinate_step(Index at) {
 }
 
 void Lasso::move(Index at, double change) {
+  if (penalty_.is_positive && penalty_.lasso[rows_[at]] > 0) change = std::max(change, -x_at(at));
   if (change == 0) return;
   step_[at] = change == -x_at(at) ? -start_[at] : step_[at] + change;
   quadratic_.move(at, change);

@@ -88,9 +88,7 @@ Report solve(const Problem& problem, Options options, const std::optional<Descen
   const Options of_reference{
       std::clamp(kReferenceShare * options.tolerance, kLeastTolerance / 2, 1e-8)};
   const Outcome outcome = minimise(problem, descent ? of_reference : options, point, dual);
-  Report report{outcome.stop, outcome.certificate.gap,
-                std::min(std::max<Index>(static_cast<Index>(std::ceil(outcome.iterations)), 1),
-                         options.most_iterations),
+  Report report{outcome.stop, outcome.certificate.gap, outcome.whole_iterations(options),
                 outcome.method};
   if (outcome.stop == Stop::separated) report.gap = kInfinity;
   if (outcome.stop == Stop::rounding) report.cancelling = most_cancelling(problem, point.theta);
@@ -182,7 +180,9 @@ LogisticFitter::LogisticFitter(const Source& source, const LogisticObjective& ob
       !objective.has_intercept || (is_penalised && objective.intercept_scaling > 0) ? Centring::none
       : is_for_descent && !source.shape().is_sparse ? Centring::all
                                                     : Centring::where_needed;
-  SurveyPlan plan{objective.classes, centring, is_penalised};
+  if (objective.standardizes && is_penalised) deviations_ = column_deviations(source);
+  // Standardised, a tiny column matters as much as any.
+  SurveyPlan plan{objective.classes, centring, is_penalised && !objective.standardizes};
   const Index step =
       is_for_descent ? 1 : sample_step(source, objective.is_one_vs_rest ? 1 : objective.lines());
   Columns columns;
@@ -195,7 +195,7 @@ LogisticFitter::LogisticFitter(const Source& source, const LogisticObjective& ob
         source.shape().columns < std::min(thresholds.exact_entries, source.shape().rows);
     columns = Columns::survey(source, plan);
   }
-  if (columns.mean_weight == 0) throw std::invalid_argument("every row has zero weight");
+  if (columns.mean_weight == 0) throw NoWeight();
   if (columns.is_transformed()) source_ = source.transformed(columns.transform);
   // Each pass would convert such a table block by block.
   const Shape& shape = source.shape();
@@ -212,18 +212,13 @@ LogisticFitter::LogisticFitter(const Source& source, const LogisticObjective& ob
 }
 
 Problem LogisticFitter::problem(const LogisticObjective& objective, Index positive_class) const {
-  const Index columns = source_.shape().columns,
-              lines = positive_class >= 0 ? 1 : objective.lines();
-  Vector units = Vector::Ones(columns + 1);
-  if (columns_->is_transformed()) units.head(columns) = columns_->transform.scale;
-  units[columns] = objective.intercept_scaling > 0 ? 1 / objective.intercept_scaling : 0;
-  const Vector ridges = (objective.ridge * units).cwiseProduct(units);
-  Vector lassos = objective.lasso * units;
-  if (objective.lasso > 0)
-    lassos.head(columns) = lassos.head(columns).cwiseMax(std::numeric_limits<double>::min());
-  return {source_,  lines == 1 ? Loss::logistic : Loss::softmax,
-          lines,    {ridges, lassos, objective.has_intercept},
-          columns_, {positive_class}};
+  const Index lines = positive_class >= 0 ? 1 : objective.lines();
+  Vector units = penalty_units(*columns_, deviations_);
+  if (objective.intercept_scaling > 0) units.tail(1).setConstant(1 / objective.intercept_scaling);
+  return {
+      source_,  lines == 1 ? Loss::logistic : Loss::softmax,
+      lines,    Penalty::in_units(units, objective.ridge, objective.lasso, objective.has_intercept),
+      columns_, {positive_class}};
 }
 
 LogisticFit LogisticFitter::fit(const LogisticObjective& objective, const Options& options,

@@ -15,6 +15,7 @@ struct LogisticObjective {
   double ridge = 0, lasso = 0;
   bool has_intercept = true;
   double intercept_scaling = 0;  // above 0: intercept / intercept_scaling is penalised like w
+  bool standardizes = false;     // each w counts times its column's standard deviation
 
   Index lines() const { return classes == 2 ? 1 : classes; }
 };
@@ -50,6 +51,7 @@ class LogisticFitter {
 
  private:
   Table copy_;
+  Vector deviations_;  // empty unless it standardizes
   Source source_;
   std::shared_ptr<const Columns> columns_;
   std::shared_ptr<DualState> dual_;

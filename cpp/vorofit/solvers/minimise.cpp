@@ -5,6 +5,7 @@
 
 #include "vorofit/certificate/separation.hpp"
 #include "vorofit/reductions/precise_columns.hpp"
+#include "vorofit/solvers/conjugate_steps.hpp"
 #include "vorofit/solvers/dual/ascent.hpp"
 #include "vorofit/solvers/dual/choice.hpp"
 #include "vorofit/solvers/newton.hpp"
@@ -160,7 +161,9 @@ Outcome minimise(Problem problem, const Options& options, Point& point,
     if (outcome.stop != Stop::rounding) return outcome;
     dual.reset();
   }
-  if (is_smooth) {
+  if (is_smooth && problem.loss == Loss::squared) {
+    attempt(ConjugateSteps(problem, point, options.most_iterations), Effort::quick);
+  } else if (is_smooth) {
     outcome.iterations += start_in_row_span(problem, first_goal(problem, options),
                                             static_cast<double>(options.most_iterations), point);
     attempt(QuasiNewton(problem, point), Effort::quick);

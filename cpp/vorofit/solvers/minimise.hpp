@@ -25,10 +25,16 @@ struct Outcome {
   Certificate certificate = {};
   double iterations = 0;
   const char* method = "";
+
+  Index whole_iterations(const Options& options) const {
+    return std::min(std::max<Index>(static_cast<Index>(std::ceil(iterations)), 1),
+                    options.most_iterations);
+  }
 };
 
-// Moves the point to the minimum of a logistic or softmax problem. It may come and go without a
-// gradient. `dual` is what dual ascent kept from a fit of the same rows, if anything.
+// Moves the point to the minimum of a classification, or of one target under a penalty. It may come
+// and go without a gradient. `dual` is what dual ascent kept from a fit of the same rows, if
+// anything.
 Outcome minimise(Problem problem, const Options& options, Point& point,
                  std::shared_ptr<DualState>& dual);
 

@@ -22,7 +22,7 @@ class Newton final : public Solver {
   Table truncated_step(const Indices& exact_entries, double forcing) const;
 
   std::optional<FactoredHessian> exact_;
-  Softening softening_;
+  Softening softening_{problem_.loss};
 
   double slope_ = 0, distance_ = 1;
 };

@@ -42,7 +42,7 @@ Indices ProximalNewton::choose_entries() const {
       const Index entry = j + k * problem_.width();
       if (point_.theta(entry) != 0 || penalty.lasso[j] == 0) {
         entries.push_back(entry);
-      } else if (const double excess = std::abs(point_.gradient(entry)) - penalty.lasso[j];
+      } else if (const double excess = penalty.pull(j, point_.gradient(entry)) - penalty.lasso[j];
                  excess > 0) {
         // Minus the decrease that the entry promises on its own.
         candidates.emplace_back(-excess * excess / (problem_.columns->mean_squares[j] + 1e-300),

@@ -37,7 +37,7 @@ class ProximalNewton final : public Solver {
   void update_matrix(const Point& next);
 
   const bool is_thorough_;
-  Softening softening_;
+  Softening softening_{problem_.loss};
   std::optional<Hessian> hessian_;
   Table matrix_;  // all of hessian_'s, with the BFGS updates of the steps since
   std::unique_ptr<SparseMatrix> by_column_;

@@ -75,8 +75,10 @@ class Solver {
 // The softening of the next Hessian, raised and lowered as in Levenberg and Marquardt's method.
 class Softening {
  public:
+  explicit Softening(Loss loss) : most_(loss != Loss::squared) {}
+
   double value() const { return value_; }
-  bool can_rise() const { return value_ < 1; }
+  bool can_rise() const { return value_ < most_; }
 
   // The barrier's natural size is the gap for each row. A step that failed has the length 0.
   void learn(const Problem& problem, const Point& point, double length, double gain) {
@@ -85,7 +87,7 @@ class Softening {
     if (length < kShortStep) {
       value_ = std::min(std::max(value_ * (length > 0 ? kSofteningFactor : kFailedSofteningFactor),
                                  kFirstSoftening * point.loss / weight),
-                        1.0);
+                        most_);
     } else if (length >= 1) {
       value_ = gain > kLeastSoftenedGain * point.value
                    ? std::min(value_ / kSofteningFactor, gain / weight)
@@ -94,6 +96,7 @@ class Softening {
   }
 
  private:
+  const double most_;
   double value_ = 0;
 };
 

@@ -1,4 +1,4 @@
-// The tuning constants of the logistic solvers. They affect time alone: the certificate decides.
+// The tuning constants of the iterative solvers. They affect time alone: the certificate decides.
 #pragma once
 
 #include "vorofit/types.hpp"
@@ -92,7 +92,7 @@ constexpr double kCyclesPerCoefficient = 32;  // of a quasi-Newton step, beside 
 constexpr double kVisitCycles = 330, kDenseProductCycles = 1.5, kSparseProductCycles = 8;
 constexpr double kLeastSharedProducts = 750;  // of an entry and 16 classes, in a visit
 constexpr double kMostStiffness = 1e9;
-constexpr double kDualBytesPerEntry = 32, kDualBytes = 1e9;  // that its probabilities may take
+constexpr double kDualBytesPerEntry = 32;  // that its probabilities may take
 // It gives way to the quasi-Newton solver at float32's limit, or if it is the slower after all.
 constexpr double kLeastDualGap = 1e-12, kNearDualGap = 1e-4;
 constexpr double kUsefulDualGap = 1e-2;          // further out, its point is a poor start
@@ -186,6 +186,15 @@ constexpr Index kLeastSweeps = 3;
 constexpr Index kMostRememberedFactors = 16;
 constexpr Index kProductsOutside = 8;  // of conjugate gradients, once a sign has changed
 constexpr Index kProjectedCut = 4;     // of the entries stopped at 0, from one trial to the next
+
+// A lasso's path on many columns is checked after so many steps.
+constexpr Index kScreenedSteps = 12;
+
+// Least squares by conjugate gradients.
+constexpr double kMostUnderDiagonal = 16;  // of the curvature that the model gives a column
+constexpr double kRoundingMargin = 4, kLeastRoundGain = 16;
+constexpr Index kPatientProducts =
+    200;  // without a new least residual, beyond as many as led to it
 
 }  // namespace tuning
 

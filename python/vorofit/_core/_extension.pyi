@@ -1,6 +1,6 @@
 """The interface of the extension modules _vorofit_baseline, _vorofit_avx2 and _vorofit_avx512."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from .._data.compressed import Compressed
 from .._data.data import Data, LocalData
@@ -20,6 +20,7 @@ version: str
 MOST_CLASSES: int
 
 class NotFinite(ValueError): ...
+class NoWeight(ValueError): ...
 
 class DescentReport:
     costs: Array
@@ -68,7 +69,39 @@ class LeastSquaresSolution:
     gap: float
     has_converged: bool
     descent: DescentReport | None
+    method: str
+    iterations: list[int]
+    excesses: Array
+
+class Digest: ...
+
+class LeastSquaresFitter:
     passes: float
+    def __init__(self, data: Data, /) -> None: ...
+    def fit(
+        self,
+        objective: LeastSquaresObjective,
+        options: LeastSquaresOptions,
+        digest: Digest | None,
+        /,
+    ) -> LeastSquaresSolution: ...
+    def leave_one_out(
+        self,
+        digest: Digest | None,
+        objective: LeastSquaresObjective,
+        degrees: list[int],
+        ridges: Array,
+        with_residuals: bool,
+        /,
+    ) -> tuple[Array, Array]: ...
+
+class Trial:
+    errors: Array  # (candidates, targets)
+    weight: float
+    spreads: Array
+    has_converged: bool
+    passes: float
+    def theta(self, candidate: int, /) -> Array: ...
 
 class Thresholds:
     small_pass_cycles: float
@@ -78,9 +111,14 @@ class Thresholds:
     exact_entries: int
     hessian_price: float
     dual_price: float
+    dual_bytes: float
     orthant_classes: int
     column_copy_bytes: float
     wide_columns: int
+    direct_columns: int
+    direct_price: float
+    digest_price: float
+    screened_columns: int
 
 def task_counts(rows: int, columns: int, classes: int, /) -> tuple[int, int]: ...
 def set_thresholds(thresholds: Thresholds, /) -> None: ...
@@ -102,9 +140,19 @@ def gradient(rows: Data, theta: Array, loss: int, /) -> Array: ...
 def gradient_descent(
     rows: Data, theta: Array, loss: int, descent: Descent, /
 ) -> tuple[Array, DescentReport]: ...
-def fit_least_squares(
-    rows: Data, objective: LeastSquaresObjective, options: LeastSquaresOptions, /
-) -> LeastSquaresSolution: ...
+def digest_pays(rows: Data, objective: LeastSquaresObjective, folds: int, fits: int, /) -> bool: ...
+def plan_digests(rows: Data, objective: LeastSquaresObjective, /) -> tuple[Array, Array]: ...
+def digests_of(basis: Array, roots: list[Array], unions: list[list[int]], /) -> list[Digest]: ...
+def try_folds(
+    folds: Sequence[tuple[Data | Digest, Data | Digest]],
+    objective: LeastSquaresObjective,
+    candidates: Array,
+    options: LeastSquaresOptions,
+    with_coefficients: bool,
+    /,
+) -> list[Trial]: ...
+def largest_lasso(rows: Data | Digest, objective: LeastSquaresObjective, /) -> float: ...
+def target_size(rows: Data | Digest, /) -> tuple[float, float]: ...
 def model(X: object, theta: object, /) -> Array | None: ...
 def numbers(
     X: _Matrix,

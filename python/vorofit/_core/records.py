@@ -19,6 +19,7 @@ class LogisticObjective(NamedTuple):
     lasso: float
     has_intercept: bool
     intercept_scaling: float  # 0: the intercept is not penalised
+    standardizes: bool = False  # w counts times its column's standard deviation
 
 
 class LogisticOptions(NamedTuple):
@@ -31,11 +32,17 @@ class LogisticOptions(NamedTuple):
 
 
 class LeastSquaresObjective(NamedTuple):
+    """The weighted squares / 2 + ridge |w|^2 / 2 + lasso |w|_1."""
+
     targets: int
     degree: int
     has_intercept: bool
     ridge: float
     linear: list[int]  # the columns that get no powers or products
+    lasso: float = 0.0
+    is_positive: bool = False
+    is_per_weight: bool = False  # both penalties count times the total weight
+    standardizes: bool = False  # w counts times its term's standard deviation
 
 
 class Basis(NamedTuple):
@@ -51,4 +58,7 @@ class Basis(NamedTuple):
 class LeastSquaresOptions(NamedTuple):
     with_errors: bool = False
     descent: Descent | None = None
-    tolerance: float = 0.0  # of the descent
+    tolerance: float = 0.0  # of the descent, or of an iterative solver
+    polishes: bool = True
+    most_iterations: int = 100
+    start: Any = None  # (columns + 1, targets)

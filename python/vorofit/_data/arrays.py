@@ -1,13 +1,11 @@
 """The one place where the user's data becomes what the core reads."""
 
-import math
 from typing import Any
 
 import numpy as np
 
 from .compressed import Compressed, as_compressed
 from .frames import Frame, framed
-from .limits import require_within_limit
 from .values import (
     READ_IN_PLACE,
     Array,
@@ -64,13 +62,6 @@ def as_design(X: Any, name: str = "X") -> Array | Compressed:
         return as_compressed(X, name)
     X = framed(X)
     return X.compressed(name) if type(X) is Frame and X.sparse_columns() else as_table(X, name)
-
-
-def densified(X: Array | Compressed, name: str = "X") -> Array:
-    if not isinstance(X, Compressed):
-        return X
-    require_within_limit("entries of a sparse X made dense", math.prod(X.shape), name)
-    return X.to_scipy().toarray()
 
 
 def as_column(values: Any, name: str) -> Array:

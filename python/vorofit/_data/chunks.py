@@ -1,10 +1,12 @@
 """Dask arrays as a source of sums. The core runs on each chunk where it lies."""
 
+import copy
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial, reduce
-from itertools import compress, pairwise, repeat
-from typing import Any
+from itertools import batched, chain, compress, islice, pairwise, repeat
+from operator import attrgetter
+from typing import Any, NamedTuple
 from uuid import uuid4
 
 import numpy as np
@@ -92,12 +94,44 @@ def _joined(chunks: list[Any], rows: list[slice]) -> Any:
     return (np.ma if any(map(np.ma.isMaskedArray, parts)) else np).concatenate(parts)
 
 
-def _on_chunk(convert: Any, function: Any, first_row: int, rows: Any, X: Any, *beside: Any) -> Any:
-    y, weights = map(_joined, beside, rows)
+class _Chunk(NamedTuple):
+    """Rows of X, with the keys of the chunks of y and of the weights that overlap them."""
+
+    first_row: int
+    size: int  # of the rows that are chosen
+    key: Any
+    overlaps: tuple[tuple[list[Any], list[slice]], ...]
+    # None for all, or as in `LocalData.subset`. Rows that come once travel as a bit each, in bytes.
+    chosen: slice | bytes | Array | None = None
+
+    def subset(self, rows: slice | Array) -> _Chunk:
+        if isinstance(rows, slice):
+            start, stop = (
+                min(max(end - self.first_row, 0), self.size) for end in (rows.start, rows.stop)
+            )
+            return self._replace(size=stop - start, chosen=slice(start, stop))
+        start, stop = rows.searchsorted([self.first_row, self.first_row + self.size])
+        own, is_chosen = rows[start:stop] - self.first_row, np.zeros(self.size, bool)
+        is_chosen[own] = True
+        has_repeats = np.count_nonzero(is_chosen) < len(own)
+        return self._replace(
+            size=len(own), chosen=own if has_repeats else np.packbits(is_chosen).tobytes()
+        )
+
+
+def _on_chunk(convert: Any, function: Any, chunk: _Chunk, X: Any, *beside: Any) -> Any:
+    y, weights = map(_joined, beside, (rows for _, rows in chunk.overlaps), strict=True)
     require_aligned(X[0], y, "y")
     require_aligned(X[0], weights, "sample_weight")
-    with _working_on_chunk(first_row, 0):
-        return function(convert(_readable(X[0]), y, weights))
+    with _working_on_chunk(chunk.first_row, 0):
+        rows, chosen = convert(_readable(X[0]), y, weights), chunk.chosen
+        if isinstance(chosen, bytes):
+            chosen = np.flatnonzero(np.unpackbits(np.frombuffer(chosen, np.uint8)))
+        return function(rows if chosen is None else rows.subset(chosen))
+
+
+def _with_targets(convert: Any, columns: Array, *chunk: Any) -> Any:
+    return convert(*chunk).with_targets(columns)
 
 
 def _sum_chunk(rows: Any, name: str, message: Array) -> Array:
@@ -109,14 +143,22 @@ def _merge_sums(name: str, sums: list[Array]) -> Array:
 
 
 class Chunks:
-    """Rows of X with their y and weights. convert(X, y, weights) readies a chunk.
+    """Rows of X with their y and weights. convert(X, y, weights) readies a chunk, which
+    then has so many `columns`, if that changes their number.
 
     Rounds are plain task graphs: building them with dask.delayed takes longer than running them.
     """
 
     is_local = False
 
-    def __init__(self, X: Any, y: Any, sample_weight: Any, convert: Callable[..., Any]) -> None:
+    def __init__(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        convert: Callable[..., Any],
+        columns: int | None = None,
+    ) -> None:
         given = {"X": X, "y": y, "sample_weight": sample_weight}
         lazy = {name: values for name, values in given.items() if is_distributed(values)}
         given |= zip(lazy, as_row_chunks(*lazy.values()), strict=True)
@@ -133,28 +175,30 @@ class Chunks:
         overlaps = [
             _overlaps(beside[name], edges) if name in beside else repeat(([], [])) for name in given
         ]
-        # (first row, the key in X, then keys and rows in y, and in the weights)
-        self._chunks = list(
-            zip(
-                edges[:-1].tolist(),
-                compress(keys[0], X.chunks[0]),
-                overlaps[0],
-                overlaps[1],
-                strict=False,
+        self._chunks = [
+            _Chunk(start, stop - start, key, (of_y, of_weights))
+            for (start, stop), key, of_y, of_weights in zip(
+                pairwise(edges.tolist()), compress(keys[0], X.chunks[0]), *overlaps, strict=False
             )
-        )
-        self._largest = self._chunks[np.diff(edges).argmax()]
+        ]
         self.convert = convert
-        self.shape: tuple[int, ...] = X.shape
+        self.shape: tuple[int, ...] = X.shape[0], columns or X.shape[1]
         self.target_shape: tuple[int, ...] = beside["y"].shape[1:] if "y" in beside else ()
         self.entries_per_row: float = X.shape[1]
         self.is_sparse = False
-        self.rounds = 0
+        self._rounds = [0]  # shared with its subsets
         self._riders: list[Callable[..., Any]] = []
         self._rider_results: list[Any] = []
 
-    def _round(self, function: Callable[..., Any], add: Any = None) -> list[Any]:
-        self.rounds += 1
+    @property
+    def rounds(self) -> int:
+        return self._rounds[0]
+
+    def _round(
+        self, function: Callable[..., Any], groups: list[list[_Chunk]], add: Any = None
+    ) -> list[list[Any]]:
+        """For each group, function(chunk) for its chunks, or a few sums of those."""
+        self._rounds[0] += 1
         name = f"vorofit-{uuid4().hex}"
         tasks: dict[Any, Any] = {}
 
@@ -163,23 +207,42 @@ class Chunks:
             tasks[key] = Task(key, work, *(List(*map(TaskRef, group)) for group in keys))
             return key
 
-        def on_chunk(work: Any, chunk: Any) -> Any:
-            first_row, key, (y_keys, y_rows), (weight_keys, weight_rows) = chunk
-            task = partial(_on_chunk, self.convert, work, first_row, (y_rows, weight_rows))
-            return add_task(task, [key], y_keys, weight_keys)
+        def on_chunk(work: Any, chunk: _Chunk) -> Any:
+            task = partial(_on_chunk, self.convert, work, chunk)
+            return add_task(task, [chunk.key], *(keys for keys, _ in chunk.overlaps))
 
-        riders = [on_chunk(rider, self._largest) for rider in self._riders]
-        results = [on_chunk(function, chunk) for chunk in self._chunks]
-        while add and len(results) > _SUMS_ADDED_AT_ONCE:
-            starts = range(0, len(results), _SUMS_ADDED_AT_ONCE)
-            results = [add_task(add, results[at : at + _SUMS_ADDED_AT_ONCE]) for at in starts]
-        found = list(self._run(self._graph | tasks, riders + results))
-        self._riders = []
-        self._rider_results += found[: len(riders)]
-        return found[len(riders) :]
+        wanted = [
+            [on_chunk(rider, max(self._chunks, key=attrgetter("size"))) for rider in self._riders]
+        ]
+        for chunks in groups:
+            results = [on_chunk(function, chunk) for chunk in chunks]
+            while add and len(results) > _SUMS_ADDED_AT_ONCE:
+                results = [
+                    add_task(add, list(some))
+                    for some in batched(results, _SUMS_ADDED_AT_ONCE, strict=False)
+                ]
+            wanted.append(results)
+        found = iter(self._run(self._graph | tasks, list(chain(*wanted))))
+        of_riders, *of_groups = (list(islice(found, len(keys))) for keys in wanted)
+        self._riders, self._rider_results = [], self._rider_results + of_riders
+        return of_groups
 
     def map(self, function: Callable[..., Any]) -> list[Any]:
-        return self._round(function)
+        return self._round(function, [self._chunks])[0]
+
+    def subset(self, rows: slice | Array) -> Chunks:
+        part = copy.copy(self)
+        part._chunks = [own for chunk in self._chunks if (own := chunk.subset(rows)).size]
+        part.shape = sum(chunk.size for chunk in part._chunks), self.shape[1]
+        return part
+
+    def with_targets(self, columns: Array) -> Chunks:
+        part = copy.copy(self)
+        part.convert, part.target_shape = (
+            partial(_with_targets, self.convert, columns),
+            columns.shape,
+        )
+        return part
 
     def on_largest(self, function: Callable[..., Any], other_work: Callable[[], object]) -> Any:
         """function(the largest chunk), within the first round that `other_work` takes."""
@@ -187,10 +250,18 @@ class Chunks:
         other_work()
         return self._rider_results.pop()
 
+    def _sums(self, name: str, message: Array, groups: list[list[_Chunk]]) -> list[Array]:
+        add = partial(_merge_sums, name)
+        return list(
+            map(add, self._round(partial(_sum_chunk, name=name, message=message), groups, add))
+        )
+
     def sum(self, name: str, message: Array) -> Array:
         """A reduction of the core. The order of the additions depends on the chunks alone."""
-        add = partial(_merge_sums, name)
-        return add(self._round(partial(_sum_chunk, name=name, message=message), add))
+        return self._sums(name, message, [self._chunks])[0]
+
+    def sum_parts(self, name: str, message: Array, parts: list[slice | Array]) -> list[Array]:
+        return self._sums(name, message, [self.subset(rows)._chunks for rows in parts])
 
 
 def _map_chunk(function: Any, empty: Array, first_row: float, number: int, chunk: Any) -> Any:

@@ -23,8 +23,9 @@ class Compressed(NamedTuple):
         offsets = self.offsets.astype(np.int32) if self.offsets[-1] < 2**31 else self.offsets
         return csr_array((self.values, self.indices, offsets), shape=self.shape)
 
-    def take(self, rows: Array) -> Compressed:
-        return _parts(self.to_scipy()[rows], (len(rows), self.shape[1]), "X")
+    def take(self, rows: Array | slice) -> Compressed:
+        taken = self.to_scipy()[rows]
+        return _parts(taken, taken.shape, "X")
 
 
 def _check_structure(X: Any, name: str) -> None:

@@ -6,11 +6,13 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from .._core import core
 from .arrays import as_weights, require_finite
 from .compressed import Compressed
 from .values import Array, BadValue, is_distributed
 
 type Converter = Callable[[Any, str], Any]
+type Rows = slice | Array  # increasing; a slice has both its ends
 
 
 class Data(Protocol):
@@ -22,6 +24,15 @@ class Data(Protocol):
 
     def map[Result](self, function: Callable[[LocalData], Result]) -> list[Result]:
         """function(chunk) for each chunk, where it lies."""
+
+    def subset(self, rows: Rows) -> Data:
+        """These rows of whole data."""
+
+    def with_targets(self, columns: Array) -> Data:
+        """Only these columns of y."""
+
+    def sum_parts(self, name: str, message: Array, parts: list[Rows]) -> list[Array]:
+        """A reduction of the core for each of these subsets, all in one round."""
 
 
 class LocalData:
@@ -59,12 +70,20 @@ class LocalData:
     def map[Result](self, function: Callable[[LocalData], Result]) -> list[Result]:
         return [function(self)]
 
-    def subset(self, rows: Array) -> LocalData:
-        """These rows of whole data. A dense X is not copied."""
+    def subset(self, rows: Rows) -> LocalData:
+        """A dense X is not copied."""
         weights = None if self.weights is None else self.weights[rows]
         if isinstance(self.X, Compressed):
             return LocalData(self.X.take(rows), self.y[rows], weights, self.class_weights)
+        if isinstance(rows, slice):
+            return LocalData(self.X[rows], self.y[rows], weights, self.class_weights)
         return LocalData(self.X, self.y[rows], weights, self.class_weights, rows)
+
+    def with_targets(self, columns: Array) -> LocalData:
+        return LocalData(self.X, self.y[:, columns], self.weights)
+
+    def sum_parts(self, name: str, message: Array, parts: list[Rows]) -> list[Array]:
+        return [core.sum_chunk(self.subset(rows), name, message) for rows in parts]
 
 
 def _local_data(as_X: Converter, as_y: Converter, X: Any, y: Any, sample_weight: Any) -> LocalData:
@@ -85,9 +104,7 @@ def as_data(
     if is_distributed(X):
         from .chunks import Chunks
 
-        chunks = Chunks(X, y, sample_weight, partial(_local_data, as_X, as_y))
-        chunks.shape = chunks.shape[0], columns or chunks.shape[1]
-        return chunks
+        return Chunks(X, y, sample_weight, partial(_local_data, as_X, as_y), columns)
     return _local_data(as_X, as_y, X, y, sample_weight)
 
 

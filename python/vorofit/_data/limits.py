@@ -9,12 +9,13 @@ LIMITS = {
     "entries of a linear system": 250_000_000,
     "descent steps": 100_000_000,
     "polynomial terms": 10_000,
-    "columns of distributed or categorical least squares": 10_000,
+    "columns of a direct solve": 10_000,
     "coefficients to summarise": 10_000,
     "classes": core.MOST_CLASSES,
     "coefficients": 25_000_000,
     "coefficients along the paths of all folds": 250_000_000,
-    "entries of a sparse X made dense": 250_000_000,
+    "values of a grid": 1_000_000,
+    "leave-one-out predictions": 250_000_000,
 }
 
 

@@ -63,7 +63,7 @@ class Summary:
         cells = self._cells()
         name_width, *widths = (max(map(len, column)) for column in zip(*cells, strict=True))
         header, *lines = (
-            "  ".join([name.ljust(name_width), *map(str.rjust, row, widths)])
+            "  ".join([name.ljust(name_width), *map(str.rjust, row, widths, strict=True)])
             for name, *row in cells
         )
         rule = "-" * len(header)

@@ -12,7 +12,15 @@ from .._data.frames import framed
 from .._data.values import Array, is_distributed
 from .._storage import Storable
 
-_OPTIONAL = ("feature_names_in_", "cost_history_", "learning_rate_", "gap_", "_basis", "_coding")
+_OPTIONAL = (
+    "feature_names_in_",
+    "cost_history_",
+    "learning_rate_",
+    "gap_",
+    "cv_results_",
+    "_basis",
+    "_coding",
+)
 
 
 def column_attributes(X: Any, columns: int, coding: Coding | None) -> dict[str, Any]:

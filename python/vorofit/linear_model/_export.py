@@ -5,9 +5,9 @@ from typing import Any
 
 import narwhals as nw
 import numpy as np
+from sklearn import linear_model
 from sklearn.base import clone
 from sklearn.compose import ColumnTransformer
-from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import LabelBinarizer, OneHotEncoder, PolynomialFeatures, StandardScaler
@@ -21,15 +21,14 @@ def _with(estimator: Any, **attributes: Any) -> Any:
     return estimator
 
 
-def regressor(coef: Array, intercept: Any, fit_intercept: bool, ridge: float) -> Any:
-    model = Ridge(ridge) if ridge else LinearRegression()
-    model.set_params(fit_intercept=fit_intercept)
+def regressor(coef: Array, intercept: Any, name: str, parameters: dict[str, Any]) -> Any:
+    model = getattr(linear_model, name)(**parameters)
     return _with(model, coef_=coef, intercept_=intercept, n_features_in_=coef.shape[-1])
 
 
 def _logistic(C: float, l1_ratio: float, fit_intercept: bool) -> Any:
     """With the penalty spelt as the installed release spells it."""
-    model = LogisticRegression(fit_intercept=fit_intercept)
+    model = linear_model.LogisticRegression(fit_intercept=fit_intercept)
     defaults = model.get_params()
     model.set_params(**{"alpha": 1 / C} if "alpha" in defaults else {"C": C})
     if l1_ratio:

@@ -1,53 +1,41 @@
 """What LinearRegression and PolynomialRegression share."""
 
-import copy
 import math
-import warnings
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-from sklearn.base import MultiOutputMixin, RegressorMixin
-from sklearn.exceptions import ConvergenceWarning
 
 from .._core import core
-from .._core.records import Descent, LeastSquaresObjective, LeastSquaresOptions
-from .._data.arrays import as_numbers, densified
-from .._data.categories import Coding, design_reader, find_coding
-from .._data.compressed import Compressed
-from .._data.data import Data, LocalData, as_data, explain_not_finite
-from .._data.frames import framed
-from .._data.limits import LIMITS, require_within_limit
-from .._data.values import Array
+from .._core.records import Descent, LeastSquaresOptions
+from .._data.data import Data
+from .._data.limits import require_within_limit
 from ..descent import report_divergence
-from ..prediction import as_intercepts, scores
-from ._estimator import Estimator, column_attributes
-from ._parameters import BOOLEAN, DESCENT_RULES, NOT_NEGATIVE, Rules, one_of
-from ._scores import r_squared
+from ..prediction import as_intercepts
+from ._parameters import DESCENT_RULES, NOT_NEGATIVE, Rules, one_of
+from ._regressor import (
+    REGRESSOR_RULES,
+    Regressor,
+    explaining_not_finite,
+    iteration_options,
+    require_direct,
+    warn_if_unfinished,
+)
 
 if TYPE_CHECKING:
     from ..inference import Summary
 
 RULES = {
-    "fit_intercept": BOOLEAN,
+    **REGRESSOR_RULES,
     "ridge": NOT_NEGATIVE,
     "solver": one_of("auto", "direct", "gd"),
     **DESCENT_RULES,
 }
-_DIRECT = LeastSquaresOptions()
 
 
-def _as_targets(y: Any, name: str) -> Array:
-    targets = as_numbers(y, name)
-    if targets.ndim not in (1, 2) or 0 in targets.shape[1:]:
-        raise ValueError(f"{name} must have shape (m,) or (m, targets), got {targets.shape}")
-    return targets
-
-
-class LeastSquares(MultiOutputMixin, RegressorMixin, Estimator):
-    coef_: Array
-    intercept_: Any
+class LeastSquares(Regressor):
     _fit_facts: dict[str, bool]
     _rules: Rules
+    positive = False
 
     def __init__(
         self,
@@ -57,6 +45,7 @@ class LeastSquares(MultiOutputMixin, RegressorMixin, Estimator):
         learning_rate: float | None,
         max_iter: int,
         tol: float,
+        standardize: bool,
     ) -> None:
         self.fit_intercept = fit_intercept
         self.ridge = ridge
@@ -64,79 +53,44 @@ class LeastSquares(MultiOutputMixin, RegressorMixin, Estimator):
         self.learning_rate = learning_rate
         self.max_iter = max_iter
         self.tol = tol
+        self.standardize = standardize
 
     def _degree(self) -> int:
         return 1
 
-    def _rows(self, X: Any, y: Any, sample_weight: Any, coding: Coding | None) -> Data:
-        as_X = design_reader(coding, sample_weight is not None)
-        rows = as_data(
-            X, y, sample_weight, as_X, _as_targets, int(coding.places()[-1]) if coding else None
-        )
-        (count, columns), degree = rows.shape, self._degree()
-        if degree > 1:
-            variables = coding.columns - len(coding.levels) if coding else columns
-            # Either number alone is a lower bound, and a cheap one.
-            require_within_limit("polynomial terms", max(degree, columns), "degree")
-            terms = math.comb(variables + degree, degree) - 1 + columns - variables
-            require_within_limit("polynomial terms", terms, "degree")
-        most = "columns of distributed or categorical least squares"
-        if coding or not isinstance(rows, LocalData):
-            require_within_limit(most, columns, "X")
-        elif isinstance(rows.X, Compressed) and (degree > 1 or columns > min(count, LIMITS[most])):
-            rows.X = densified(rows.X)  # for the route through X X'
-        return rows
+    def _counterpart(self) -> tuple[str, dict[str, Any]]:
+        if self.ridge:
+            return "Ridge", {"alpha": self.ridge, "positive": self.positive}
+        return "LinearRegression", {"positive": self.positive}
 
-    def _solve(
-        self, rows: Data, coding: Coding | None, options: LeastSquaresOptions
-    ) -> core.LeastSquaresSolution:
-        targets = math.prod(rows.target_shape)
-        linear = coding.dummy_columns() if coding else []
-        objective = LeastSquaresObjective(
-            targets, self._degree(), self.fit_intercept, self.ridge, linear
-        )
-        try:
-            return core.fit_least_squares(rows, objective, options)
-        except core.NotFinite:
-            raise explain_not_finite(rows) from None
+    def _options(self, rows: Data) -> LeastSquaresOptions:
+        options = iteration_options(self.tol, self.max_iter)
+        if self.solver != "gd":
+            return options
+        if self.positive:
+            raise ValueError("solver='gd' does not take positive=True; use solver='auto'")
+        require_within_limit("descent steps", self.max_iter, "max_iter")
+        require_direct(rows, "solver='gd'")
+        return options._replace(descent=Descent(self.learning_rate, self.max_iter))
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Fit to an array, a frame or a Dask array; y has shape (m,) or (m, targets)."""
+        """Fit to an array, a frame, sparse or Dask data; y has shape (m,) or (m, targets)."""
         self._rules.check(self)
-        self._require_target(y)
-        X = framed(X)
-        coding = find_coding(X, sample_weight, self.ridge > 0, self.fit_intercept)
-        rows = self._rows(X, y, sample_weight, coding)
-        options = _DIRECT
-        if self.solver == "gd":
-            require_within_limit("descent steps", self.max_iter, "max_iter")
-            descent = Descent(self.learning_rate, self.max_iter)
-            options = LeastSquaresOptions(descent=descent, tolerance=min(self.tol, 1) ** 2)
-        solution = self._solve(rows, coding, options)
-        coef, intercept, target_shape = solution.coef, solution.intercept, rows.target_shape
-        fitted = {
-            "coef_": coef if target_shape else coef[0],
-            "intercept_": intercept if target_shape and self.fit_intercept else intercept[0],
-            "rank_": solution.rank,
-            "n_iter_": 1,
-            "n_passes_": solution.passes,
+        task = self._task(X, y, sample_weight, self.ridge > 0, self._degree())
+        objective = task.objective._replace(ridge=self.ridge, is_positive=self.positive)
+        fitter = core.LeastSquaresFitter(task.rows)
+        with explaining_not_finite(task.rows):
+            solution = fitter.fit(objective, self._options(task.rows), None)
+        fitted: dict[str, Any] = self._attributes(task, objective, solution) | {
+            "rank_": solution.rank if solution.rank >= 0 else None,
+            "n_iter_": max(solution.iterations, default=1),
+            "n_passes_": fitter.passes,
             "_fit_facts": {
                 "is_weighted": sample_weight is not None,
-                "is_penalised": bool(self.ridge),
+                "is_penalised": bool(self.ridge or self.positive),
             },
         }
-        if (degree := self._degree()) > 1:
-            fitted["_basis"] = {
-                "coef": solution.basis_coef,
-                "intercept": solution.basis_intercept,
-                "shift": solution.basis_shift,
-                "scale": solution.basis_scale,
-                "degree": degree,
-                "has_intercept": self.fit_intercept,
-                "linear": coding.dummy_columns() if coding else [],
-                "stands_for": copy.deepcopy((fitted["coef_"], fitted["intercept_"])),
-            }
-        if options.descent and (run := solution.descent):
+        if run := solution.descent:
             report_divergence(run, "learning_rate")
             costs = run.costs
             fitted |= {
@@ -145,63 +99,35 @@ class LeastSquares(MultiOutputMixin, RegressorMixin, Estimator):
                 "n_iter_": len(costs),
                 "gap_": solution.gap,
             }
-        if not solution.has_converged:
-            message = (
-                f"Descent did not converge in max_iter={self.max_iter} steps; raise it."
-                if fitted["n_iter_"] == self.max_iter and options.descent
-                else "The least-squares coefficients cancel more digits than float64 holds, which "
-                f"leaves a relative gap of {solution.gap:.1e}. Centre the columns, drop nearly "
-                "dependent ones, or raise ridge."
-            )
-            warnings.warn(message, ConvergenceWarning, stacklevel=2)
-        self._adopt(fitted | column_attributes(X, rows.shape[1], coding))
+        warn_if_unfinished(solution, fitted["n_iter_"], self.max_iter)
+        self._adopt(fitted)
         return self
-
-    def predict(self, X: Any) -> Array:
-        """The fitted values, shaped like the y of the fit."""
-        X = self._design(X)
-        coef = as_numbers(self.coef_, "coef_")
-        return scores(X, coef, as_intercepts(self.intercept_, coef), is_flat=coef.ndim == 1)
-
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """R^2; for several targets, its mean."""
-        return r_squared(self, X, y, sample_weight)
-
-    def _exported(self, coef: Array, intercept: Any, numbers: Any = None) -> Any:
-        from ._export import exported, regressor
-
-        return exported(
-            lambda weights: regressor(
-                weights, copy.copy(intercept), self.fit_intercept, self.ridge
-            ),
-            coef,
-            vars(self).get("feature_names_in_"),
-            self._fitted_coding(),
-            numbers,
-        )
-
-    def to_sklearn(self) -> Any:
-        """A fitted estimator or pipeline of scikit-learn's own classes that predicts the same."""
-        self._require_fitted()
-        return self._exported(as_numbers(self.coef_, "coef_"), self.intercept_)
 
     def summary(self, X: Any, y: Any, sample_weight: Any = None) -> "Summary":  # noqa: UP037
         """Standard errors, t tests and intervals, given the data and weights of the fit.
 
-        Weights are inverse variances, as in weighted least squares. A ridge fit, or one of
-        dependent columns, is refused.
+        Weights are inverse variances, as in weighted least squares. A ridge fit, a constrained
+        one, or one of dependent columns, is refused.
         """
         from ..inference import check_summarisable, summarise_least_squares
 
         X = self._check_columns(X)
         check_summarisable(self._fit_facts, sample_weight)
-        rows = self._rows(X, y, sample_weight, coding := self._fitted_coding())
+        if not self.coef_.size:
+            raise ValueError(
+                "degree=0 leaves no term to summarise; its intercept_ is the mean of y"
+            )
+        rows, objective = self._read(X, y, sample_weight, self._fitted_coding(), self._degree())
+        require_within_limit("coefficients to summarise", rows.shape[1], "X")
         target_shape = rows.target_shape
         if target_shape != self.coef_.shape[:-1] and math.prod(target_shape) != len(
             np.atleast_2d(self.coef_)
         ):
             raise ValueError(f"y has {math.prod(target_shape)} targets, unlike the y of the fit")
-        exact = self._solve(rows, coding, LeastSquaresOptions(with_errors=True))
+        with explaining_not_finite(rows):
+            exact = core.LeastSquaresFitter(rows).fit(
+                objective, LeastSquaresOptions(with_errors=True), None
+            )
         own = np.column_stack(
             [np.atleast_2d(self.coef_), as_intercepts(self.intercept_, self.coef_)]
         )
@@ -214,8 +140,3 @@ class LeastSquares(MultiOutputMixin, RegressorMixin, Estimator):
             self.get_feature_names_out().tolist(),
             self.fit_intercept,
         )
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags

@@ -3,14 +3,9 @@
 from sklearn import linear_model
 
 from ._least_squares import RULES, LeastSquares
-from ._parameters import Rule, Rules
+from ._parameters import BOOLEAN, Rules
 
-_RULES = Rules(
-    **RULES,
-    positive=Rule(
-        lambda value: value is not None and not value, "False, as signs cannot be constrained"
-    ),
-)
+_RULES = Rules(**RULES, positive=BOOLEAN)
 
 
 # RANSACRegressor knows the least rows of a fit only for an instance of that class.
@@ -28,25 +23,31 @@ class LinearRegression(LeastSquares):
         What `alpha` is in scikit-learn's Ridge.
     solver : "auto", "direct" or "gd"
         The first two solve directly; "gd" is plain descent on standardised columns.
-    learning_rate, max_iter, tol
-        For "gd": the step (None picks a safe one), the most steps, and the square root of the
-        relative gap at which to stop.
-        positive : False
+    learning_rate : float or None
+        The step of "gd"; None picks a safe one.
+    max_iter, tol
+        For "gd" and the fits that iterate: the most steps, and the square root of the relative gap
+        at which to stop.
+    positive : bool
+        Keep every coefficient at 0 or above.
+    standardize : bool
+        Apply the ridge as if the columns had unit variance. `coef_` stays in their own units.
     copy_X, n_jobs
-
         Accepted as scikit-learn spells them. X is never changed, and all threads are used.
 
     Attributes
     ----------
     coef_, intercept_, n_features_in_, feature_names_in_
         As in scikit-learn, always in float64.
-    rank_ : int
-        Of the scaled columns, centred if there is an intercept. A ridge makes it full.
+    rank_ : int or None
+        Of the scaled columns, centred if there is an intercept. A ridge makes it full. None for
+        a fit that iterates: with `positive`, or on large sparse data.
     n_iter_, n_passes_
-        The steps of "gd" (otherwise 1), and how many times X was read.
-    cost_history_, learning_rate_, gap_
-        For "gd": the objective over 2 * sum(weight) after each step, the step, and an upper bound
-        on the relative gap.
+        The iterations (1 for a direct solve), and how many times X was read.
+    gap_ : float
+        For "gd", `positive` and a ridge that iterates: a proven bound on the relative gap.
+    cost_history_, learning_rate_
+        For "gd": the objective over 2 * sum(weight) after each step, and the step.
     """
 
     __module__ = "vorofit"
@@ -64,8 +65,9 @@ class LinearRegression(LeastSquares):
         copy_X: bool = True,
         n_jobs: int | None = None,
         positive: bool = False,
+        standardize: bool = False,
     ) -> None:
-        super().__init__(fit_intercept, ridge, solver, learning_rate, max_iter, tol)
+        super().__init__(fit_intercept, ridge, solver, learning_rate, max_iter, tol, standardize)
         self.copy_X = copy_X
         self.n_jobs = n_jobs
         self.positive = positive

@@ -51,6 +51,8 @@ class LogisticRegression(LogisticBase):
         Steps for "gd". Otherwise, an iteration is several Newton steps or many cheaper ones.
     learning_rate : float or None
         The step of "gd"; None picks a safe one.
+    standardize : bool
+        Penalise as if the columns had unit variance. `coef_` stays in their own units.
     fit_intercept, intercept_scaling, class_weight, warm_start, verbose
         As in scikit-learn. `verbose` shows a progress bar.
     dual, random_state, n_jobs
@@ -91,6 +93,7 @@ class LogisticRegression(LogisticBase):
         warm_start: bool = False,
         n_jobs: int | None = None,
         learning_rate: float | None = None,
+        standardize: bool = False,
     ) -> None:
         self.penalty = penalty
         self.C = C
@@ -109,6 +112,7 @@ class LogisticRegression(LogisticBase):
         self.warm_start = warm_start
         self.n_jobs = n_jobs
         self.learning_rate = learning_rate
+        self.standardize = standardize
 
     def _C(self) -> float:
         C = given_or(self.C, 1.0)
@@ -119,9 +123,7 @@ class LogisticRegression(LogisticBase):
         return 1 / float(self.alpha) if self.alpha else np.inf
 
     def _penalty(self) -> tuple[float, float]:
-        return np.inf if self.penalty in (None, "none") else self._C(), self._l1_ratio_in_force(
-            self.l1_ratio
-        )
+        return self._C_in_force(self._C()), self._l1_ratio_in_force(self.l1_ratio)
 
     def _start(self, classes: int, columns: int) -> Array | None:
         """The last fit, if it is wanted and has the right shape."""

@@ -4,7 +4,6 @@ import math
 import warnings
 from collections.abc import Callable
 from functools import partial
-from numbers import Integral
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
@@ -21,7 +20,17 @@ from ..descent import report_divergence
 from ._callbacks import CallbackSupportMixin
 from ._classifier import LinearClassifier
 from ._estimator import design_names
-from ._parameters import BOOLEAN, DESCENT_RULES, POSITIVE, Rule, given_or, integer, one_of
+from ._parameters import (
+    BOOLEAN,
+    DEFAULT_TOL,
+    DESCENT_RULES,
+    N_JOBS,
+    POSITIVE,
+    Rule,
+    given_or,
+    integer,
+    one_of,
+)
 
 if TYPE_CHECKING:
     from .._data.chunks import Chunks
@@ -32,6 +41,7 @@ RULES = {
     "penalty": one_of("l1", "l2", "elasticnet", "none", "deprecated").or_none(),
     "dual": BOOLEAN.or_unset(),
     "fit_intercept": BOOLEAN,
+    "standardize": BOOLEAN,
     "intercept_scaling": POSITIVE.or_unset(),
     "class_weight": Rule(
         lambda value: isinstance(value, dict) or (isinstance(value, str) and value == "balanced"),
@@ -51,11 +61,9 @@ RULES = {
     ),
     "multi_class": one_of("auto", "ovr", "multinomial", "deprecated"),
     "verbose": integer(0),
-    "n_jobs": Rule(lambda value: isinstance(value, Integral), "an integer").or_none(),
+    "n_jobs": N_JOBS,
 }
 
-
-_DEFAULT_TOL = 1e-4
 _LEAST_PILOT_CLASS_ROWS = 50
 _PILOT = LogisticOptions(tolerance=1e-6, most_iterations=5)
 
@@ -91,7 +99,7 @@ class LogisticBase(CallbackSupportMixin, LinearClassifier):
     penalty: str | None
     fit_intercept: bool
     intercept_scaling: float | str
-
+    standardize: bool
     class_weight: Any
     tol: float
     max_iter: int
@@ -106,8 +114,11 @@ class LogisticBase(CallbackSupportMixin, LinearClassifier):
             warnings.warn(f"penalty={self.penalty!r} overrides l1_ratio={l1_ratio}", stacklevel=4)
         return in_force
 
+    def _C_in_force(self, C: float) -> float:
+        return math.inf if self.penalty in (None, "none") else float(C)
+
     def _objective(self, classes: int, C: float, l1_ratio: float) -> LogisticObjective:
-        strength = 0.0 if self.penalty in (None, "none") else 1 / float(C)
+        strength = 1 / self._C_in_force(C)
         return LogisticObjective(
             classes,
             self._is_one_vs_rest(),
@@ -115,6 +126,7 @@ class LogisticBase(CallbackSupportMixin, LinearClassifier):
             strength * l1_ratio,
             self.fit_intercept,
             given_or(self.intercept_scaling, 1.0) if self.solver == "liblinear" else 0.0,
+            self.standardize,
         )
 
     def _solve(
@@ -133,7 +145,7 @@ class LogisticBase(CallbackSupportMixin, LinearClassifier):
         options = LogisticOptions(
             min(self.tol, 1) ** 2,
             min(self.max_iter, 2**31 - 1),
-            self.tol <= _DEFAULT_TOL,
+            self.tol <= DEFAULT_TOL,
             observe,
             descent,
         )

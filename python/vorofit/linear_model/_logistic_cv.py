@@ -6,37 +6,32 @@ from numbers import Integral
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from sklearn import get_config
 from sklearn.metrics import get_scorer
 from sklearn.model_selection import check_cv
-from sklearn.utils.metadata_routing import UNUSED, MetadataRouter, MethodMapping, process_routing
-from sklearn.utils.validation import _check_method_params
+from sklearn.utils.metadata_routing import UNUSED
 
 from .._core import core
 from .._data.arrays import as_vector
 from .._data.categories import design_reader, find_coding
 from .._data.classification import labelled_data
-from .._data.compressed import Compressed
-from .._data.data import LocalData
+from .._data.data import Data, explain_not_finite
 from .._data.frames import framed
 from .._data.limits import require_within_limit
-from .._data.values import Array, is_distributed
+from .._data.values import Array, BadValue, is_distributed
 from .._progress import Report, progress_bar
-from ..prediction import RowSubset
 from ._callbacks import FitCallbacks
 from ._estimator import column_attributes
-from ._fold_scores import fold_scorer
+from ._fold_scores import Targets, fold_scores
+from ._folds import require_weight, routed, router, split_rows
 from ._logistic import LogisticRegression
 from ._logistic_base import RULES, LogisticBase, Solution
-from ._parameters import BOOLEAN, Rule, Rules, given_or
+from ._parameters import BOOLEAN, SCORING, Rule, Rules, given_or
 from ._scores import accuracy
 
 _RULES = Rules(
     **RULES,
     refit=BOOLEAN,
-    scoring=Rule(
-        lambda value: isinstance(value, str) or callable(value), "a name or a function"
-    ).or_none(),
+    scoring=SCORING,
     use_legacy_attributes=Rule(
         lambda value: value in (True, False, "warn", "deprecated"), "True or False"
     ),
@@ -74,10 +69,10 @@ class LogisticRegressionCV(LogisticBase):
     """`LogisticRegression` with C and l1_ratio chosen by cross-validation.
 
     The arguments and attributes are those of scikit-learn's class, in both its spellings (`Cs` or
-    `alphas`, `C_` and `alpha_`), with `multi_class` and
-    `learning_rate` as in `LogisticRegression`. A fold reads only its own rows of the one X,
-    and each fit along a path goes on from the one before. One-vs-rest models share one C. `gap_`
-    is that of the refit, and inf with `refit=False`.
+    `alphas`, `C_` and `alpha_`), with `multi_class`, `learning_rate` and `standardize` as in
+    `LogisticRegression`. A fold reads only its own rows of the one X, and each fit along a path
+    goes on from the one before. One-vs-rest models share one C. `gap_` is that of the refit, and
+    inf with `refit=False`.
     """
 
     __module__ = "vorofit"
@@ -106,6 +101,7 @@ class LogisticRegressionCV(LogisticBase):
         random_state: Any = None,
         use_legacy_attributes: bool | str = True,
         learning_rate: float | None = None,
+        standardize: bool = False,
     ) -> None:
         self.Cs = Cs
         self.alphas = alphas
@@ -127,10 +123,11 @@ class LogisticRegressionCV(LogisticBase):
         self.random_state = random_state
         self.use_legacy_attributes = use_legacy_attributes
         self.learning_rate = learning_rate
+        self.standardize = standardize
 
     def _penalty(self) -> tuple[float, float]:
         C, l1_ratio = (np.ravel(vars(self)[name])[0] for name in ("C_", "l1_ratio_"))
-        return np.inf if self.penalty in (None, "none") else C, self._l1_ratio_in_force(l1_ratio)
+        return self._C_in_force(C), self._l1_ratio_in_force(l1_ratio)
 
     def _scoring(self) -> Any:
         return "accuracy" if self.scoring in (None, "warn") else self.scoring
@@ -145,7 +142,7 @@ class LogisticRegressionCV(LogisticBase):
                 )
             name, given = "alphas", self.alphas
         if isinstance(given, Integral):
-            require_within_limit("coefficients", int(given), name)
+            require_within_limit("values of a grid", int(given), name)
             Cs = np.logspace(-4, 4, max(int(given), 0))
         else:
             Cs = (
@@ -164,73 +161,56 @@ class LogisticRegressionCV(LogisticBase):
             raise ValueError(f"l1_ratios must be numbers from 0 to 1, got {self.l1_ratios!r}")
         return Cs, ratios.tolist()
 
-    def _route(self, method: str, sample_weight: Any, params: dict[str, Any]) -> tuple[Any, Any]:
-        """The arguments for the splitter, and those for the scorer."""
-        weights = {} if sample_weight is None else {"sample_weight": sample_weight}
-        if get_config()["enable_metadata_routing"]:
-            routed = process_routing(self, method, **weights, **params)
-            return routed.get("splitter", {}).get("split", {}), routed["scorer"]["score"]
-        if params:
-            raise ValueError(
-                f"Passing {sorted(params)} to {type(self).__name__}.{method} is only supported if "
-                "enable_metadata_routing=True"
-            )
-        return {}, weights
+    def _fold_model(self, theta: Array, C: float, classes: Array) -> LogisticRegression:
+        model = LogisticRegression(C=C, solver=self.solver, multi_class=self.multi_class)
+        model.classes_, model.n_features_in_ = classes, len(theta) - 1
+        model.coef_, model.intercept_ = theta[:-1].T, theta[-1]
+        return model
 
     def _fit_paths(
         self,
-        X: Any,
-        rows: LocalData,
+        rows: Data,
+        targets: Targets,
         classes: Array,
-        folds: list[Any],
+        folds: list[tuple[Array, Array]],
         Cs: Array,
         ratios: list[float],
         for_scorer: dict[str, Any],
         report: Report | None,
     ) -> _Paths:
-        design, codes = rows.X, rows.y
         grid = (len(folds), len(ratios), len(Cs))
-        shape = (*grid, design.shape[1] + 1, len(classes) if len(classes) > 2 else 1)
+        shape = (*grid, rows.shape[1] + 1, len(classes) if len(classes) > 2 else 1)
         require_within_limit("coefficients along the paths of all folds", math.prod(shape), "cv")
         thetas = np.empty(shape)
         paths = _Paths(thetas, np.empty(grid), np.empty(grid, np.int32), [], [])
-        model = LogisticRegression(solver=self.solver, multi_class=self.multi_class)
-        model.classes_, model.n_features_in_ = classes, design.shape[1]
-        every_row = np.arange(len(codes))
         for fold, (train, test) in enumerate(folds):
-            train_rows = np.sort(every_row[train]).astype(np.int64, copy=False)
-
-            for part, chosen in {"train on": train_rows, "score": every_row[test]}.items():
-                if not (len(chosen) and (rows.weights is None or rows.weights[chosen].any())):
-                    raise ValueError(
-                        f"cv gives fold {fold} no rows to {part} whose sample_weight is above 0"
-                    )
-            fitter = core.LogisticFitter(rows.subset(train_rows))
-            subset = RowSubset(design, np.ascontiguousarray(every_row[test]))
-            parameters = _check_method_params(codes, for_scorer, subset.rows)
-            score = fold_scorer(self._scoring(), X, subset, codes[test], classes, parameters)
+            for part, chosen in {"train on": train, "score": test}.items():
+                require_weight(targets.weights is None or targets.weights[chosen].any(), fold, part)
+            train_rows = rows.subset(train)
+            fitter = core.LogisticFitter(train_rows)
             for ratio, l1_ratio in enumerate(ratios):
                 start = None
                 for position in np.argsort(Cs):
                     solution = self._solve(
                         fitter,
-                        rows,
+                        train_rows,
                         self._objective(len(classes), Cs[position], l1_ratio),
                         start,
                         _gap_shower(report, f"fold {fold + 1}, C {Cs[position]:.3g}"),
                     )
-
                     cell = fold, ratio, position
                     thetas[cell] = start = solution.theta()
-
                     paths.iterations[cell] = max(each.iterations for each in solution.reports)
                     paths.solutions.append(solution)
                     if report:
                         report()
-                for position, theta in enumerate(thetas[fold, ratio]):
-                    model.C, model.coef_, model.intercept_ = Cs[position], theta[:-1].T, theta[-1]
-                    paths.scores[fold, ratio, position] = score(model)
-
+            models = [
+                self._fold_model(theta, C, classes)
+                for of_ratio in thetas[fold]
+                for theta, C in zip(of_ratio, Cs, strict=True)
+            ]
+            scores = fold_scores(self._scoring(), models, rows, test, targets, for_scorer)
+            paths.scores[fold] = scores.reshape(grid[1:])
             paths.passes.append(fitter.passes)
         return paths
 
@@ -263,35 +243,36 @@ class LogisticRegressionCV(LogisticBase):
         }
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Self:
-        """Fit to an array, a frame or a sparse matrix. `params` go to the splitter and scorer."""
+        """Fit to any data of `LogisticRegression`. `params` go to the splitter and scorer."""
         _RULES.check(self)
         self._require_target(y)
-        if is_distributed(X):
-            raise TypeError(
-                "X is a Dask array; LogisticRegressionCV needs it in memory: X.compute()"
-            )
         Cs, given_ratios = self._grid()
         ratios = [self._l1_ratio_in_force(ratio) for ratio in given_ratios]
-        table, is_penalised = framed(X), self.penalty not in (None, "none") and Cs.min() < np.inf
+        table, is_penalised = framed(X), self._C_in_force(Cs.min()) < np.inf
         coding = find_coding(table, sample_weight, is_penalised, self.fit_intercept)
         as_X = design_reader(coding, sample_weight is not None)
         rows, classes = labelled_data(table, y, sample_weight, self.class_weight, as_X)
         columns = column_attributes(table, rows.shape[1], coding)
-        assert isinstance(rows, LocalData)
-        design, codes, weights = rows.X, rows.y, rows.weights
-        for_splitter, for_scorer = self._route("fit", weights, params)
-        indexable = design.to_scipy() if isinstance(design, Compressed) else design
+        targets = Targets.of(rows)
+        for_splitter, for_scorer = routed(self, "fit", targets.weights, params)
         # scikit-learn's own splitters refuse some labels, such as intervals.
-        labels = codes if self.cv is None or isinstance(self.cv, Integral) else classes[codes]
-        folds = list(
-            check_cv(self.cv, codes, classifier=True).split(indexable, labels, **for_splitter)
+        labels = (
+            targets.y if self.cv is None or isinstance(self.cv, Integral) else classes[targets.y]
+        )
+        folds = split_rows(
+            check_cv(self.cv, targets.y, classifier=True), rows, labels, for_splitter
         )
         total = len(folds) * len(ratios) * len(Cs)
         with (
             progress_bar(self.verbose, "cross-validation", total) as report,
             FitCallbacks(self, X, y, sample_weight),
         ):
-            paths = self._fit_paths(indexable, rows, classes, folds, Cs, ratios, for_scorer, report)
+            try:
+                paths = self._fit_paths(
+                    rows, targets, classes, folds, Cs, ratios, for_scorer, report
+                )
+            except BadValue:  # whose place is within its fold
+                raise explain_not_finite(rows) from None
             # Ties go to the first C, then the first ratio. Without a refit, each fold chooses.
             by_C = (
                 np.nan_to_num(paths.scores, nan=-np.inf, neginf=-np.inf)
@@ -337,13 +318,13 @@ class LogisticRegressionCV(LogisticBase):
             fitted |= self._path_attributes(paths, classes, C, l1_ratio, given_ratios)
             fitted |= {"Cs_": Cs, "l1_ratios_": np.array(given_ratios)}
             fitted |= {"alphas_": _inverse(Cs), "alpha_": float(_inverse(C))}
-            fitted["n_passes_"] = fitter.passes + sum(paths.passes)
+            fitted["n_passes_"] = fitter.passes + (sum(paths.passes) if rows.is_local else 0)
             self._adopt(fitted | columns)
         return self
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, **score_params: Any) -> float:
         """The score that `scoring` names; by default the accuracy."""
-        _, for_scorer = self._route("score", sample_weight, score_params)
+        _, for_scorer = routed(self, "score", sample_weight, score_params)
         if self._scoring() == "accuracy":
             return accuracy(self, X, y, for_scorer.get("sample_weight"))
         if is_distributed(X):
@@ -354,12 +335,4 @@ class LogisticRegressionCV(LogisticBase):
 
     def get_metadata_routing(self) -> Any:
         """Where `fit` and `score` send their extra arguments."""
-        to_scorer = (
-            MethodMapping().add(caller="score", callee="score").add(caller="fit", callee="score")
-        )
-        return (
-            MetadataRouter(owner=type(self).__name__)
-            .add_self_request(self)
-            .add(splitter=self.cv, method_mapping=MethodMapping().add(caller="fit", callee="split"))
-            .add(scorer=get_scorer(self._scoring()), method_mapping=to_scorer)
-        )
+        return router(self, get_scorer(self._scoring()), ("fit", "score"))

@@ -8,6 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._data.arrays import as_numbers
+from .._data.limits import require_within_limit
+from .._data.values import Array
+
 
 class Rule(NamedTuple):
     accepts: Callable[[Any], Any]
@@ -55,6 +59,22 @@ POSITIVE = number(lambda value: 0 < value < math.inf, "above 0 and finite")
 NOT_NEGATIVE = number(lambda value: 0 <= value < math.inf, "at least 0 and finite")
 SHARE = number(lambda value: 0 <= value <= 1, "from 0 to 1")
 DESCENT_RULES = {"learning_rate": POSITIVE.or_none(), "max_iter": integer(0), "tol": NOT_NEGATIVE}
+N_JOBS = Rule(lambda value: isinstance(value, Integral), "an integer").or_none()
+SCORING = Rule(
+    lambda value: isinstance(value, str) or callable(value), "a name or a function"
+).or_none()
+DEFAULT_TOL = 1e-4
+
+
+def as_grid(values: Any, name: str, rule: Rule = NOT_NEGATIVE) -> Array:
+    """A copy of one number or of a sequence, whose entries all keep the rule."""
+    require_within_limit("values of a grid", len(values) if type(values) is range else 0, name)
+    grid = np.array(as_numbers(values, name), np.float64, ndmin=1)
+    if grid.ndim != 1 or not grid.size or not all(map(rule.accepts, grid.tolist())):
+        raise ValueError(
+            f"{name} must have one or more entries, each {rule.description}; got {values!r}"
+        )
+    return grid
 
 
 class Rules:
@@ -68,7 +88,7 @@ class Rules:
     def check(self, estimator: Any) -> None:
         # Most fits have the very objects of the one before, and telling so is quicker.
         values = self._values_of(estimator)
-        if all(map(is_, values, self._accepted)):
+        if all(map(is_, values, self._accepted, strict=True)):
             return
         for (name, (accepts, description)), value in zip(self._rules.items(), values, strict=False):
             if not accepts(value):

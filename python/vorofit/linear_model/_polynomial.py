@@ -1,4 +1,4 @@
-"""PolynomialRegression."""
+"""PolynomialRegression, and what it shares with its search."""
 
 from collections import Counter
 from functools import partial
@@ -14,8 +14,9 @@ from .._data.values import Array, is_distributed
 from ..prediction import as_intercepts, lazily, refuse_not_finite
 from ._least_squares import RULES, LeastSquares
 from ._parameters import Rules, integer
+from ._regressor import Regressor
 
-_RULES = Rules(**RULES, degree=integer(1))
+_RULES = Rules(**RULES, degree=integer(0))
 
 
 def _values(X: Any, coef: Array, intercept: Array, basis: Basis, is_flat: bool) -> Array:
@@ -26,34 +27,16 @@ def _values(X: Any, coef: Array, intercept: Array, basis: Basis, is_flat: bool) 
     return values[:, 0] if is_flat else values
 
 
-class PolynomialRegression(LeastSquares):
-    """`LinearRegression` on all monomials up to `degree`, which are never stored.
+class Polynomial(Regressor):
+    """The predictions of a fitted polynomial."""
 
-    `coef_` is in the user's units and in the order of `get_feature_names_out()`: x, x^2, ... for
-    one variable. Predictions use a well-conditioned basis, so they stay exact where evaluating
-    `coef_` would cancel.
-    """
+    _basis: dict[str, Any]  # absent below degree 2
 
-    __module__ = "vorofit"
-    _rules = _RULES
-    _basis: dict[str, Any]  # absent at degree 1
-
-    def __init__(
-        self,
-        degree: int = 2,
-        *,
-        fit_intercept: bool = True,
-        ridge: float = 0.0,
-        solver: str = "auto",
-        learning_rate: float | None = None,
-        max_iter: int = 10_000,
-        tol: float = 1e-4,
-    ) -> None:
-        self.degree = degree
-        super().__init__(fit_intercept, ridge, solver, learning_rate, max_iter, tol)
-
-    def _degree(self) -> int:
-        return int(self.degree)
+    def _coefficients(self) -> Array:
+        coef, coding = super()._coefficients(), self._fitted_coding()
+        if coef.size:
+            return coef
+        return np.zeros((*coef.shape[:-1], coding.places()[-1] if coding else self.n_features_in_))
 
     def _in_basis(self) -> tuple[Array, Array, Basis]:
         """The model in the basis of the fit or, once `coef_` has been changed, in monomials."""
@@ -111,7 +94,7 @@ class PolynomialRegression(LeastSquares):
         """
         names = super().get_feature_names_out(input_features)
         if "_basis" not in vars(self):
-            return names
+            return names if np.size(self.coef_) else names[:0]
         numeric = np.delete(np.arange(len(names)), self._basis["linear"])
         monomials = (
             Counter(factors)
@@ -126,3 +109,34 @@ class PolynomialRegression(LeastSquares):
             for powers in monomials
         ]
         return np.array([*names, *products], dtype=object)
+
+
+class PolynomialRegression(Polynomial, LeastSquares):
+    """`LinearRegression` on all monomials up to `degree`, which are never stored.
+
+    `coef_` is in the user's units and in the order of `get_feature_names_out()`: x, x^2, ... for
+    one variable. Predictions use a well-conditioned basis, so they stay exact where evaluating
+    `coef_` would cancel. Degree 0 is the mean, with an empty `coef_`. With `standardize`, the
+    ridge acts as if each monomial had unit variance.
+    """
+
+    __module__ = "vorofit"
+    _rules = _RULES
+
+    def __init__(
+        self,
+        degree: int = 2,
+        *,
+        fit_intercept: bool = True,
+        ridge: float = 0.0,
+        solver: str = "auto",
+        learning_rate: float | None = None,
+        max_iter: int = 10_000,
+        tol: float = 1e-4,
+        standardize: bool = False,
+    ) -> None:
+        self.degree = degree
+        super().__init__(fit_intercept, ridge, solver, learning_rate, max_iter, tol, standardize)
+
+    def _degree(self) -> int:
+        return int(self.degree)

@@ -63,13 +63,16 @@ def _squares(model: Any, X: Any, y: Any, sample_weight: Any) -> Array:
     return np.array([total, means, *squares])
 
 
+def explained_shares(errors: Array, spreads: Array) -> Array:
+    """A constant target scores 1 if it is predicted exactly, else 0."""
+    return np.where(spreads > 0, 1 - errors / np.where(spreads > 0, spreads, 1), errors == 0)
+
+
 def r_squared(model: Any, X: Any, y: Any, sample_weight: Any) -> float:
-    """The mean over the targets. A constant one scores 1 if it is predicted exactly, else 0."""
+    """The mean over the targets."""
     parts = _by_chunk(partial(_squares, model), X, y, sample_weight)
     weights, means, spreads, errors = parts.swapaxes(0, 1)
     _require_weight(weights.sum())
     between = weights * (means - np.average(means, 0, weights)) ** 2 if len(parts) > 1 else 0
     spread, error = (spreads + between).sum(axis=0), errors.sum(axis=0)
-    return float(
-        np.where(spread > 0, 1 - error / np.where(spread > 0, spread, 1), error == 0).mean()
-    )
+    return float(explained_shares(error, spread).mean())

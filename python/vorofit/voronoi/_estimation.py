@@ -75,7 +75,7 @@ def voronoi_estimation_from_lr(
     classifier = ScoreDiagram(slopes * radius, heights + slopes @ center)
     if anchor is not None:
         anchor = Anchor(
-            anchor.site, anchor.normal, (anchor.level - anchor.normal @ center) / radius
+            anchor.site, anchor.normal, float(anchor.level - anchor.normal @ center) / radius
         )
 
     # The products are too small to share, and idle BLAS threads would spin on the same cores.

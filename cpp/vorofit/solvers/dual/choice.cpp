@@ -47,7 +47,7 @@ bool suits_dual_ascent(const Problem& problem) {
   const auto rows = static_cast<double>(shape.rows);
   return stiffness < kMostStiffness &&
          4 * rows * static_cast<double>(problem.lines) <=
-             kDualBytesPerEntry * rows * shape.entries_per_row + kDualBytes &&
+             kDualBytesPerEntry * rows * shape.entries_per_row + thresholds.dual_bytes &&
          usual_dual_passes(std::min(kUsualCurvature * stiffness, kUsualLoad)) <
              affordable_dual_passes(problem, stiffness);
 }

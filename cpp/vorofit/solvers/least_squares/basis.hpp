@@ -10,6 +10,7 @@ struct Basis {
   Transform basis;
   Vector target_centres;
   Vector usual_sizes;  // of the variables
+  auto fields() { return std::tie(basis, target_centres, usual_sizes); }
 };
 Basis choose_basis(const Source& source, const LeastSquaresObjective& objective);
 

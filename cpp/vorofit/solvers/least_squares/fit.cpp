@@ -3,7 +3,10 @@
 #include "vorofit/certificate/residual.hpp"
 #include "vorofit/matrix/polynomial.hpp"
 #include "vorofit/problem/expansion.hpp"
+#include "vorofit/reductions/target_sums.hpp"
 #include "vorofit/routes.hpp"
+#include "vorofit/solvers/least_squares/digest.hpp"
+#include "vorofit/solvers/least_squares/elastic_net.hpp"
 #include "vorofit/solvers/least_squares/narrow.hpp"
 #include "vorofit/solvers/least_squares/wide.hpp"
 
@@ -13,12 +16,14 @@ namespace {
 
 // The narrow route resolves more finely, and takes about a second at this width.
 constexpr Index kAffordablyNarrow = 1500;
+// A sparse ridge is solved directly, to all its digits, unless that is much the slower.
+constexpr double kUsualRidgePasses = 100, kFreeCycles = 5e6;
 
 WideFit fit_on_terms(const Source& source, const Transform& basis, LeastSquaresObjective objective,
-                     const LeastSquaresOptions& options) {
+                     LeastSquaresOptions options) {
   const Table terms = as_table(*source.transformed(basis).rows().matrix);
-
   objective.degree = 1;
+  options.kernel = nullptr;
   WideFit wide = fit_wide(source.with_matrix(std::make_shared<DenseMatrix>(view_of(terms))),
                           objective, options);
   wide.fit.basis = basis;
@@ -31,12 +36,10 @@ WideFit fit_on_terms(const Source& source, const Transform& basis, LeastSquaresO
 LeastSquaresFit fit_wide_polynomial(const Source& source, Index terms,
                                     const LeastSquaresObjective& objective,
                                     const LeastSquaresOptions& options) {
-  const Index factors = source.shape().columns * objective.degree;
-  const Transform monomials{
-      {}, Vector::Zero(factors), Vector::Ones(factors), objective.degree, objective.has_intercept};
   std::optional<WideFit> plain;
   try {
-    plain = fit_on_terms(source, monomials, objective, options);
+    plain =
+        fit_on_terms(source, monomial_basis(source.shape().columns, objective), objective, options);
   } catch (const NotFinite&) {
     // The powers overflow, or the data has a NaN that the next route will meet too.
   }
@@ -53,36 +56,86 @@ LeastSquaresFit fit_wide_polynomial(const Source& source, Index terms,
   return std::move(stable.fit);
 }
 
+LeastSquaresFit fit_mean(const Source& source, const LeastSquaresObjective& objective) {
+  // The survey is only there to refuse an X that no other degree would take.
+  if (Columns::survey(source, {}).mean_weight == 0) throw NoWeight();
+  const TargetSums::Result sums = source.sum(TargetSums{});
+  if (!sums.squares.allFinite()) throw NotFinite();
+  LeastSquaresFit fit{Table::Zero(source.shape().columns + 1, objective.targets)};
+  if (objective.has_intercept) fit.coefficients.bottomRows(1) = sums.means.transpose();
+  fit.basis_coefficients = fit.coefficients;
+  return fit;
+}
+
 }  // namespace
 
-LeastSquaresFit fit_least_squares(const Source& source, const LeastSquaresObjective& objective,
-                                  const LeastSquaresOptions& options) {
+Index LeastSquaresObjective::terms(Index variables) const {
+  const Index numeric = variables - size_of(linear);
+  Index count = 1;
+  for (Index power = 1; power <= degree; ++power) count = count * (numeric + power) / power;
+  return degree == 0 ? 0 : count - 1 + size_of(linear);
+}
+
+Transform monomial_basis(Index variables, const LeastSquaresObjective& objective) {
+  const Index factors = variables * objective.degree;
+  return {{},
+          Vector::Zero(factors),
+          Vector::Ones(factors),
+          objective.degree,
+          objective.has_intercept,
+          objective.linear};
+}
+
+LeastSquaresObjective settled(const Source& source, LeastSquaresObjective objective) {
+  if (objective.ridge == 0) return objective;
+  if (std::exchange(objective.is_per_weight, false))
+    objective.ridge *= source.sum(TargetSums{}).weight;
+  if (!objective.standardizes) return objective;
   const Index variables = source.shape().columns;
-  Index terms = 1;
-  for (Index degree = 1; degree <= objective.degree; ++degree)
-    terms = terms * (variables + degree) / degree;
-  --terms;
-  if (!source.dense_matrix() || source.shape().rows >= terms || terms <= thresholds.wide_columns)
+  if (objective.degree == 1) {
+    objective.deviations = column_deviations(source);
+  } else if (source.is_local() && source.shape().rows < objective.terms(variables)) {
+    const Table terms =
+        as_table(*source.transformed(monomial_basis(variables, objective)).rows().matrix);
+    objective.deviations =
+        column_deviations(source.with_matrix(std::make_shared<DenseMatrix>(view_of(terms))));
+  } else {
+    objective.deviations = Digest::of(source, objective).deviations();
+  }
+  return objective;
+}
+
+bool iterates(const Source& source, const LeastSquaresObjective& objective) {
+  const Shape& shape = source.shape();
+  if (objective.degree != 1) return false;
+  if (!objective.is_smooth()) return true;
+  if (source.is_local() && !shape.is_sparse) return false;
+  if (shape.columns > thresholds.direct_columns) return true;
+  const Index size = std::min(shape.rows, shape.columns);
+  const double passes =
+      kUsualRidgePasses * static_cast<double>(shape.rows) * shape.product_cycles_per_row(1);
+  return objective.ridge > 0 && source.is_local() &&
+         thresholds.direct_price * Cholesky::cycles(size) >
+             passes * static_cast<double>(objective.targets) + kFreeCycles;
+}
+
+LeastSquaresFit fit_least_squares(const Source& source, const LeastSquaresObjective& given,
+                                  const LeastSquaresOptions& options, const Digest* digest) {
+  // Local rows are cheap to read again, and refinement on them gives a direct solve its last
+  // digits.
+  if (digest && given.is_smooth() && !source.is_local()) {
+    LeastSquaresFit fit = fit_narrow(*digest->terms(given), digest->settled(given), options);
+    if (fit.gap <= ResidualCheck::kExactGap) return fit;
+  }
+  if (given.degree == 0) return fit_mean(source, given);
+  if (!options.descent && iterates(source, given))
+    return fit_elastic_net(source, given, options, digest);
+  const LeastSquaresObjective objective = settled(source, given);
+  const Index terms = objective.terms(source.shape().columns);
+  if (!source.is_local() || source.shape().rows >= terms || terms <= thresholds.wide_columns)
     return fit_narrow(source, objective, options);
   return objective.degree == 1 ? fit_wide(source, objective, options).fit
                                : fit_wide_polynomial(source, terms, objective, options);
-}
-
-void descend_to_minimum(const LeastSquaresOptions& options, double minimum, double start_cost,
-                        const std::function<DescentReport(DescentOptions)>& descent,
-                        LeastSquaresFit& fit) {
-  // An exact fit has no relative gap, so a cost within the rounding of the first counts as that
-  // much.
-  const double scale = minimum + kEpsilon * start_cost,
-               tolerance = std::max(options.tolerance, ResidualCheck::kExactGap);
-  const double of_minimum = fit.gap + ResidualCheck::kExactGap / 10;
-  DescentOptions own = *options.descent;
-  own.target_cost =
-      minimum + (of_minimum < tolerance ? tolerance - of_minimum : tolerance) * 0.99 * scale;
-  fit.descent = descent(std::move(own));
-  const double cost = fit.descent->costs.empty() ? start_cost : fit.descent->costs.back();
-  fit.gap = of_minimum + (cost <= minimum ? 0 : (cost - minimum) / scale);
-  fit.has_converged = fit.gap <= tolerance;
 }
 
 }  // namespace vorofit

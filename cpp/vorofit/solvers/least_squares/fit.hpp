@@ -6,13 +6,23 @@
 
 namespace vorofit {
 
-// The sum of weight * (y - polynomial(x))^2 + ridge |coefficients but the constant|^2.
+// The sum of weight * (y - polynomial(x))^2 / 2 + ridge |w|^2 / 2 + lasso |w|_1, where w holds the
+// coefficients but the constant. A lasso or a constraint needs degree 1.
 struct LeastSquaresObjective {
   Index targets = 1;
   Index degree = 1;
   bool has_intercept = true;
   double ridge = 0;
   Indices linear = {};  // as in Transform
+  double lasso = 0;
+  bool is_positive = false;
+  bool is_per_weight = false;  // both penalties count times the total weight
+  bool standardizes = false;   // w counts times the standard deviation of its monomial
+  Vector deviations = {};      // those, once they are known
+
+  bool is_smooth() const { return lasso == 0 && !is_positive; }
+  // Of the polynomial, without the constant.
+  Index terms(Index variables) const;
 
   // On the terms of a basis, and halved.
   Problem on(const Source& terms) const {
@@ -26,30 +36,48 @@ struct LeastSquaresOptions {
   bool with_errors = false;
   // Plain descent on standardised terms, until the relative gap is `tolerance`.
   std::optional<DescentOptions> descent = {};
+  // These are for the iterative solvers too.
   double tolerance = 0;
+  bool polishes = true;
+  Index most_iterations = 100;
+  Table start = {};
+  // Where the wide route keeps X X', for fits of the same rows that differ in their ridges alone.
+  Table* kernel = nullptr;
 };
 
 struct LeastSquaresFit {
-  Table coefficients;  // (monomials + 1, targets), the constant last
-  Index rank = 0;      // without the constant
+  Table coefficients;  // (monomials + 1, targets), the constant last; degree 0 has those of 1
+  Index rank = 0;      // without the constant; negative if an iterative solver leaves it unknown
   Transform basis = {};
   Table basis_coefficients = {};  // for predictions that do not cancel
-  // That of the residual's check or, for descent, a bound on (f - f*) / f*.
+  // That of the residual's check or, for descent and for penalised iterative fits, a bound on (f -
+  // f*) / f*.
   double gap = 0;
   bool has_converged = true;
   // If errors were asked for and the rank is full: the roots of the diagonal of (X'WX)^-1, and the
   // residual sums of squares.
   Vector unit_errors = {}, residual_squares = {};
   std::optional<DescentReport> descent = {};
+  // Of an iterative solver: its name, and for each target its iterations and a bound on f - f* over
+  // the total weight.
+  const char* method = "direct";
+  Indices iterations = {};
+  Vector excesses = {};
 };
 
-LeastSquaresFit fit_least_squares(const Source& source, const LeastSquaresObjective& objective,
-                                  const LeastSquaresOptions& options);
+class Digest;
 
-// Runs descent(its options) towards the known `minimum` of the mean cost, from `start_cost`, and
-// stores the verdict.
-void descend_to_minimum(const LeastSquaresOptions& options, double minimum, double start_cost,
-                        const std::function<DescentReport(DescentOptions)>& descent,
-                        LeastSquaresFit& fit);
+// A digest of the same rows saves reading them, if it is enough to check the answer.
+LeastSquaresFit fit_least_squares(const Source& source, const LeastSquaresObjective& objective,
+                                  const LeastSquaresOptions& options,
+                                  const Digest* digest = nullptr);
+
+// Whether that fit would iterate, rather than solve directly.
+bool iterates(const Source& source, const LeastSquaresObjective& objective);
+
+// The columns of the monomials, whose powers may overflow, for local rows.
+Transform monomial_basis(Index variables, const LeastSquaresObjective& objective);
+// With its deviations, if it needs them, and its penalties as they count on these rows.
+LeastSquaresObjective settled(const Source& source, LeastSquaresObjective objective);
 
 }  // namespace vorofit

@@ -7,12 +7,9 @@
 #include "vorofit/inference/covariance.hpp"
 #include "vorofit/matrix/cholesky.hpp"
 #include "vorofit/matrix/kernels.hpp"
-#include "vorofit/reductions/gram.hpp"
-#include "vorofit/reductions/hessian_product.hpp"
-#include "vorofit/reductions/precise_gradient.hpp"
 #include "vorofit/routes.hpp"
-#include "vorofit/solvers/eigenvalue.hpp"
 #include "vorofit/solvers/least_squares/least_norm.hpp"
+#include "vorofit/solvers/least_squares/watched.hpp"
 
 namespace vorofit {
 
@@ -20,42 +17,71 @@ namespace {
 
 constexpr double kAlwaysRefinedNumbers = 5e3;
 constexpr double kUnrefinedError =
-    1e-11;                             // of a coefficient: a second pass has to buy more than this
-constexpr double kLeastError = 1e-27;  // of the whole, for a coefficient that is 0
+    1e-11;  // of a coefficient: a second pass has to buy more than this
+constexpr double kUnrefinedShare = 1e-8;  // or than this, of a standard error
+constexpr double kLeastError = 1e-27;     // of the whole, for a coefficient that is 0
 constexpr int kMostRefinements = 12;
 constexpr double kRidgeNoiseMargin = 1e5;
 constexpr double kGramRounding = 32 * kEpsilon;
 // The shortest coefficients in the user's units may have terms this many times larger than the fit.
 constexpr double kMostCancellation = 1e3;
 
+class RowTerms final : public Terms {
+ public:
+  RowTerms(const Source& source, const LeastSquaresObjective& objective)
+      : Terms{choose_basis(source, objective), source.shape().rows, 0},
+        source_(source),
+        terms_(source.transformed(chosen.basis)) {}
+
+  Gram::Result gram() const override {
+    Table theta = Table::Zero(terms_.shape().columns + 1, chosen.target_centres.size());
+    theta.bottomRows(1) = chosen.target_centres.transpose();
+    return terms_.sum(Gram{{Loss::squared, std::move(theta)}, {}, true});
+  }
+  HessianProduct::Result multiply(const Table& directions) const override {
+    return terms_.sum(gram_product(directions, true));
+  }
+  PreciseGradient::Result gradient(const PreciseTable& theta) const override {
+    return source_.sum(PreciseGradient{theta, chosen.basis});
+  }
+
+ private:
+  const Source& source_;
+  const Source terms_;
+};
+
 class NarrowSolver {
  public:
-  NarrowSolver(const Source& source, const LeastSquaresObjective& objective,
-               const LeastSquaresOptions& options, const Basis& chosen, double noise_margin = 1)
-      : source_(source),
+  NarrowSolver(const Terms& terms, const LeastSquaresObjective& objective,
+               const LeastSquaresOptions& options, double noise_margin = 1)
+      : terms_(terms),
         objective_(objective),
         options_(options),
-        basis_(chosen.basis),
-        centres_(chosen.target_centres),
-        problem_(objective.on(source.transformed(basis_))),
-        last_(problem_.shape().columns),
-        size_(problem_.penalty.rows()),
-        expansion_(source.shape().columns, basis_),
+        basis_(terms.chosen.basis),
+        centres_(terms.chosen.target_centres),
+        first_(terms.gram()),
+        last_(first_.grams.rows() - 1),
+        size_(last_ + objective.has_intercept),
+        expansion_(terms.chosen.usual_sizes.size(), basis_),
         theta_(Table::Zero(last_ + 1, objective.targets)) {
     theta_.high.row(last_) = centres_;
-    first_ = problem_.source.sum(Gram{{Loss::squared, theta_.high}, {}, true});
+    if (objective.ridge > 0) expansion_.scales = objective.deviations;
     Table& gram = first_.grams;
     if (!first_.loss.gradient.allFinite()) throw NotFinite();
     total_weight_ = gram(last_, last_);
-    if (total_weight_ == 0) throw std::invalid_argument("every row has zero weight");
-    noises_ =
-        noise_margin *
-        term_noises(chosen, objective, gram.diagonal().cwiseSqrt(), total_weight_).head(size_);
-    if (objective.ridge > 0)
+    if (total_weight_ == 0) throw NoWeight();
+    noises_ = noise_margin *
+              term_noises(terms.chosen, objective, gram.diagonal().cwiseSqrt(), total_weight_)
+                  .head(size_);
+    if (objective.ridge > 0 && basis_.degree == 1) {
+      gram.diagonal() +=
+          expansion_.ridge_gradient(objective.ridge, PreciseTable(Vector::Ones(last_ + 1))).high;
+    } else if (objective.ridge > 0) {
       gram +=
           expansion_
               .ridge_gradient(objective.ridge, PreciseTable(Table::Identity(last_ + 1, last_ + 1)))
               .high;
+    }
     gram.conservativeResize(size_, size_);
     norms_ = gram.diagonal().cwiseSqrt();
     factor_ = Cholesky::resolved(
@@ -78,11 +104,7 @@ class NarrowSolver {
       descend_instead(fit);
       shorten(null);
     } else if (options_.with_errors && null.cols() == 0) {
-      // One more product makes the root exact to the rounding of the terms.
-      const Table root = factor_->inverse_root();
-      fit.unit_errors = standard_errors(
-          expansion_, padded(multiply_tables(
-                          root, Cholesky::of_independent(multiply(root).inner).inverse_root())));
+      fit.unit_errors = standard_errors(expansion_, exact_root());
       fit.residual_squares = 2 * precise_sums().losses;
     }
     fit.coefficients = expansion_.to_user(theta_).high;
@@ -90,7 +112,24 @@ class NarrowSolver {
     return fit;
   }
 
+  // For this ridge times each of 1 + factors.
+  Pencil pencil(const Vector& factors) const {
+    Table root = exact_root();
+    Table penalised =
+        factors.any() ? std::sqrt(objective_.ridge) * expansion_.penalised(PreciseTable(root)).high
+                      : Table();
+    return Pencil::of(std::move(root), inner_products(penalised, penalised), factors);
+  }
+
  private:
+  // An F with F'AF = I for the Hessian A. One more product makes it exact to the rounding of the
+  // terms.
+  Table exact_root() const {
+    const Table root = factor_->inverse_root();
+    return padded(
+        multiply_tables(root, Cholesky::of_independent(multiply(root).inner).inverse_root()));
+  }
+
   // With a row for the constant, even if there is none.
   Table padded(Table table) const {
     table.conservativeResizeLike(Table::Zero(last_ + 1, table.cols()));
@@ -111,7 +150,7 @@ class NarrowSolver {
 
   Cholesky::Products multiply(const Table& directions) const {
     const PreciseTable steps(padded(directions));
-    HessianProduct::Result sums = problem_.source.sum(gram_product(steps.high, true));
+    HessianProduct::Result sums = terms_.multiply(steps.high);
     if (objective_.ridge > 0) {
       const Table penalised = expansion_.penalised(steps).high;
       sums.products += expansion_.ridge_gradient(objective_.ridge, steps).high;
@@ -122,7 +161,7 @@ class NarrowSolver {
 
   // With the ridge.
   PreciseGradient::Result precise_sums() const {
-    PreciseGradient::Result sums = source_.sum(PreciseGradient{theta_, basis_});
+    PreciseGradient::Result sums = terms_.gradient(theta_);
     if (objective_.ridge > 0) {
       sums.gradient.add(expansion_.ridge_gradient(objective_.ridge, theta_));
       sums.losses +=
@@ -137,7 +176,7 @@ class NarrowSolver {
     constexpr double kMostDisturbance = 100;
     Table null = factor_->null_space();
     if (null.cols() == 0) return null;
-    const Vector reach = factor_->inverse_root().rowwise().norm();
+    const Vector reach = factor_->inverse_row_norms();
     for (Index j = 0; j < null.cols(); ++j) {
       const double noise = noises_.dot(null.col(j).cwiseAbs());
       const Vector cleaned =
@@ -167,6 +206,18 @@ class NarrowSolver {
     return scaled_sizes(theta_.high) + (2 * first_.loss.losses).cwiseSqrt();
   }
 
+  Table from_centres() const {
+    Table moved = theta_.high.topRows(size_);
+    if (objective_.has_intercept) moved.row(last_) += theta_.low.row(last_) - centres_.transpose();
+    return moved;
+  }
+
+  // At the minimum. A small one is lost in the rounding.
+  Vector costs_by_gram() const {
+    const Table drops = first_.loss.gradient.topRows(size_).cwiseProduct(from_centres());
+    return (first_.loss.losses + drops.colwise().sum().transpose() / 2).cwiseMax(0);
+  }
+
   // Iterative refinement, while the error that the last correction may have left shows in any of
   // the user's coefficients.
   void refine() {
@@ -175,9 +226,12 @@ class NarrowSolver {
             .head(size_);
     const Vector whole = magnitudes();
     const double contraction = std::min(4 * kEpsilon * factor_->amplification(), 0.1);
-    const bool is_small = static_cast<double>(source_.shape().rows) * static_cast<double>(last_) <
-                          kAlwaysRefinedNumbers;
+    const bool is_small =
+        static_cast<double>(terms_.rows) * static_cast<double>(last_) < kAlwaysRefinedNumbers;
     double tolerance = is_small || options_.with_errors ? kEpsilon : kUnrefinedError;
+    const Vector harmless =
+        (tolerance > kEpsilon ? kUnrefinedShare : 0) *
+        (2 * costs_by_gram() / static_cast<double>(terms_.rows + 1)).cwiseSqrt();
     Vector sizes = whole;
     for (int round = 0; round < kMostRefinements; ++round, tolerance = kEpsilon) {
       const Table coefficients = expansion_.to_user(theta_).high.cwiseAbs();
@@ -185,7 +239,7 @@ class NarrowSolver {
       for (Index k = 0; k < objective_.targets; ++k) {
         const double error = contraction * sizes[k];
         is_settled &=
-            error < kLeastError * whole[k] ||
+            error < std::max(kLeastError * whole[k], round == 0 ? harmless[k] : 0) ||
             (error * spread.array() <= tolerance * coefficients.col(k).head(size_).array()).all();
       }
       if (is_settled) return;
@@ -206,8 +260,9 @@ class NarrowSolver {
         (norms_.head(last_).asDiagonal() * theta_.high.topRows(last_)).colwise().norm();
     ResidualCheck check;
     for (Index k = 0; k < objective_.targets; ++k) {
-      const Residual residual{gradient.col(k).head(size_), costs[k],
-                              doubt * sizes[k] + kEpsilon * terms[k]};
+      const Residual residual{
+          gradient.col(k).head(size_), costs[k],
+          doubt * sizes[k] + kEpsilon * terms[k] + terms_.error * std::sqrt(2 * costs[k])};
       check.add(residual, norms_, noises_, first_.loss.losses[k]);
     }
     return check;
@@ -220,15 +275,11 @@ class NarrowSolver {
     if (latest_.losses.size() > 0) {
       check = check_of(latest_.gradient.high, latest_.losses, 0);
     } else {
-      Table moved = theta_.high.topRows(size_), gradient = first_.loss.gradient.topRows(size_);
-      if (objective_.has_intercept)
-        moved.row(last_) += theta_.low.row(last_) - centres_.transpose();
-      const Vector costs =
-          (first_.loss.losses + gradient.cwiseProduct(moved).colwise().sum().transpose() / 2)
-              .cwiseMax(0);
+      const Table moved = from_centres();
+      Table gradient = first_.loss.gradient.topRows(size_);
       for (Index k = 0; k < moved.cols(); ++k)
         gradient.col(k) += first_.grams.selfadjointView<Eigen::Upper>() * moved.col(k);
-      check = check_of(gradient, costs, kGramRounding);
+      check = check_of(gradient, costs_by_gram(), kGramRounding);
     }
     for (double before = kInfinity; !check.is_exact();) {
       const PreciseGradient::Result sums = precise_sums();
@@ -240,10 +291,8 @@ class NarrowSolver {
     return check;
   }
 
-  // With the minimum known, the cost is its cost plus e'A e / 2 for the distance e from it: no pass
-  // over the data, and no cancellation. The intercept stays at its best for the other coefficients.
+  // Takes no pass over the data.
   void descend_instead(LeastSquaresFit& fit) {
-    const Table best = theta_.high.topRows(last_);
     const Table& gram = first_.grams;
     const Vector means = objective_.has_intercept
                              ? Vector(gram.col(last_).head(last_) / total_weight_)
@@ -253,44 +302,25 @@ class NarrowSolver {
     const Vector rates =
         (hessian.diagonal().array() > 1e-13 * gram.diagonal().head(last_).array() / total_weight_)
             .select(hessian.diagonal().cwiseInverse(), 0);
-    const double minimum = precise_sums().losses.sum() / total_weight_;
-    const auto evaluate = [&](Table theta, Order) {
-      const Table distance = theta - best, gradient = multiply_tables(hessian, distance);
-      const double value = minimum + std::abs(distance.cwiseProduct(gradient).sum()) / 2;
-      return Point{std::move(theta), value, value, gradient};
-    };
-    const Vector roots = rates.cwiseSqrt();
-    const double bound = largest_eigenvalue(last_, [&](const Vector& vector) -> Vector {
-      return roots.cwiseProduct(hessian * roots.cwiseProduct(vector));
-    });
-    Table theta = Table::Zero(last_, objective_.targets);
-    descend_to_minimum(
-        options_, minimum, evaluate(theta, Order::value).value,
-        [&](DescentOptions descent) {
-          if (std::isnan(descent.step)) descent.step = safe_step(bound);
-          const auto step_cycles =
-              static_cast<double>(300 + hessian.size() * objective_.targets / 4);
-          DescentReport run =
-              descend(evaluate, step_cycles, rates, Vector::Zero(last_), descent, theta);
-          run.judge([&] { return bound; });
-          return run;
-        },
-        fit);
+    const KnownQuadratic cost{
+        [&](const Table& distance) { return multiply_tables(hessian, distance); },
+        static_cast<double>(hessian.size() * objective_.targets) / 4, theta_.high.topRows(last_),
+        precise_sums().losses.sum() / total_weight_};
+    const Table distance = descend_quadratic(cost, rates, options_, fit);
     Table change(last_ + 1, objective_.targets);
-    change << theta - best, -means.transpose().lazyProduct(theta - best);
+    change << distance, -means.transpose().lazyProduct(distance);
     theta_.add(change);
   }
 
-  const Source& source_;
+  const Terms& terms_;
   const LeastSquaresObjective& objective_;
   const LeastSquaresOptions& options_;
   const Transform& basis_;
-  const Vector& centres_;  // of the targets
-  const Problem problem_;
+  const Vector& centres_;    // of the targets
+  Gram::Result first_;       // at the target centres
   const Index last_, size_;  // the constant's row, and the unknowns
-  const Expansion expansion_;
+  Expansion expansion_;
   PreciseTable theta_;
-  Gram::Result first_;  // at the target centres
   double total_weight_;
   Vector norms_, noises_;
   std::optional<Cholesky> factor_;
@@ -301,18 +331,26 @@ class NarrowSolver {
 
 LeastSquaresFit fit_narrow(const Source& source, const LeastSquaresObjective& objective,
                            const LeastSquaresOptions& options) {
+  return fit_narrow(RowTerms(source, objective), objective, options);
+}
+
+Pencil ridge_pencil(const Terms& terms, const LeastSquaresObjective& objective,
+                    const Vector& factors) {
+  return NarrowSolver(terms, objective, {}).pencil(factors);
+}
+
+LeastSquaresFit fit_narrow(const Terms& terms, const LeastSquaresObjective& objective,
+                           const LeastSquaresOptions& options) {
   note(Route::narrow_least_squares);
-  const Basis chosen = choose_basis(source, objective);
-  LeastSquaresFit fit = NarrowSolver(source, objective, options, chosen).run();
+  LeastSquaresFit fit = NarrowSolver(terms, objective, options).run();
   if (objective.ridge == 0 || options.descent || fit.gap <= ResidualCheck::kExactGap) return fit;
 
   // A ridge hardly above the noise lets a fit follow the rounding in dependent columns, with terms
   // that cancel. Such directions go, provided that the columns alone have no more than remain.
-  NarrowSolver coarser(source, objective, options, chosen, kRidgeNoiseMargin);
+  NarrowSolver coarser(terms, objective, options, kRidgeNoiseMargin);
   LeastSquaresObjective plain = objective;
   plain.ridge = 0;
-  if (coarser.rank() == fit.rank ||
-      coarser.rank() < NarrowSolver(source, plain, options, chosen).rank())
+  if (coarser.rank() == fit.rank || coarser.rank() < NarrowSolver(terms, plain, options).rank())
     return fit;
   return coarser.run();
 }

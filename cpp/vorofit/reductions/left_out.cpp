@@ -1,0 +1,60 @@
+#include "vorofit/reductions/left_out.hpp"
+
+#include "vorofit/reductions/block_pass.hpp"
+
+namespace vorofit {
+
+LeftOut::Result LeftOut::over(const Rows& rows) const {
+  constexpr double kLeastFreedom = 1e-12;  // of 1 - h
+  const Index targets = rows.targets.columns, fitted = thetas.cols();
+  Index lines = fitted, recurrences = 0;
+  for (const Pencil& pencil : pencils)
+    lines += pencil.basis.cols(), recurrences += pencil.multipliers.size();
+  // One product gives the fitted values, and then F'x for each pencil.
+  Table all(thetas.rows(), lines);
+  all.leftCols(fitted) = thetas;
+  Index next = fitted;
+  for (const Pencil& pencil : pencils) {
+    all.middleCols(next, pencil.basis.cols()) = pencil.basis;
+    next += pencil.basis.cols();
+  }
+  const Coefficients coefficients(rows.matrix->shape, all);
+  const Predictor none{Loss::squared, Table::Zero(thetas.rows(), targets)};
+  return sum_blocks(rows, none, {0, lines, static_cast<double>(recurrences)}, [&](BlockPass& pass) {
+    const Index room = round_up(pass.block_rows, Pencil::kRun);
+    const Panel products(lines, room), forms(1, room);
+    for (Index line = 0; line < lines; ++line) fill(products[line], room, 0);
+    Result part{Vector::Zero(fitted), {}};
+    pass.for_each([&](Selection own) {
+      pass.multiply(coefficients, products);
+      Index first = fitted, line = 0;
+      for (const Pencil& pencil : pencils) {
+        for (Index position = 0; position < pencil.count(); ++position) {
+          pencil.write_forms(position, products.slice(first, pencil.basis.cols()),
+                             round_up(own.count, Pencil::kRun), forms[0]);
+          for (Index k = 0; k < targets; ++k, ++line) {
+            Lanes total{};
+            for (Index at = 0; at < own.count; at += kLanes) {
+              const Lanes weight = load(pass.lines.weights + at),
+                          freedom = 1 - weight * load(forms[0] + at);
+              const Lanes residual = load(products[line] + at) - load(pass.lines.targets[k] + at);
+              const Lanes left_out =
+                  freedom > kLeastFreedom ? residual / freedom : broadcast(kInfinity);
+              store(products[line] + at, left_out);
+              total += weight > 0 ? weight * left_out * left_out : Lanes{};
+            }
+            part.squares[line] += sum(total);
+          }
+        }
+        first += pencil.basis.cols();
+      }
+      if (!with_residuals) return;
+      Table& residuals = part.residuals.emplace_back(own.count, fitted);
+      for (line = 0; line < fitted; ++line)
+        std::copy_n(products[line], own.count, &residuals(0, line));
+    });
+    return part;
+  });
+}
+
+}  // namespace vorofit

@@ -1,0 +1,46 @@
+// Least squares by the iterative solvers and the certificate that logistic regression uses.
+#pragma once
+
+#include "vorofit/solvers/least_squares/digest.hpp"
+#include "vorofit/solvers/least_squares/path.hpp"
+
+namespace vorofit {
+
+struct Strength {
+  double ridge, lasso;
+};
+
+// One set of rows or its digest, surveyed once for any number of penalties and targets.
+class ElasticNetFitter {
+ public:
+  ElasticNetFitter(const Source& source, const LeastSquaresObjective& objective);
+  ElasticNetFitter(const Digest& digest, const LeastSquaresObjective& objective);
+  ElasticNetFitter(const ElasticNetFitter&) = delete;
+
+  // The least lasso under which every coefficient of the first target is 0.
+  double largest_lasso() const;
+  // Each fit starts from the one before. The thetas are in the user's units, and the values are
+  // over the total weight.
+  Path path(Index target, const std::vector<Strength>& strengths,
+            const LeastSquaresOptions& options) const;
+
+ private:
+  void survey(const Vector& deviations, bool has_intercept);
+  Problem problem(Index target, Strength strength) const;
+  // A digest is centred, and its problem has no intercept.
+  void restore_intercepts(Index target, Path& path, double tolerance) const;
+
+  const LeastSquaresObjective objective_;
+  const Digest* digest_ = nullptr;
+  Digest::Columns digested_;
+  TargetSums::Result sums_;
+  Source source_;
+  std::shared_ptr<const Columns> columns_;
+  std::shared_ptr<const Table> gram_;
+  Vector units_;
+};
+
+LeastSquaresFit fit_elastic_net(const Source& source, const LeastSquaresObjective& objective,
+                                const LeastSquaresOptions& options, const Digest* digest);
+
+}  // namespace vorofit

@@ -1,0 +1,388 @@
+"""The searches of least squares agree with fitting each fold or leaving out each row."""
+
+import dask
+import dask.array as da
+import numpy as np
+import pandas as pd
+import pytest
+import sklearn
+from exact_elastic_net import hard_table
+from hard_fits import routes_taken, thresholds
+from numpy.testing import assert_allclose, assert_array_equal
+from oracles import exact_least_squares, exact_powers, mixed_frame, with_intercept
+from scipy import sparse
+from sklearn import linear_model, model_selection
+from sklearn.base import clone
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import PolynomialFeatures, StandardScaler
+from test_elastic_net import TIGHT, regression
+
+import vorofit as vf
+
+SPLITTERS = {
+    "consecutive": lambda rows: 4,
+    "shuffled": lambda rows: model_selection.KFold(3, shuffle=True, random_state=0),
+    "time": lambda rows: model_selection.TimeSeriesSplit(3, gap=2),
+    "overlapping": lambda rows: model_selection.ShuffleSplit(6, test_size=0.3, random_state=0),
+    "bootstrap": lambda rows: [(np.arange(rows) ** 2 % rows, np.arange(1, rows, 3))] * 2,
+}
+FORMS = {
+    "dense": np.asarray,
+    "sparse": sparse.csr_array,
+    "Dask": lambda X: da.from_array(X, (37, -1)),
+}
+ALPHAS = np.logspace(-4, 5, 10)
+each_form = pytest.mark.parametrize("form", FORMS.values(), ids=FORMS)
+
+
+@pytest.mark.parametrize("splitter", SPLITTERS.values(), ids=SPLITTERS)
+@pytest.mark.parametrize(
+    ("shape", "form"),
+    [*(((101, 8), form) for form in FORMS), ((41, 450), "dense"), ((41, 450), "sparse")],
+)
+def test_paths_are_scikit_learns(rng, splitter, shape, form):
+    X, y = regression(rng, *shape)
+    weights, shared = (
+        rng.uniform(0.5, 2, len(y)),
+        {"cv": splitter(len(y)), "alphas": 15, "eps": 0.03},
+    )
+    routes_taken()
+    found = vf.ElasticNetCV(l1_ratio=[0.5, 1], tol=1e-6, **shared).fit(FORMS[form](X), y, weights)
+    assert ("screened_least_squares" in routes_taken()) == (shape[1] > 400)
+    expected = linear_model.ElasticNetCV(l1_ratio=[0.5, 1], **shared, **TIGHT).fit(X, y, weights)
+    for name in ("alphas_", "mse_path_", "alpha_", "l1_ratio_", "coef_", "intercept_"):
+        assert_allclose(getattr(found, name), getattr(expected, name), 1e-5, 1e-6, strict=True)
+    assert form != "Dask" or found.n_passes_ <= 4
+
+
+@pytest.mark.parametrize(
+    "parameters", [{"positive": True}, {"fit_intercept": False}, {"alphas": [0.1, 0, 1]}], ids=str
+)
+@pytest.mark.parametrize("digest_price", [0, 1e30])
+@pytest.mark.filterwarnings(
+    "ignore:.*(alpha=0|no regularization|L1 regularization|Objective did not)"
+)
+def test_options_of_a_path(rng, parameters, digest_price):
+    X, y = regression(rng, 80, 6)
+    parameters = {"alphas": 8} | parameters
+    with thresholds(digest_price=digest_price, screened_columns=0):
+        found = vf.LassoCV(**parameters, tol=1e-6).fit(X, y)
+    expected = linear_model.LassoCV(**parameters, tol=1e-13, max_iter=5000).fit(X, y)
+    assert_allclose(found.alphas_, expected.alphas_)
+    assert_allclose(found.mse_path_, expected.mse_path_, 1e-5)
+
+
+@pytest.mark.parametrize(
+    "lowered",
+    [{"digest_price": 0}, {"digest_price": 1e30}, {"digest_price": 1e30, "screened_columns": 0}],
+    ids=str,
+)
+def test_paths_on_hard_tables(lowered):
+    """Each fold against single fits, which test_elastic_net.py holds to the exact minimum."""
+    for seed in range(25):
+        X, y = hard_table(np.random.default_rng(seed), 90)
+        alphas, standardize = y.std() * np.array([0.1, 1e-2, 1e-4]), seed % 2 == 0
+        with thresholds(**lowered):
+            found = vf.ElasticNetCV(l1_ratio=0.9, alphas=alphas, cv=3, standardize=standardize).fit(
+                X, y
+            )
+        for alpha, errors in zip(alphas, found.mse_path_, strict=True):
+            single = vf.ElasticNet(alpha, l1_ratio=0.9, standardize=standardize)
+            expected = model_selection.cross_val_score(
+                single, X, y, cv=3, scoring="neg_mean_squared_error"
+            )
+            assert_allclose(errors, -expected, 2e-3, err_msg=seed)
+
+
+@each_form
+@pytest.mark.parametrize("shape", [(70, 9), (30, 29), (25, 90)], ids=str)
+@pytest.mark.parametrize("targets", [None, 1, 3])
+@pytest.mark.parametrize(
+    "parameters",
+    [
+        {},
+        {"fit_intercept": False},
+        {"alpha_per_target": True},
+        {"scoring": "neg_mean_absolute_error"},
+    ],
+    ids=str,
+)
+def test_leave_one_out_is_scikit_learns(rng, form, shape, targets, parameters):
+    X, y = regression(rng, *shape, targets)
+    weights = rng.uniform(0.5, 2, len(y))
+    found = vf.RidgeCV(ALPHAS[::-1], store_cv_results=True, **parameters).fit(form(X), y, weights)
+    expected = linear_model.RidgeCV(ALPHAS[::-1], store_cv_results=True, **parameters).fit(
+        X, y, weights
+    )
+    for name in ("cv_results_", "alpha_", "coef_", "intercept_"):
+        assert_allclose(getattr(found, name), getattr(expected, name), 1e-5, 1e-7, strict=True)
+    assert_allclose(found.best_score_, expected.best_score_, 1e-6)
+
+
+@pytest.mark.parametrize("rows", [4, 14])
+def test_leave_one_out_on_hard_tables(rows):
+    for seed in range(12):
+        X, y = hard_table(np.random.default_rng(seed), rows)
+        design, alphas = np.column_stack([X, np.ones(rows)]), [1e-2, 0.1, 1, 100]
+        found = vf.RidgeCV(alphas, store_cv_results=True).fit(X, y).cv_results_
+        for position in (0, 3):
+            ridges = [alphas[position]] * X.shape[1]
+            for row in (0, rows - 1):
+                others = np.arange(rows) != row
+                shifted = design - np.append(X[row], 0)
+                left_out = (
+                    exact_least_squares(shifted[others], y[others], None, ridges)[-1] - y[row]
+                )
+                assert found[row, position] == pytest.approx(left_out**2, 1e-3), seed
+
+
+def own_scorer(model, X, y):
+    return -np.abs(model.predict(X) - y).max() - 1e-3 * X[0, 0]
+
+
+@each_form
+@pytest.mark.parametrize("shape", [(90, 7), (40, 90)], ids=str)
+@pytest.mark.parametrize(
+    "scoring", [None, "neg_root_mean_squared_error", "neg_median_absolute_error", own_scorer]
+)
+@pytest.mark.parametrize("targets", [None, 2])
+def test_ridge_in_folds_is_scikit_learns(rng, form, shape, scoring, targets):
+    X, y = regression(rng, *shape, targets)
+    weights = None if callable(scoring) else rng.uniform(0.5, 2, len(y))
+    shared = {"cv": SPLITTERS["shuffled"](len(y)), "scoring": scoring}
+    found = vf.RidgeCV([30, 0.1, 3], **shared).fit(form(X), y, weights)
+    expected = linear_model.RidgeCV([30, 0.1, 3], **shared).fit(X, y, weights)
+    for name in ("best_score_", "alpha_", "coef_"):
+        assert_allclose(getattr(found, name), getattr(expected, name), 1e-8, 1e-10)
+
+
+def pipeline(degree, ridge, standardize=False, intercept=True):
+    last = (
+        linear_model.Ridge(ridge, solver="svd")
+        if ridge
+        else linear_model.LinearRegression(tol=1e-14)
+    )
+    steps = [StandardScaler(with_mean=False)] * standardize
+    return make_pipeline(
+        PolynomialFeatures(degree, include_bias=False),
+        *steps,
+        last.set_params(fit_intercept=intercept),
+    )
+
+
+@each_form
+@pytest.mark.parametrize("cv", [None, 4])
+@pytest.mark.parametrize(("rows", "columns"), [(50, 1), (45, 2), (16, 3)])
+@pytest.mark.parametrize("intercept", [True, False])
+def test_polynomial_scores_are_those_of_a_pipeline(rng, form, cv, rows, columns, intercept):
+    X = rng.uniform(-1, 2, (rows, columns))
+    y = X[:, 0] ** 3 - X[:, -1] + 0.2 * rng.normal(size=rows)
+    degrees, ridges = [3, 1, 4], [0.5, 0] if rows > 20 else [0.5, 0.01]
+    found = vf.PolynomialRegressionCV(degrees, ridges, cv, fit_intercept=intercept).fit(form(X), y)
+    shared = {"cv": cv or model_selection.LeaveOneOut(), "scoring": "neg_mean_squared_error"}
+    expected = [
+        [
+            model_selection.cross_val_score(
+                pipeline(degree, ridge, False, intercept), X, y, **shared
+            ).mean()
+            for ridge in ridges
+        ]
+        for degree in degrees
+    ]
+    assert_allclose(found.scores_, expected, 1e-7)
+    assert (
+        found.best_score_
+        == found.scores_.max()
+        == found.scores_[degrees.index(found.degree_), ridges.index(found.ridge_)]
+    )
+    best = pipeline(found.degree_, found.ridge_, False, intercept).fit(X, y)
+    assert_allclose(found.predict(X), best.predict(X), atol=1e-9)
+    assert_allclose(found.coef_, best[-1].coef_, atol=1e-8)
+
+
+@pytest.mark.parametrize(("rows", "columns"), [(60, 1), (60, 2), (30, 6)])
+@pytest.mark.parametrize("intercept", [True, False])
+def test_standardised_monomials(rng, rows, columns, intercept):
+    X = rng.uniform(10, 50, (rows, columns))
+    y = np.sin(X[:, 0] / 8) + 0.1 * rng.normal(size=rows)
+    shared, peer = (
+        {"standardize": True, "fit_intercept": intercept},
+        pipeline(4, 0.1, True, intercept),
+    )
+    single = vf.PolynomialRegression(4, ridge=0.1, **shared).fit(X, y)
+    assert_allclose(single.predict(X), peer.fit(X, y).predict(X), atol=1e-9)
+    errors = {"scoring": "neg_mean_squared_error"}
+    in_folds = vf.PolynomialRegressionCV([2, 4], [0.1], 3, **shared).fit(X, y)
+    assert in_folds.scores_[1, 0] == pytest.approx(
+        model_selection.cross_val_score(peer, X, y, cv=3, **errors).mean()
+    )
+    scaled = peer[:-1].fit_transform(X)
+    left_out = model_selection.cross_val_score(
+        peer[-1], scaled, y, cv=model_selection.LeaveOneOut(), **errors
+    )
+    assert vf.PolynomialRegressionCV([4], [0.1], **shared).fit(X, y).best_score_ == pytest.approx(
+        left_out.mean()
+    )
+
+
+@pytest.mark.parametrize("cv", [None, model_selection.KFold(4, shuffle=True, random_state=0)])
+def test_the_degree_of_years_and_of_exact_data(rng, cv):
+    years = np.arange(1980.0, 2025)
+    exact = ((years - 2000) / 10) ** 3 - years / 7
+    assert vf.PolynomialRegressionCV(cv=cv).fit(years[:, None], exact).degree_ == 3
+    y = exact + 0.3 * rng.normal(size=45)
+    found = vf.PolynomialRegressionCV(cv=cv).fit(years[:, None], y)
+    centred = vf.PolynomialRegressionCV(cv=cv).fit((years[:, None] - 2000) / 20, y)
+    assert_allclose(found.scores_, centred.scores_, 1e-8)
+    assert_allclose(
+        with_intercept(found), exact_least_squares(exact_powers(years, found.degree_), y), 1e-13
+    )
+
+
+@each_form
+@pytest.mark.parametrize("cv", [None, 3])
+def test_degree_zero_is_the_mean(rng, form, cv):
+    X, y, weights = rng.normal(size=(90, 2)), 5 + rng.normal(size=90), rng.uniform(0.5, 2, 90)
+    search = vf.PolynomialRegressionCV([0, 6], cv=cv)
+    for model in (vf.PolynomialRegression(0), search, vf.PolynomialRegressionCV([0], cv=cv)):
+        model.fit(form(X), y, weights)
+        assert_allclose(model.predict(X), np.average(y, weights=weights))
+        assert_allclose(model.to_sklearn().predict(X), model.predict(X))
+        assert model.coef_.size == model.get_feature_names_out().size == 0
+    errors = [
+        (
+            np.average(y[test], weights=weights[test]),
+            np.average(
+                (y[test] - np.average(y[train], weights=weights[train])) ** 2, weights=weights[test]
+            ),
+        )[1]
+        for train, test in model_selection.KFold(cv or 90).split(X)
+    ]
+    assert search.scores_[0, 0] == pytest.approx(
+        -np.average(errors, weights=None if cv else weights)
+    )
+
+
+def test_leaving_a_row_out_of_a_polynomial_through_every_point(rng):
+    x = np.linspace(0, 1, 8)[:, None]
+    y = x[:, 0] + 0.01 * rng.normal(size=8)
+    shared = {"cv": model_selection.LeaveOneOut(), "scoring": "neg_mean_squared_error"}
+    expected = [
+        model_selection.cross_val_score(pipeline(degree, 0), x, y, **shared).mean()
+        for degree in range(1, 11)
+    ]
+    assert_allclose(vf.PolynomialRegressionCV().fit(x, y).scores_[:, 0], expected, 1e-6)
+    thrice = np.repeat(x[:3], 3, axis=0)
+    assert (
+        vf.PolynomialRegressionCV()
+        .fit(thrice, np.repeat([0, 2, 1], 3) + 0.01 * rng.normal(size=9))
+        .degree_
+        == 2
+    )
+
+
+def test_levels_in_a_polynomial_search(rng):
+    frame, _, y = mixed_frame(rng, 60)
+    y = y + 10 * frame.pay**2 + 10 * (frame["rank"] == 1)
+    found = vf.PolynomialRegressionCV([1, 2, 3], [0, 100]).fit(frame, y)
+    single = vf.PolynomialRegression(found.degree_).fit(frame, y)
+    assert (found.degree_, found.ridge_) == (2, 0)
+    assert_array_equal(found.get_feature_names_out(), single.get_feature_names_out())
+    numbers = PolynomialFeatures(2).fit_transform(frame[["age", "pay"]])
+    design = np.column_stack([numbers, pd.get_dummies(frame[["rank", "town"]], dtype=float)])
+    residuals, hat = y - single.predict(frame), design @ np.linalg.pinv(design)
+    assert found.best_score_ == pytest.approx(-np.mean((residuals / (1 - hat.diagonal())) ** 2))
+
+
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        vf.LassoCV(),
+        vf.ElasticNetCV(l1_ratio=[0.2, 1], standardize=True),
+        vf.RidgeCV(ALPHAS),
+        vf.RidgeCV(cv=5),
+        vf.PolynomialRegressionCV([1, 2]),
+        vf.PolynomialRegressionCV([1, 2], [0, 1], 3, standardize=True),
+    ],
+    ids=repr,
+)
+@pytest.mark.parametrize("is_hard", [False, True])
+def test_a_search_on_dask_takes_four_rounds(rng, estimator, is_hard):
+    X, y = regression(rng, 2000, 5)
+    if is_hard:
+        start = np.round(1.7e9 + 1e5 * X[:, 4])
+        X = np.column_stack(
+            [X[:, :2], start, start + np.round(30 * X[:, 2]), X[:, 3] > 1, X[:, 3] <= 1]
+        )
+    graphs = []
+
+    def counting(graph, keys, **options):
+        graphs.append(keys)
+        return dask.get(graph, keys, **options)
+
+    with dask.config.set(scheduler=counting):
+        found = clone(estimator).fit(da.from_array(X, (110, -1)), da.from_array(y, 300))
+    assert found.n_passes_ == len(graphs) <= 4
+    assert_allclose(found.predict(X), clone(estimator).fit(X, y).predict(X), atol=1e-4)
+
+
+@pytest.mark.parametrize("kind", [vf.LassoCV, vf.RidgeCV, vf.PolynomialRegressionCV])
+def test_groups_reach_the_splitter(rng, kind):
+    X, y = regression(rng, 60, 4)
+    X, groups, splitter = X[:, :1], rng.integers(6, size=60), model_selection.GroupKFold(3)
+    by_hand = kind(cv=list(splitter.split(X, y, groups))).fit(X, y)
+    with sklearn.config_context(enable_metadata_routing=True):
+        assert_array_equal(kind(cv=splitter).fit(X, y, groups=groups).coef_, by_hand.coef_)
+
+
+@pytest.mark.parametrize(
+    ("estimator", "words"),
+    [
+        (vf.Ridge(-1), "alpha"),
+        (vf.Ridge([1, 2]), "alpha has 2 entries, but y has 1"),
+        (vf.Ridge(solver="qr"), "'solver'"),
+        (vf.Lasso(np.nan), "'alpha'"),
+        (vf.Lasso(standardize="yes"), "'standardize'"),
+        (vf.ElasticNet(l1_ratio=2), "'l1_ratio'"),
+        (vf.LinearRegression(positive=True, solver="gd"), "positive"),
+        (vf.LassoCV(alphas=0), "alphas"),
+        (vf.LassoCV(alphas=10**9), "alphas.*limit"),
+        (vf.LassoCV(alphas=[1, -1]), "alphas"),
+        (vf.LassoCV(cv=1), "'cv'"),
+        (vf.LassoCV(cv=21), "cv asks for 21 folds"),
+        (vf.LassoCV(cv=[]), "cv gives no folds"),
+        (vf.LassoCV(cv=[([0, 1], [25])]), "cv gives fold 0 rows that X does not have"),
+        (vf.LassoCV(cv=[([0, 1], [])]), "cv gives fold 0 no rows to score"),
+        (vf.LassoCV(cv=[([0, 1], [19])]), "cv gives fold 0 no rows to score"),
+        (vf.RidgeCV(cv=[([19], [0, 1])]), "no rows to train on"),
+        (vf.ElasticNetCV(l1_ratio=[0.5, 0]), "l1_ratio=0"),
+        (vf.RidgeCV([0, 1]), "alphas"),
+        (vf.RidgeCV([]), "alphas"),
+        (vf.RidgeCV(scoring="best"), "scoring"),
+        (vf.RidgeCV(cv=3, alpha_per_target=True), "alpha_per_target"),
+        (vf.PolynomialRegressionCV([1.5]), "degrees"),
+        (vf.PolynomialRegressionCV(range(10**12)), "degrees.*limit"),
+        (vf.PolynomialRegressionCV(ridges=["a"]), "ridges"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_bad_argument_is_named(rng, estimator, words):
+    with pytest.raises(ValueError, match=words):
+        estimator.fit(*regression(rng, 20, 4), np.arange(20) < 19)
+
+
+@pytest.mark.parametrize(
+    "kind", [vf.Lasso, vf.Ridge, vf.LassoCV, vf.RidgeCV, vf.PolynomialRegressionCV]
+)
+@pytest.mark.parametrize("shape", [(60, 4), (10, 4), (10, 70)], ids=str)
+@each_form
+def test_a_bad_value_is_found(rng, kind, shape, form):
+    X, y = regression(rng, *shape)
+    estimator = kind([1, 2]) if kind is vf.PolynomialRegressionCV else kind()
+    with pytest.raises(ValueError, match="y contains infinity at row 7"):
+        estimator.fit(form(X), np.where(np.arange(len(y)) == 7, np.inf, y))
+    with pytest.raises(ValueError, match="weight"):
+        estimator.fit(form(X), y, np.zeros(len(y)))
+    X[9, 2] = np.nan
+    with pytest.raises(ValueError, match="X contains NaN at row 9, column 2"):
+        estimator.fit(form(X), y)
