@@ -72,6 +72,14 @@ def regression(rows, columns, rank=0):
     return X, X @ random.standard_normal(columns) + 2 + random.standard_normal(rows)
 
 
+def few_causes(rows, columns):
+    """Columns of rank 10, and a y that is 20 of them plus noise."""
+    random = np.random.default_rng(0)
+    X = _features(random, rows, columns, rank=10)
+    causes = random.choice(columns, min(20, columns), replace=False)
+    return X, X[:, causes] @ random.standard_normal(len(causes)) + random.standard_normal(rows)
+
+
 def curve(rows):
     """A noisy curve in one variable that no polynomial fits exactly."""
     random = np.random.default_rng(0)

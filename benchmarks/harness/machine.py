@@ -13,6 +13,7 @@ _OPTIONAL_PEERS = {
     "sklearnex": "scikit-learn-intelex",
     "glum": "glum",
     "skglm": "skglm",
+    "celer": "celer",
     "dask_glm": "dask-glm",
 }
 INSTALLED = {module: name for module, name in _OPTIONAL_PEERS.items() if find_spec(module)}

@@ -93,7 +93,7 @@ def mesh_race(X, y, width, height, features=None):
     transformer, expand = _feature_map(features, X, y) if features else (None, np.asarray)
     classifier = vf.LogisticRegression().fit(expand(X), y)
     ours = make_pipeline(transformer, classifier) if features else classifier
-    xs, ys = map(np.linspace, X.min(axis=0) - 1, X.max(axis=0) + 1, (width, height))
+    xs, ys = map(np.linspace, X.min(axis=0) - 1, X.max(axis=0) + 1, (width, height), strict=True)
 
     def by_meshgrid(predict):
         return partial(reference.predict_mesh, lambda points: predict(expand(points)), xs, ys)
