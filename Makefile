@@ -66,8 +66,13 @@ FAIR := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE
 # PEERS=no races numpy and scikit-learn alone.
 BENCH_NEEDS := .venv/installed .venv/extra-test $(if $(filter no,$(PEERS)),,.venv/extra-bench)
 
-bench: $(BENCH_NEEDS)
-	$(FAIR) $(BIN)/python -m pytest benchmarks$(if $(GROUP),/test_$(GROUP).py) $(ARGS)
+# adelie needs numpy 1, and so a Python up to 3.12. ADELIE= names one, to race it too.
+bench: $(BENCH_NEEDS) $(if $(ADELIE),build/adelie)
+	$(FAIR) $(if $(ADELIE),VOROFIT_ADELIE=$(CURDIR)/build/adelie/bin/python) $(BIN)/python -m pytest benchmarks$(if $(GROUP),/test_$(GROUP).py) $(ARGS)
+
+build/adelie:
+	$(ADELIE) -m venv $@
+	$@/bin/pip install --quiet adelie
 
 sweep: $(BENCH_NEEDS)
 	$(FAIR) $(BIN)/python benchmarks/sweep.py $(ARGS)

@@ -26,18 +26,28 @@ DIFFERENCES = {
         l1_ratio_None_deprecated logisticregression_warns_with_n_jobs
         lr_penalty_l1ratio_incompatible penalty_deprecated""",
     "`dual`": "dual_deprecated liblinear_dual_random_state",
-    "float32": "dtype_match",
+    "float32": "dtype_match dtype_match_cholesky enet_float_precision",
     "`set_callbacks`": """logistic_regression_callback_fitted_estimator
         logistic_regression_callback_metadata
         logistic_regression_passing_params_without_enabling_metadata_routing
         logistic_regression_callback_support logistic_regression_callback_support_warning""",
     "messages": """linear_regression_pd_sparse_dataframe_warning inconsistent_input
-        l1_ratio_non_elasticnet nan penalty_none""",
+        l1_ratio_non_elasticnet nan penalty_none enet_l1_ratio lassocv_alphas_validation
+        ridge_individual_penalties ridgecv_alphas_validation ridgecv_alphas_zero""",
     "private": "get_default_scorer logistic_cv_multinomial_score logreg_predict_proba_multinomial",
     "defaults": """logisticregressioncv_warns_with_use_legacy_attributes lr_scoring_warns
         use_legacy_attributes_deprecated""",
     "`positive`": "raises_value_error_if_positive_and_sparse",
-    "`copy_X`": "inplace_data_preprocessing",
+    "`copy_X`": "inplace_data_preprocessing enet_copy_X_False_check_input_False check_input_false",
+    "`precompute`": "elasticnet_precompute_incorrect_gram overridden_gram_matrix lassoCV_does_not_set_precompute",
+    "`solver`, `gcv_mode`": """ridge_regression ridge_positive_error_test ridge_fit_intercept_sparse_error
+        ridge_fit_intercept_sparse_sag regularization_limits_ridge_gcv""",
+    "`tol`, `dual_gap_`": "lasso_dual_gap 1d_multioutput_enet_and_multitask_enet_cv 1d_multioutput_lasso_and_multitask_lasso_cv",
+    "`max_iter`, `n_iter_`": """lbfgs_solver_error sparse_input_convergence_warning enet_coordinate_descent_sparse
+        enet_coordinate_descent_raises_convergence warm_start_convergence
+        warm_start_convergence_with_regularizer_decrement""",
+    "unusual input": "lasso_alpha_warning enet_nonfinite_params raises_value_error_if_sample_weights_greater_than_1d",
+    "array API": "ridge_array_api_support_tag",
 }
 
 

@@ -141,7 +141,7 @@ def test_a_search_on_dask_is_the_one_in_memory(rng, scoring, classes):
 @pytest.mark.parametrize("classes", [2, 3])
 def test_standardize_takes_its_scales_from_the_training_rows(rng, form, l1_ratio, classes):
     X, y = classification(rng, 200, 4, classes)
-    X, weights = (X + [0, 1, 1e4, 0]) * [1e-9, 1, 1, 1e6], rng.uniform(0.5, 2, 200)
+    X, weights = np.add(X, [0, 1, 1e4, 0]) * [1e-9, 1, 1, 1e6], rng.uniform(0.5, 2, 200)
     shared = {"class_weight": {0: 3}, "tol": 1e-7}
     train, test = np.arange(150), np.arange(150, 200)
     search = vf.LogisticRegressionCV(

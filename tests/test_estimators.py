@@ -37,7 +37,7 @@ TIGHT = {"tol": 1e-12, "max_iter": 10_000}
         vf.PolynomialRegressionCV((1, 2), (1e-3, 1)),
         vf.Ridge(),
         vf.RidgeCV(),
-        vf.RidgeCV(cv=4, standardize=True),
+        vf.RidgeCV(cv=3, scoring="neg_mean_squared_error", standardize=True),
         vf.Lasso(),
         vf.LassoCV(cv=3),
         vf.ElasticNet(standardize=True),

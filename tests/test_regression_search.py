@@ -281,6 +281,21 @@ def test_leaving_a_row_out_of_a_polynomial_through_every_point(rng):
     )
 
 
+def test_the_only_row_of_a_level_has_no_say_in_the_degree(rng):
+    x, level = rng.normal(size=60), np.append(np.arange(59) % 2, 2)
+    frame, y = (
+        pd.DataFrame({"x": x, "level": pd.Categorical(level)}),
+        x**3 + level + 0.1 * rng.normal(size=60),
+    )
+    found = vf.PolynomialRegressionCV(range(1, 7)).fit(frame, y)
+    shared = {"cv": model_selection.LeaveOneOut(), "scoring": "neg_mean_squared_error"}
+    for degree, (score,) in zip(found.degrees_, found.scores_, strict=True):
+        design = np.column_stack([np.vander(x, degree + 1)[:, :-1], level])[:-1]
+        assert score == pytest.approx(
+            model_selection.cross_val_score(pipeline(1, 0), design, y[:-1], **shared).mean()
+        )
+
+
 def test_levels_in_a_polynomial_search(rng):
     frame, _, y = mixed_frame(rng, 60)
     y = y + 10 * frame.pay**2 + 10 * (frame["rank"] == 1)

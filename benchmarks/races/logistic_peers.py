@@ -3,18 +3,15 @@
 from functools import partial
 
 import numpy as np
-import sklearn
 from harness.machine import INSTALLED
 from harness.tuning import Solver
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 from sklearn.multiclass import OneVsRestClassifier
-from sklearn.utils.fixes import parse_version
 
 from races.estimators import peer_classes
 
 MAX_ITERATIONS = 5000
-HAS_NEWTON_CD = parse_version(sklearn.__version__) >= parse_version("1.10")
 LARGEST_HESSIAN = 1500  # unknowns; above it, one Hessian costs more than a whole newton-cg fit
 
 
@@ -22,8 +19,7 @@ def _scikit_learn_settings(X, n_scores, l1_ratio):
     """{name: constructor arguments}, the likely winner first."""
     unknowns = (X.shape[1] + 1) * n_scores
     if l1_ratio:
-        names = ["newton-cd-gram"] * (unknowns <= LARGEST_HESSIAN) + ["newton-cd"]
-        names = [*names, "saga"] if HAS_NEWTON_CD else ["saga"]
+        names = ["newton-cd-gram"] * (unknowns <= LARGEST_HESSIAN) + ["newton-cd", "saga"]
     elif unknowns > LARGEST_HESSIAN:
         names = ["newton-cg", "lbfgs"]
     elif unknowns > LARGEST_HESSIAN / 2:
@@ -77,8 +73,9 @@ def solvers(X, y, C=1.0, l1_ratio=0.0, sample_weight=None):
     for name, settings in _scikit_learn_settings(X, n_scores, l1_ratio).items():
         found[name] = scikit_learn(LogisticRegression, **settings)
     # For anything else intelex calls scikit-learn's own code.
-    if "sklearnex" in INSTALLED and not (l1_ratio or sparse.issparse(X)) and sample_weight is None:
-        found["intelex"] = scikit_learn(peer_classes("LogisticRegression")["intelex"])
+    intelex = peer_classes("LogisticRegression").get("intelex")
+    if intelex and not (l1_ratio or sparse.issparse(X)) and sample_weight is None:
+        found["intelex"] = scikit_learn(intelex)
     if "glum" in INSTALLED and n_scores == 1 and X.shape[1] < LARGEST_HESSIAN:
         from glum import GeneralizedLinearRegressor
 

@@ -5,7 +5,7 @@
 namespace vorofit {
 
 LeftOut::Result LeftOut::over(const Rows& rows) const {
-  constexpr double kLeastFreedom = 1e-12;  // of 1 - h
+  constexpr double kLeastFreedom = 1e-12, kLeastScoredFreedom = 1e-8;  // of 1 - h
   const Index targets = rows.targets.columns, fitted = thetas.cols();
   Index lines = fitted, recurrences = 0;
   for (const Pencil& pencil : pencils)
@@ -22,31 +22,45 @@ LeftOut::Result LeftOut::over(const Rows& rows) const {
   const Predictor none{Loss::squared, Table::Zero(thetas.rows(), targets)};
   return sum_blocks(rows, none, {0, lines, static_cast<double>(recurrences)}, [&](BlockPass& pass) {
     const Index room = round_up(pass.block_rows, Pencil::kRun);
-    const Panel products(lines, room), forms(1, room);
+    const Panel products(lines, room), scratch(2, room);
+    double *forms = scratch[0], *most_freedom = scratch[1];
     for (Index line = 0; line < lines; ++line) fill(products[line], room, 0);
     Result part{Vector::Zero(fitted), {}};
     pass.for_each([&](Selection own) {
       pass.multiply(coefficients, products);
+      fill(most_freedom, room, 0);
       Index first = fitted, line = 0;
       for (const Pencil& pencil : pencils) {
-        for (Index position = 0; position < pencil.count(); ++position) {
+        for (Index position = 0; position < pencil.count(); ++position, line += targets) {
           pencil.write_forms(position, products.slice(first, pencil.basis.cols()),
-                             round_up(own.count, Pencil::kRun), forms[0]);
-          for (Index k = 0; k < targets; ++k, ++line) {
-            Lanes total{};
-            for (Index at = 0; at < own.count; at += kLanes) {
-              const Lanes weight = load(pass.lines.weights + at),
-                          freedom = 1 - weight * load(forms[0] + at);
-              const Lanes residual = load(products[line] + at) - load(pass.lines.targets[k] + at);
-              const Lanes left_out =
-                  freedom > kLeastFreedom ? residual / freedom : broadcast(kInfinity);
-              store(products[line] + at, left_out);
-              total += weight > 0 ? weight * left_out * left_out : Lanes{};
+                             round_up(own.count, Pencil::kRun), forms);
+          for (Index at = 0; at < own.count; at += kLanes) {
+            const Lanes freedom = 1 - load(pass.lines.weights + at) * load(forms + at);
+            store(most_freedom + at, max(freedom, load(most_freedom + at)));
+            for (Index k = 0; k < targets; ++k) {
+              const Lanes residual =
+                  load(products[line + k] + at) - load(pass.lines.targets[k] + at);
+              store(products[line + k] + at,
+                    freedom > kLeastFreedom ? residual / freedom : broadcast(kInfinity));
             }
-            part.squares[line] += sum(total);
           }
         }
         first += pencil.basis.cols();
+      }
+      double* scored = most_freedom;
+      for (Index at = 0; at < own.count; at += kLanes)
+        store(scored + at, load(most_freedom + at) > kLeastScoredFreedom
+                               ? load(pass.lines.weights + at)
+                               : Lanes{});
+      part.weight += sum_line(pass.lines.weights, own.count);
+      part.scored_weight += sum_line(scored, own.count);
+      for (line = 0; line < fitted; ++line) {
+        Lanes total{};
+        for (Index at = 0; at < own.count; at += kLanes) {
+          const Lanes weight = load(scored + at), residual = load(products[line] + at);
+          total += weight > 0 ? weight * residual * residual : Lanes{};
+        }
+        part.squares[line] += sum(total);
       }
       if (!with_residuals) return;
       Table& residuals = part.residuals.emplace_back(own.count, fitted);

@@ -129,7 +129,7 @@ class RidgeCV(RidgeBase):
     ) -> tuple[LeaveOneOut, dict[str, Any]]:
         by_row = self.store_cv_results or self.scoring is not None
         search = LeaveOneOut(task.rows, task.objective, np.ones(1, int), alphas, by_row)
-        require_some_score(search.squares, "alphas")
+        require_some_score(search.squares.sum(axis=2), "alphas")
         scores = -search.squares[0] / task.rows.shape[0]
         found = {"scores_": scores if self.alpha_per_target else scores.mean(axis=1)}
         if not by_row:

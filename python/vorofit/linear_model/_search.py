@@ -90,7 +90,7 @@ class LeaveOneOut:
     """`squares` are the weighted sums of each row's error without it: (degree, ridge, target).
 
     `residuals`, if they are asked for, have the rows as a last axis. Both are infinite for a fit in
-    which some row decides a coefficient alone.
+    which some row decides a coefficient alone, unless that row does so in every fit.
     """
 
     def __init__(
@@ -134,8 +134,8 @@ class LeaveOneOut:
 
 
 def require_some_score(errors: Array, name: str) -> None:
-    if not np.isfinite(errors).any():
+    if errors.size > 1 and not np.isfinite(errors).any():
         raise ValueError(
-            "Leave-one-out has no score: in every candidate, some row decides a coefficient alone, "
-            f"as the only row of a level does. Give larger {name}, or a number of folds as cv"
+            "Leave-one-out has no score: in every candidate, some row decides a coefficient alone. "
+            f"Give larger {name}, or a number of folds as cv"
         )

@@ -94,6 +94,8 @@ LeftOutErrors leave_out_of_digest(const Source& source, const Digest& digest,
   const LeftOut::Result sums = on_terms.sum(left_out);
   LeftOutErrors errors{sums.squares,
                        Table(with_residuals ? source.shape().rows : 0, sums.squares.size())};
+  errors.squares *= sums.weight / sums.scored_weight;
+  if (sums.scored_weight == 0) errors.squares.setConstant(kInfinity);
   Index first = 0;
   for (const Table& run : sums.residuals) {
     errors.residuals.middleRows(first, run.rows()) = run;
