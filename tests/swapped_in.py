@@ -18,9 +18,9 @@ import vorofit as vf
 DIFFERENCES = {
     "`C`": "C_deprecated Cs_deprecated",
     "`l1_ratio`": "elasticnet_l1_ratio_err_helpful",
-    "`solver`": """liblinear_deprecated tags
-        check_solver_option large_sparse_matrix liblinear_multiclass_raises
-        liblinear_with_large_values newton_cholesky_fallback_to_lbfgs""",
+    "`solver`": """liblinear_deprecated tags check_solver_option large_sparse_matrix
+        liblinear_multiclass_raises liblinear_with_large_values
+        newton_cholesky_fallback_to_lbfgs""",
     "`max_iter`": "max_iter warm_start zero_max_iter",
     "`penalty`": """intercept_scaling_deprecated lr_liblinear_warning multi_class_deprecated
         l1_ratio_None_deprecated logisticregression_warns_with_n_jobs
@@ -39,14 +39,18 @@ DIFFERENCES = {
         use_legacy_attributes_deprecated""",
     "`positive`": "raises_value_error_if_positive_and_sparse",
     "`copy_X`": "inplace_data_preprocessing enet_copy_X_False_check_input_False check_input_false",
-    "`precompute`": "elasticnet_precompute_incorrect_gram overridden_gram_matrix lassoCV_does_not_set_precompute",
-    "`solver`, `gcv_mode`": """ridge_regression ridge_positive_error_test ridge_fit_intercept_sparse_error
-        ridge_fit_intercept_sparse_sag regularization_limits_ridge_gcv""",
-    "`tol`, `dual_gap_`": "lasso_dual_gap 1d_multioutput_enet_and_multitask_enet_cv 1d_multioutput_lasso_and_multitask_lasso_cv",
-    "`max_iter`, `n_iter_`": """lbfgs_solver_error sparse_input_convergence_warning enet_coordinate_descent_sparse
-        enet_coordinate_descent_raises_convergence warm_start_convergence
-        warm_start_convergence_with_regularizer_decrement""",
-    "unusual input": "lasso_alpha_warning enet_nonfinite_params raises_value_error_if_sample_weights_greater_than_1d",
+    "`precompute`": """elasticnet_precompute_incorrect_gram overridden_gram_matrix
+        lassoCV_does_not_set_precompute""",
+    "`solver`, `gcv_mode`": """ridge_regression ridge_positive_error_test
+        ridge_fit_intercept_sparse_error ridge_fit_intercept_sparse_sag
+        regularization_limits_ridge_gcv""",
+    "`tol`, `dual_gap_`": """lasso_dual_gap 1d_multioutput_enet_and_multitask_enet_cv
+        1d_multioutput_lasso_and_multitask_lasso_cv""",
+    "`max_iter`, `n_iter_`": """lbfgs_solver_error sparse_input_convergence_warning
+        enet_coordinate_descent_sparse enet_coordinate_descent_raises_convergence
+        warm_start_convergence warm_start_convergence_with_regularizer_decrement""",
+    "unusual input": """lasso_alpha_warning enet_nonfinite_params
+        raises_value_error_if_sample_weights_greater_than_1d""",
     "array API": "ridge_array_api_support_tag",
 }
 

@@ -133,6 +133,13 @@ Indices most_entries(const Problem& problem, const Point& point, double cycles) 
 
 Certificate certify(const Problem& problem, const Point& point, Hint hint, Effort effort,
                     double tolerance) {
+  if (problem.loss == Loss::squared) {  // no fit is better than an exact one
+    const double excess =
+        square(std::sqrt(point.value - problem.least_value) + score_rounding(problem, point));
+    const Certificate found =
+        from_excess(problem, excess + rise_by_rounding(problem, point), point.value, tolerance);
+    if (found.is_met) return found;
+  }
   if (!hint.proposal.empty()) {
     note(Route::certified_by_proposal);
     const ProposedBound bound = bound_by_proposal(problem, point.theta, hint.proposal);
@@ -225,7 +232,9 @@ double Forecast::operator()(const Point& point) const {
           std::max(shrinkage, penalty.infeasibility(j, slopes[j]) / (std::abs(slopes[j]) + 1e-300));
     }
   }
-  return total / point.value + shrinkage;
+  const double forecast = total / point.value + shrinkage;
+  return problem_.least_value > 0 ? std::min(forecast, 1 - problem_.least_value / point.value)
+                                  : forecast;
 }
 
 }  // namespace vorofit

@@ -148,8 +148,10 @@ Table Cholesky::solved(const Table& right) const {
 
 Table Cholesky::in_unknowns(const Table& by_position) const {
   Table result(size(), by_position.cols());
-  for (Index at = 0; at < size(); ++at)
-    result.row(unknown_at(at)) = scale_[at] * by_position.row(at);
+  for (Index k = 0; k < result.cols(); ++k) {
+    for (Index at = 0; at < size(); ++at)
+      result(unknown_at(at), k) = scale_[at] * by_position(at, k);
+  }
   return result;
 }
 
@@ -181,9 +183,14 @@ Vector Cholesky::inverse_row_norms() const {
   return in_unknowns(signs).rowwise().norm() / std::sqrt(kProbes);
 }
 
+// The inverse is triangular too, so a group of columns needs only the rows above its end.
 Table Cholesky::inverse_root() const {
+  constexpr Index kGroup = 32;
   Table inverse = Table::Identity(size(), size());
-  divide(size(), false, inverse);
+  parallel_for(divide_up(size(), kGroup), [&](Index group) {
+    const Index end = size() - group * kGroup, first = std::max<Index>(end - kGroup, 0);
+    divide(end, false, inverse.block(0, first, end, end - first));
+  });
   return in_unknowns(inverse);
 }
 

@@ -150,36 +150,53 @@ template void add_combinations<float>(const Lines&, const RightLines<float>&, In
 
 namespace {
 
-// Calls add(some columns of right, the same of the result), a group that stays in cache at a time.
+// Calls add(rows of left, columns of left, some columns of right, the same of the result), so that
+// the block of left stays in the second-level cache and the group of right in the first.
 template <class Add>
-Table by_groups(Index rows, double numbers_in_left, const Table& right, const Add& add) {
-  constexpr Index kGroup = 12;
+Table by_blocks(Index rows, const Table& left, const Table& right, const Add& add) {
+  constexpr Index kGroup = 12, kBlockRows = 256, kBlockColumns = 96;
   Table result = Table::Zero(rows, right.cols());
-  const Index parts = count_stripes(numbers_in_left * static_cast<double>(right.cols()) / 12);
+  const Index parts = std::min(count_stripes(static_cast<double>(left.size() * right.cols()) / 12),
+                               divide_up(right.cols(), 4 * kGroup) + 1),
+              runs = divide_up(left.rows(), kBlockRows);
   parallel_for(parts, [&](Index part) {
-    for (Range own = split(right.cols(), part, parts, 3); own.size() > 0; own.begin += kGroup) {
-      const Index count = std::min(kGroup, own.size());
-      add(columns_of(right).slice(own.begin, count), columns_of(result).slice(own.begin, count));
-      if (own.size() > kGroup) poll_interrupt();
+    for (Index first = 0; first < left.cols(); first += kBlockColumns) {
+      for (Index run = 0; run < runs; ++run) {
+        for (Range own = split(right.cols(), part, parts, 3); own.size() > 0; own.begin += kGroup) {
+          const Index count = std::min(kGroup, own.size());
+          add(split(left.rows(), run, runs, kLanes),
+              Range{first, std::min(first + kBlockColumns, left.cols())},
+              columns_of(right).slice(own.begin, count),
+              columns_of(result).slice(own.begin, count));
+        }
+      }
+      if (first > 0) poll_interrupt();
     }
   });
   return result;
+}
+
+Lines block_of(const Table& table, Range rows, Range columns) {
+  return columns_of(table).slice(columns.begin, columns.size()).from(rows.begin);
 }
 
 }  // namespace
 
 Table inner_products(const Table& left, const Table& right) {
   if (left.rows() < kLanes) return left.transpose().lazyProduct(right);
-  return by_groups(
-      left.cols(), static_cast<double>(left.size()), right,
-      [&](Lines group, MutableLines out) { add_dots(group, columns_of(left), left.rows(), out); });
+  return by_blocks(left.cols(), left, right,
+                   [&](Range rows, Range columns, Lines group, MutableLines out) {
+                     add_dots(group.from(rows.begin), block_of(left, rows, columns), rows.size(),
+                              out.from(columns.begin));
+                   });
 }
 
 Table multiply_tables(const Table& left, const Table& right) {
   if (left.rows() < kLanes) return left.lazyProduct(right);
-  return by_groups(left.rows(), static_cast<double>(left.size()), right,
-                   [&](Lines group, MutableLines out) {
-                     add_combinations(group, columns_of(left), left.rows(), out);
+  return by_blocks(left.rows(), left, right,
+                   [&](Range rows, Range columns, Lines group, MutableLines out) {
+                     add_combinations(group.from(columns.begin), block_of(left, rows, columns),
+                                      rows.size(), out.from(rows.begin));
                    });
 }
 

@@ -8,43 +8,94 @@
 namespace vorofit {
 namespace {
 
-// Householder's method on the lower triangle. Below its diagonal, column k is left with the v of
-// the reflection I - v v'. Returns what T has there. Unlike Eigen's, this can be interrupted.
+constexpr Index kChains = Pencil::kRun / kLanes;
+
+// Takes v w' + w v' from a column below the diagonal, adds `factor` times the result to `product`,
+// and returns its dot product with u.
+double update_and_multiply(double* column, Index count, const double* v, const double* w,
+                           double own_v, double own_w, const double* u, double factor,
+                           double* product) {
+  Lanes totals{};
+  Index at = 0;
+  for (; at + kLanes <= count; at += kLanes) {
+    const Lanes entry =
+        multiply_add(broadcast(-own_w), load(v + at),
+                     multiply_add(broadcast(-own_v), load(w + at), load(column + at)));
+    store(column + at, entry);
+    store(product + at, multiply_add(broadcast(factor), entry, load(product + at)));
+    totals = multiply_add(entry, load(u + at), totals);
+  }
+  double total = sum(totals);
+  for (; at < count; ++at) {
+    column[at] -= own_w * v[at] + own_v * w[at];
+    product[at] += factor * column[at];
+    total += column[at] * u[at];
+  }
+  return total;
+}
+
+// Householder's method on the lower triangle. Below its diagonal, column k is left with the u of
+// the reflection I - u u'. Returns what T has there. Unlike Eigen's, this runs on all threads, can
+// be interrupted, and reads the matrix once a step: each update waits for the next step's product.
 Vector tridiagonalise(Table& matrix) {
-  Vector beside = Vector::Zero(matrix.rows());
-  for (Index k = 0, rest = matrix.rows() - 1; rest > 0; ++k, --rest) {
-    auto v = matrix.col(k).tail(rest);
-    const double norm = v.norm();
-    if (norm < kEpsilon * kEpsilon) {
-      v.setZero();
-      continue;
+  const Index size = matrix.rows();
+  Vector beside = Vector::Zero(size), v = beside, w = beside;
+  for (Index k = 0, rest = size - 1; rest >= 0; ++k, --rest) {
+    matrix.col(k).tail(rest + 1) -= w[k] * v.tail(rest + 1) + v[k] * w.tail(rest + 1);
+    if (rest == 0) break;
+    auto u = matrix.col(k).tail(rest);
+    if (const double norm = u.norm(); norm < kEpsilon * kEpsilon) {
+      u.setZero();
+    } else {
+      beside[k] = -std::copysign(norm, u[0]);
+      u[0] -= beside[k];
+      u /= std::sqrt(norm * std::abs(u[0]));
     }
-    beside[k] = -std::copysign(norm, v[0]);
-    v[0] -= beside[k];
-    v /= std::sqrt(norm * std::abs(v[0]));
-    auto lower = matrix.bottomRightCorner(rest, rest).selfadjointView<Eigen::Lower>();
-    Vector product = lower * v;
-    product -= product.dot(v) / 2 * v;
-    lower.rankUpdate(v, product, -1);
+    const Index parts = count_stripes(static_cast<double>(rest * rest) / 2, rest);
+    Table products = Table::Zero(size + 1, parts);
+    parallel_for(parts, [&](Index part) {
+      for (Index j = k + 1 + part; j < size; j += parts) {
+        const double *from_u = &matrix(j, k), diagonal = matrix(j, j) -= 2 * v[j] * w[j];
+        products(j, part) +=
+            diagonal * *from_u + update_and_multiply(&matrix(j, j) + 1, size - j - 1, &v[j] + 1,
+                                                     &w[j] + 1, v[j], w[j], from_u + 1, *from_u,
+                                                     &products(j + 1, part));
+      }
+    });
+    v.tail(rest) = u;
+    w.tail(rest) = products.middleRows(k + 1, rest).rowwise().sum();
+    w.tail(rest) -= w.tail(rest).dot(u) / 2 * u;
     if (rest > 256) poll_interrupt();
   }
   return beside;
 }
 
-// A few rows at a time, which stay in cache through all the reflections.
+// A few rows at a time, which stay in cache through all the reflections. Each is applied while the
+// next one's product is summed.
 void reflect_rows(const Table& reflections, Table& table) {
-  constexpr Index kRows = 2 * Pencil::kRun;
-  parallel_for(divide_up(table.rows(), kRows), [&](Index part) {
-    auto own = table.middleRows(part * kRows, std::min(kRows, table.rows() - part * kRows));
-    Eigen::Matrix<double, kRows, Eigen::Dynamic> rows(kRows, table.cols());
-    rows.setZero();
+  const Index size = table.cols(), height = Pencil::kRun;
+  parallel_for(divide_up(table.rows(), height), [&](Index part) {
+    auto own = table.middleRows(part * height, std::min(height, table.rows() - part * height));
+    Eigen::Matrix<double, Pencil::kRun, Eigen::Dynamic> rows = Table::Zero(height, size);
     rows.topRows(own.rows()) = own;
-    for (Index k = 0; k + 1 < table.cols(); ++k) {
-      Eigen::Matrix<double, kRows, 1> along = Eigen::Matrix<double, kRows, 1>::Zero();
-      for (Index j = k + 1; j < table.cols(); ++j) along += reflections(j, k) * rows.col(j);
-      for (Index j = k + 1; j < table.cols(); ++j) rows.col(j) -= reflections(j, k) * along;
+    Lanes along[kChains] = {};
+    for (Index k = 0; k < size; ++k) {
+      const double *last = &reflections(0, std::max<Index>(k - 1, 0)), *next = &reflections(0, k);
+      Lanes totals[kChains] = {};
+      for (Index j = k; j < size; ++j) {
+        const Lanes taken = broadcast(-last[j]), share = broadcast(j > k ? next[j] : 0);
+        double* column = &rows(0, j);
+#pragma GCC unroll 8
+        for (Index r = 0; r < kChains; ++r) {
+          const Lanes entry = multiply_add(taken, along[r], load(column + r * kLanes));
+          store(column + r * kLanes, entry);
+          totals[r] = multiply_add(share, entry, totals[r]);
+        }
+      }
+      std::copy_n(totals, kChains, along);
     }
     own = rows.topRows(own.rows());
+    poll_interrupt();
   });
 }
 
@@ -78,7 +129,6 @@ Table Pencil::solve(Index position, Table right) const {
 }
 
 void Pencil::write_forms(Index position, Lines z, Index length, double* out) const {
-  constexpr Index kChains = kRun / kLanes;
   for (Index at = 0; at < length; at += kRun) {
     Lanes solved[kChains] = {}, totals[kChains] = {};
     for (Index k = 0; k < z.count; ++k) {

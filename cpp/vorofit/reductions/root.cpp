@@ -59,6 +59,17 @@ Cholesky::Products multiply_with_targets(const Rows& rows, const Predictor& cent
   });
 }
 
+Table as_they_are(const Rows& rows, const Vector& centres) {
+  rows.count_pass();
+  Table table(rows.count(), rows.matrix->shape.columns + 1 + centres.size());
+  table << as_table(*rows.matrix), Vector::Ones(rows.count()),
+      as_table(DenseMatrix(rows.targets)).rowwise() - centres.transpose();
+  if (!rows.weights.empty())
+    table.array().colwise() *= as_table(DenseMatrix(rows.weights)).col(0).array().sqrt();
+  if (!std::isfinite(table.squaredNorm())) throw NotFinite();
+  return table;
+}
+
 }  // namespace
 
 void Root::Result::compress() {
@@ -82,6 +93,7 @@ Root::Result Root::over(const Rows& given) const {
   rows.matrix = given.matrix->transformed(basis);
   const Index width = rows.matrix->shape.columns + 1, targets = target_centres.size(),
               size = width + targets;
+  if (rows.count() <= size && !rows.sample) return {as_they_are(rows, target_centres)};
   Predictor centres{Loss::squared, Table::Zero(width, targets)};
   centres.theta.bottomRows(1) = target_centres.transpose();
   const auto multiply = [&](const Table& directions) {

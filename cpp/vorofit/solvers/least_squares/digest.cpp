@@ -10,6 +10,7 @@ namespace {
 
 // An iterative fit takes some passes to start, and a few more for each step along a path.
 constexpr double kFirstPasses = 20, kPassesPerFit = 3;
+constexpr Index kLeastRowsPerColumn = 2;  // with fewer, a fold's own rows are about as few
 constexpr double kCyclesPerCubeInFold = 0.2;
 constexpr Index kMostColumns = 6000;  // beyond the rows' own size, a digest would take gigabytes
 constexpr double kConstantShare =
@@ -61,7 +62,8 @@ bool Digest::pays(const Source& source, const LeastSquaresObjective& objective, 
   const Shape& shape = source.shape();
   const Index size = objective.terms(shape.columns) + objective.targets;
   if (objective.degree > 1 && !source.is_local()) return true;
-  if (size >= shape.rows) return false;
+  if (size * kLeastRowsPerColumn > shape.rows && (source.is_local() || size >= shape.rows))
+    return false;
   const bool is_direct = !iterates(source, objective);
   if (size > kMostColumns && !is_direct) return false;
   const auto rows = static_cast<double>(shape.rows), width = static_cast<double>(size),

@@ -1,7 +1,6 @@
 #include "vorofit/solvers/least_squares/elastic_net.hpp"
 
-#include <numeric>
-
+#include "vorofit/matrix/kernels.hpp"
 #include "vorofit/problem/units.hpp"
 #include "vorofit/routes.hpp"
 
@@ -42,7 +41,9 @@ ElasticNetFitter::ElasticNetFitter(const Digest& digest, const LeastSquaresObjec
       sums_(digest.target_sums()),
       source_(source_of(digested_.table, objective.targets)) {
   survey(objective.standardizes ? digest.deviations() : Vector(), false);
-  gram_ = std::make_shared<Table>(source_.sum(Gram{weights_alone(source_.shape().columns)}).grams);
+  Table gram = source_.sum(Gram{weights_alone(source_.shape().columns)}).grams;
+  mirror_upper(columns_of(gram));
+  gram_ = std::make_shared<Table>(std::move(gram));
 }
 
 void ElasticNetFitter::survey(const Vector& deviations, bool has_intercept) {
@@ -117,7 +118,7 @@ Path ElasticNetFitter::path(Index target, const std::vector<Strength>& strengths
   Table start = Table::Zero(first.width(), 1);
   if (asked.start.size() > 0)
     start = better_start(first, from_user(first, asked.start.col(target)));
-  Path path = follow_path(problem_at, size_of(strengths), options, std::move(start));
+  Path path = follow_path(problem_at, size_of(strengths), options, start);
   for (Verdict& verdict : path.verdicts) verdict.value /= square(first.labels.scale) * sums_.weight;
   if (digest_ && objective_.has_intercept) restore_intercepts(target, path, options.tolerance);
   return path;

@@ -22,6 +22,8 @@ constexpr double kUnrefinedShare = 1e-8;  // or than this, of a standard error
 constexpr double kLeastError = 1e-27;     // of the whole, for a coefficient that is 0
 constexpr int kMostRefinements = 12;
 constexpr double kRidgeNoiseMargin = 1e5;
+constexpr double kMostPlainAmplification =
+    1e4;  // under this, a factor's own leverages have 11 digits
 constexpr double kGramRounding = 32 * kEpsilon;
 // The shortest coefficients in the user's units may have terms this many times larger than the fit.
 constexpr double kMostCancellation = 1e3;
@@ -114,7 +116,9 @@ class NarrowSolver {
 
   // For this ridge times each of 1 + factors.
   Pencil pencil(const Vector& factors) const {
-    Table root = exact_root();
+    Table root = factor_->amplification() < kMostPlainAmplification
+                     ? padded(factor_->inverse_root())
+                     : exact_root();
     Table penalised =
         factors.any() ? std::sqrt(objective_.ridge) * expansion_.penalised(PreciseTable(root)).high
                       : Table();

@@ -30,6 +30,27 @@ Verdict solve(const Problem& problem, const Options& options, Table& theta) {
   return verdict;
 }
 
+// A lasso's minimum is piecewise linear in its strength, so the two steps before foretell this one.
+// An entry stops at 0.
+class Foresight {
+ public:
+  explicit Foresight(Index steps) : lassos_(steps) {}
+
+  Table start(const Problem& problem, const Table& thetas, Index step) {
+    lassos_[step] = problem.penalty.lasso[0];
+    if (step < 2) return thetas.col(0);
+    const double share =
+        (lassos_[step] - lassos_[step - 1]) / (lassos_[step - 1] - lassos_[step - 2]);
+    const auto last = thetas.col(step - 1).array();
+    if (!(share > 0 && share <= 1)) return last;
+    const Eigen::ArrayXd next = last + share * (last - thetas.col(step - 2).array());
+    return (next * last > 0 || problem.penalty.lasso.array() == 0).select(next, 0);
+  }
+
+ private:
+  Vector lassos_;
+};
+
 // A lasso uses few of many columns. So a batch of steps is solved on a copy of the likely ones, and
 // one pass over all the columns then checks the whole batch. A column that might be wanted joins
 // the copy, and the steps that missed it are solved again.
@@ -47,6 +68,7 @@ class ScreenedPath {
 
   Path run() {
     const Index steps = path_.thetas.cols();
+    Foresight foresight(steps);
     Vector slopes = whole_.evaluate(Table::Zero(whole_.width(), 1)).gradient;
     for (Index first = 0; first < steps; first += tuning::kScreenedSteps) {
       Indices open(std::min(tuning::kScreenedSteps, steps - first));
@@ -58,8 +80,10 @@ class ScreenedPath {
       for (bool is_new = true; !open.empty(); is_new = false) {
         copy_columns(margins);
         for (const Index step : open) {
-          Table theta = path_.thetas.col(is_new ? std::max<Index>(step - 1, 0) : step);
-          path_.verdicts[step] = solve(on_copy(problem_at_(step)), options_, theta);
+          const Problem problem = on_copy(problem_at_(step));
+          Table theta =
+              is_new ? foresight.start(problem, path_.thetas, step) : path_.thetas.col(step);
+          path_.verdicts[step] = solve(problem, options_, theta);
           path_.thetas.col(step) = theta;
         }
         const Table all_slopes = slopes_at(open);
@@ -67,9 +91,7 @@ class ScreenedPath {
         open = unproved(open, all_slopes, margins);
       }
     }
-    const Problem problem = on_copy(whole_);
-    for (Index step = 0; step < steps; ++step)
-      path_.thetas.col(step) = to_user(problem, path_.thetas.col(step)).theta;
+    path_.thetas = to_user(on_copy(whole_), path_.thetas).theta;
     return std::move(path_);
   }
 
@@ -107,6 +129,9 @@ class ScreenedPath {
     path_.columns.insert(path_.columns.end(), added.begin(), added.end());
     path_.thetas.conservativeResizeLike(Table::Zero(known + count + 1, path_.thetas.cols()));
     path_.thetas.row(known).swap(path_.thetas.row(known + count));
+    with_ones_ = path_.columns;
+    with_ones_.push_back(whole_.width() - 1);
+    if (whole_.gram) own_gram_ = std::make_shared<Table>((*whole_.gram)(with_ones_, with_ones_));
     own_columns_ = std::make_shared<Columns>(whole_.columns->selected(path_.columns));
     if (whole_.shape().is_sparse)
       return void(own_source_ = whole_.source.transformed({path_.columns, {}, {}}));
@@ -116,15 +141,13 @@ class ScreenedPath {
   }
 
   Problem on_copy(Problem problem) const {
-    Indices rows = path_.columns;
-    rows.push_back(whole_.width() - 1);
     Rows untallied = own_source_.rows();
     untallied.tally = nullptr;
     problem.source = Source(std::move(untallied));
     problem.columns = own_columns_;
-    problem.penalty.ridge = problem.penalty.ridge(rows).eval();
-    problem.penalty.lasso = problem.penalty.lasso(rows).eval();
-    problem.gram = nullptr;
+    problem.penalty.ridge = problem.penalty.ridge(with_ones_).eval();
+    problem.penalty.lasso = problem.penalty.lasso(with_ones_).eval();
+    problem.gram = own_gram_;
     return problem;
   }
 
@@ -167,6 +190,8 @@ class ScreenedPath {
   Table copy_;  // of dense columns
   Source own_source_;
   std::shared_ptr<const Columns> own_columns_;
+  std::shared_ptr<const Table> own_gram_;
+  Indices with_ones_;  // the copy's rows of theta
   std::vector<bool> is_copied_;
   Path path_;  // in the problem's units until the end
 };
@@ -186,7 +211,8 @@ Table better_start(const Problem& problem, Table theta) {
              : zeros;
 }
 
-Path follow_path(const ProblemAt& problem_at, Index steps, const Options& options, Table theta) {
+Path follow_path(const ProblemAt& problem_at, Index steps, const Options& options,
+                 const Table& start) {
   const Problem last = problem_at(steps - 1);
   const Index columns = last.shape().columns;
   if (steps > 1 && last.source.is_local() && !last.penalty.is_smooth() &&
@@ -194,11 +220,15 @@ Path follow_path(const ProblemAt& problem_at, Index steps, const Options& option
     return ScreenedPath(problem_at, steps, options).run();
   Path path{Indices(columns), Table(columns + 1, steps), {}};
   std::iota(path.columns.begin(), path.columns.end(), 0);
+  Foresight foresight(steps);
+  path.thetas.col(0) = start;
   for (Index step = 0; step < steps; ++step) {
     const Problem problem = problem_at(step);
+    Table theta = foresight.start(problem, path.thetas, step);
     path.verdicts.push_back(solve(problem, options, theta));
-    path.thetas.col(step) = to_user(problem, theta).theta;
+    path.thetas.col(step) = theta;
   }
+  path.thetas = to_user(last, path.thetas).theta;
   return path;
 }
 

@@ -10,7 +10,9 @@ namespace {
 
 // The ridges of one pencil are within this of its first, which costs as many digits.
 constexpr double kWidestRatio = 1e6;
-constexpr Index kLeastSharing = 4;  // fewer ridges are quicker with a factor each
+// Fewer ridges are quicker with a factor each, unless each would also take a product with many
+// rows.
+constexpr Index kLeastSharing = 4, kLeastWideSharing = 12;
 
 LeastSquaresObjective with(LeastSquaresObjective objective, Index degree, double ridge) {
   objective.degree = degree;
@@ -53,11 +55,11 @@ void try_path(Part train, Part test, const LeastSquaresObjective& objective,
 // Calls visit(its first ridge, the others' ratios to that less 1) for each run that shares a
 // pencil.
 template <class Visit>
-void for_each_run(const Vector& ridges, const Visit& visit) {
+void for_each_run(const Vector& ridges, Index least_count, const Visit& visit) {
   for (Index first = 0, count; first < ridges.size(); first += count) {
     const double least = ridges[first];
     count = (ridges.tail(ridges.size() - first).array() <= kWidestRatio * least).count();
-    if (count < kLeastSharing || least == 0) count = 1;
+    if (count < least_count || least == 0) count = 1;
     visit(least,
           count == 1 ? Vector::Zero(1) : Vector(ridges.segment(first, count).array() / least - 1));
   }
@@ -80,7 +82,7 @@ LeftOutErrors leave_out_of_digest(const Source& source, const Digest& digest,
   for (Index at = 0; at < size_of(degrees); ++at) {
     const LeastSquaresObjective own = digest.settled(with(objective, degrees[at], 0));
     const std::unique_ptr<Terms> terms = digest.terms(own);
-    for_each_run(ridges, [&](double least, const Vector& factors) {
+    for_each_run(ridges, kLeastSharing, [&](double least, const Vector& factors) {
       Pencil& pencil = left_out.pencils.emplace_back(
           ridge_pencil(*terms, with(own, own.degree, least), factors));
       pencil.basis = padded(pencil.basis, width);
@@ -112,8 +114,12 @@ Table leave_out_of_kernel(const Source& source, const LeastSquaresObjective& obj
               room = round_up(rows, Pencil::kRun);
   Table residuals(rows, ridges.size() * targets);
   Index done = 0;
-  for_each_run(ridges, [&](double least, const Vector& factors) {
-    const WideDesign design(source, settled(source, with(objective, 1, least)));
+  std::optional<WideDesign> of_ridge;  // the same for all but 0
+  bool has_ridge = false;
+  for_each_run(ridges, kLeastWideSharing, [&](double least, const Vector& factors) {
+    if (std::exchange(has_ridge, least > 0) != (least > 0) || !of_ridge)
+      of_ridge.emplace(source, settled(source, with(objective, 1, least)));
+    const WideDesign& design = *of_ridge;
     const Kernel kernel = design.kernel(least > 0 ? kept : nullptr);
     const Cholesky factor = kernel.factor(least);
     const Table root = factor.inverse_root();
