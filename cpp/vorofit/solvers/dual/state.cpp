@@ -173,14 +173,16 @@ bool DualState::has_moved_uphill() const {
 
 DualState::Estimates DualState::estimate(const Problem& problem) const {
   Estimates found;
-  double squares = 1e-300;
+  double squares = 1e-300, weight = 1e-300;
   for (const DualRow& row : sweeper.rows) {
     found.value += row.weight * row.loss;
     found.divergence += row.weight * row.divergence;
     found.curvature += row.weight * row.square * row.curvature;
     squares += row.weight * row.square;
+    weight += row.weight;
   }
   found.curvature /= squares;
+  const double link = std::min(found.curvature, 2 * std::exp(-found.value / weight));
   const DualProducts& own = *products;
   const auto share = static_cast<float>(share_);
   found.value += share_ / 2 * sum_runs(own.weights.size(), [&](auto run) {
@@ -192,13 +194,14 @@ DualState::Estimates DualState::estimate(const Problem& problem) const {
                             return (own.sums(run) - share * own.weights(run)).square().sum();
                           }) /
                  (2 * share_);
-  // Moving a class's surplus to others moves the slopes by about that times a row.
+  // Moving a class's surplus to others moves the slopes by about that times a row. The certificate
+  // moves it through the labels, which takes more divergence where those are unlikely.
   const Index lines = problem.lines;
   const Vector ridges = sweeper.free.ridges(problem);
   const Eigen::ArrayXd class_rows = static_cast<double>(problem.shape().rows) *
                                     problem.columns->class_shares,
-                       prices = kSurplusStiffness * stiffness_ +
-                                1 / (2 * found.curvature * class_rows + 1e-300);
+                       prices =
+                           kSurplusStiffness * stiffness_ + 1 / (2 * link * class_rows + 1e-300);
   for (Index column = !problem.penalty.has_intercept; column < ridges.size(); ++column) {
     const Eigen::ArrayXd slopes =
         sweeper.free_sums.col(column).head(lines).cast<double>() -
