@@ -61,9 +61,12 @@ endfunction()
 
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS cpp/*.cpp)
 list(FILTER core_sources EXCLUDE REGEX "processor.cpp$")
-# Most of a binding's compile time goes to pybind11's own templates, so they are compiled as one.
-file(GLOB binding_sources cpp/bindings/*.cpp)
-set_source_files_properties(${binding_sources} PROPERTIES UNITY_GROUP bindings)
+# Most of the compile time goes to the templates of Eigen and pybind11, so each folder is one unit.
+foreach(source IN LISTS core_sources)
+  cmake_path(GET source PARENT_PATH folder)
+  cmake_path(GET folder FILENAME group)
+  set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+endforeach()
 
 # One module an instruction set: in a shared one, the linker could keep the AVX-512 copy of a
 # template for all of them.
