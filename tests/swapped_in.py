@@ -56,6 +56,14 @@ DIFFERENCES = {
 
 
 if RELEASE < (1, 8):
+    DIFFERENCES["`solver`"] += " liblinear_multiclass_warning"
+    DIFFERENCES["`precompute`"] += " overrided_gram_matrix"
+    DIFFERENCES["`max_iter`, `n_iter_`"] += (
+        " enet_coordinate_descent sparse_enet_coordinate_descent"
+    )
+    DIFFERENCES["private"] += " path_parameters linear_model_cv_alphas_n_alphas_unset"
+    DIFFERENCES["`n_alphas`"] = """linear_model_cv_alphas linear_model_cv_deprecated_n_alphas
+        linear_model_cv_deprecated_alphas_none"""
     DIFFERENCES |= {
         "`n_iter_`": "LogisticRegressionCV_elasticnet_attribute_shapes n_iter",
         "one-vs-rest": "ovr_multinomial_iris",

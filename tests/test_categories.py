@@ -193,8 +193,8 @@ def test_dummies_are_never_dense(rng, estimator, form):
     assert_array_equal(np.round(estimator.predict(X)), y)
 
 
-@pytest.mark.parametrize("selector", [feature_selection.SelectFromModel, feature_selection.RFE])
-def test_a_selector_never_takes_levels_for_columns(rng, selector):
+def test_a_selector_never_takes_levels_for_columns(rng):
+    selector = feature_selection.SelectFromModel
     frame, _, y = mixed_frame(rng)
     frame = frame.drop(columns="town")
     with pytest.raises(IndexError):

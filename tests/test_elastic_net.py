@@ -4,6 +4,7 @@ import warnings
 
 import dask.array as da
 import numpy as np
+import pandas as pd
 import pytest
 from exact_elastic_net import ExactElasticNet, hard_table
 from hard_fits import routes_taken, thresholds
@@ -43,7 +44,7 @@ def hard_fit(seed):
     weights = [None, rng.exponential(size=len(y)), rng.integers(4, size=len(y)) + (y == y[0])][
         seed % 3
     ]
-    l1_ratio, positive = rng.choice([1, 1, 0.5, 0.01]), rng.random() < 0.25
+    l1_ratio, positive = rng.choice([1, 1, 0.5, 0.01, 0]), rng.random() < 0.25
     intercept, standardize = rng.random() < 0.8, rng.random() < 0.3
     alpha = rng.choice([1e-1, 1e-3, 1e-6]) * (y.std() if l1_ratio == 1 else 1)
     variances = np.average((X - X[0] - np.average(X - X[0], 0, weights)) ** 2, 0, weights)
@@ -143,8 +144,6 @@ def test_layouts(rng, layout, shape):
 
 
 def test_a_frame_keeps_every_level(rng):
-    import pandas as pd
-
     frame, _, y = mixed_frame(rng)
     dummies = pd.get_dummies(frame, dtype=float).drop(columns="town_unused")
     found = vf.ElasticNet(0.01).fit(frame, y)
@@ -212,3 +211,48 @@ def test_the_bits_do_not_depend_on_the_threads(rng, shape, estimator):
             )
         )
     assert_array_equal(*found)
+
+
+@pytest.mark.parametrize("scale", [1e-170, 1e160])
+@pytest.mark.parametrize("shape", [(61, 4), (21, 70)], ids=str)
+def test_extreme_units(rng, scale, shape):
+    X, y = regression(rng, *shape)
+    expected = (
+        linear_model.ElasticNet(0.1, **TIGHT).fit(X / X.std(axis=0), y).predict(X / X.std(axis=0))
+    )
+    found = vf.ElasticNet(0.1, standardize=True).fit(scale * X, y)
+    assert_allclose(found.predict(scale * X), expected, atol=1e-5)
+    assert not vf.Lasso(1e308).fit(X, y).coef_.any()
+
+
+@pytest.mark.parametrize("name", ROUTES)
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_a_constraint_does_not_drift_along_dependent_dummies(name, form):
+    for seed in range(12):
+        rng = np.random.default_rng(seed)
+        first, second = rng.integers(4, size=600), rng.integers(3, size=600)
+        X = np.column_stack([np.eye(4)[first], np.eye(3)[second], 1.7e9 + 60 * np.arange(600)])
+        y = second - first + rng.normal(size=600)
+        with thresholds(**ROUTES[name][0]):
+            model = vf.LinearRegression(positive=True).fit(form(X), y)
+        assert model.coef_.max() < 100, seed
+        assert (
+            ExactElasticNet(X, y, None, 0, 1, True, True).gap(model.coef_, model.intercept_)
+            <= model.gap_
+            <= 1e-8
+        )
+
+
+def test_a_constraint_leaves_the_first_level_free():
+    frame, y = pd.DataFrame({"level": pd.Categorical(list("aabbcc"))}), [3, 3, 2, 2, 1, 1]
+    assert_allclose(vf.LinearRegression(positive=True).fit(frame, y).predict(frame), y)
+
+
+def test_the_gap_of_a_pure_ridge_counts_the_intercepts_rounding():
+    steps = np.arange(12.0)
+    X, y = 1.7e12 + steps[:, None], 0.3 * steps + 1e-3 * np.sin(steps)
+    with pytest.warns(ConvergenceWarning, match="float64"):
+        model = vf.ElasticNet(1e-6, l1_ratio=0).fit(X, y)
+    assert (
+        1e-4 < ExactElasticNet(X, y, None, 1e-6, 0).gap(model.coef_, model.intercept_) <= model.gap_
+    )

@@ -32,6 +32,11 @@ REQUESTS = [
     ("polynomial terms", 9, lambda: vf.PolynomialRegression(3).fit(X, X[:, 0])),
     ("columns of a direct solve", 30, lambda: vf.RidgeCV().fit(WIDE, X)),
     ("leave-one-out predictions", 180, lambda: vf.RidgeCV(store_cv_results=True).fit(WIDE, X)),
+    (
+        "fits without a row that decides a coefficient almost alone",
+        3,
+        lambda: vf.RidgeCV([1e-9]).fit(WIDE[:, :5], X),
+    ),
     ("values of a grid", 5, lambda: vf.LassoCV(alphas=5).fit(WIDE, X[:, 0])),
     ("classes", 3, classifier),
     ("coefficients", 3 * 32, lambda: vf.LogisticRegression().fit(WIDE, LABELS)),

@@ -281,19 +281,89 @@ def test_leaving_a_row_out_of_a_polynomial_through_every_point(rng):
     )
 
 
-def test_the_only_row_of_a_level_has_no_say_in_the_degree(rng):
+def refitted(estimator, X, y, cv):
+    """By single fits, which other tests hold to exact arithmetic."""
+    cv = cv or model_selection.LeaveOneOut()
+    return model_selection.cross_val_score(
+        estimator, X, y, cv=cv, scoring="neg_mean_squared_error"
+    ).mean()
+
+
+@each_form
+@pytest.mark.parametrize("cv", [None, 5])
+@pytest.mark.parametrize("outlier", [2, 5, 999, 1e9])
+def test_a_far_point_counts_against_a_high_degree(rng, form, cv, outlier):
+    x = rng.uniform(0, 1, (40, 1))
+    y, x[3] = np.sin(6 * x[:, 0]) + 0.1 * rng.normal(size=40), outlier
+    degrees, ridges = [0, 1, 4, 10], [0, 1e-3]
+    found = vf.PolynomialRegressionCV(degrees, ridges, cv).fit(form(x), y)
+    expected = [
+        [refitted(vf.PolynomialRegression(degree, ridge=ridge), x, y, cv) for ridge in ridges]
+        for degree in degrees
+    ]
+    assert_allclose(found.scores_, expected, 1e-5)
+
+
+@each_form
+@pytest.mark.parametrize("standardize", [False, True])
+@pytest.mark.parametrize("size", [1e2, 1e4, 1e8])
+def test_a_row_that_decides_a_coefficient_is_refitted(rng, form, standardize, size):
+    X, y = regression(rng, 50, 4, 2)
+    X[:, 2], X[[7, 49], [2, 0]] = 0, size
+    found = vf.RidgeCV([1e-9, 1], scoring="r2", store_cv_results=True, standardize=standardize).fit(
+        form(X), y
+    )
+    scaled = X / X.std(axis=0) if standardize else X
+    for position, alpha in enumerate(found.alphas):
+        expected = model_selection.cross_val_predict(
+            vf.Ridge(alpha), scaled, y, cv=model_selection.LeaveOneOut()
+        )
+        assert_allclose(found.cv_results_[..., position], expected, 1e-5)
+
+
+def test_the_only_row_of_a_level(rng):
     x, level = rng.normal(size=60), np.append(np.arange(59) % 2, 2)
     frame, y = (
         pd.DataFrame({"x": x, "level": pd.Categorical(level)}),
         x**3 + level + 0.1 * rng.normal(size=60),
     )
     found = vf.PolynomialRegressionCV(range(1, 7)).fit(frame, y)
-    shared = {"cv": model_selection.LeaveOneOut(), "scoring": "neg_mean_squared_error"}
     for degree, (score,) in zip(found.degrees_, found.scores_, strict=True):
-        design = np.column_stack([np.vander(x, degree + 1)[:, :-1], level])[:-1]
-        assert score == pytest.approx(
-            model_selection.cross_val_score(pipeline(1, 0), design, y[:-1], **shared).mean()
+        design = np.column_stack([np.vander(x, degree + 1)[:, :-1], level == 1, level == 2])
+        assert score == pytest.approx(refitted(pipeline(1, 0), design, y, None))
+
+
+def test_mostly_empty_columns_and_the_mean_of_a_wide_table(rng):
+    X, y = regression(rng, 30, 60)
+    spread = sparse.csr_array(
+        (X.ravel(), np.tile(np.arange(1, 61) * 100, 30), np.arange(31) * 60), (30, 9000)
+    )
+    for estimator in (
+        vf.LassoCV(alphas=5, eps=0.1, standardize=True),
+        vf.PolynomialRegressionCV([0, 1], [1]),
+    ):
+        assert_allclose(
+            clone(estimator).fit(spread, y).predict(spread),
+            estimator.fit(X, y).predict(X),
+            atol=1e-3,
         )
+
+
+def test_a_scorer_without_weights(rng):
+    X, y = regression(rng, 40, 4)
+    with pytest.warns(UserWarning, match="takes no sample_weight"):
+        found = vf.RidgeCV(cv=2, scoring=own_scorer).fit(X, y, np.ones(40))
+    assert found.best_score_ == pytest.approx(
+        linear_model.RidgeCV(cv=2, scoring=own_scorer).fit(X, y).best_score_
+    )
+
+
+@pytest.mark.parametrize("kind", [vf.Lasso, vf.LassoCV, vf.RidgeCV, vf.PolynomialRegressionCV])
+@pytest.mark.parametrize("shape", [(61, 4), (9, 70)], ids=str)
+def test_targets_whose_squares_vanish_are_refused(rng, kind, shape):
+    X, y = regression(rng, *shape)
+    with pytest.raises(ValueError, match="y so small"):
+        (kind([1]) if kind is vf.PolynomialRegressionCV else kind()).fit(X, 1e-170 * y)
 
 
 def test_levels_in_a_polynomial_search(rng):
@@ -365,6 +435,9 @@ def test_groups_reach_the_splitter(rng, kind):
         (vf.LassoCV(alphas=[1, -1]), "alphas"),
         (vf.LassoCV(cv=1), "'cv'"),
         (vf.LassoCV(cv=21), "cv asks for 21 folds"),
+        (vf.LassoCV(cv=[1, 2]), "cv, as a list"),
+        (vf.LassoCV(cv=model_selection.KFold), "'cv'"),
+        (vf.RidgeCV(scoring="roc_auc"), "scoring"),
         (vf.LassoCV(cv=[]), "cv gives no folds"),
         (vf.LassoCV(cv=[([0, 1], [25])]), "cv gives fold 0 rows that X does not have"),
         (vf.LassoCV(cv=[([0, 1], [])]), "cv gives fold 0 no rows to score"),

@@ -23,16 +23,16 @@ class LeastSquaresFitter {
                        [&] { return fit_least_squares(data_.source, own, asked, digest); });
   }
 
-  std::pair<py::array, py::array> leave_out(const Digest* digest, py::handle objective,
-                                            const Indices& degrees, py::handle ridges,
-                                            bool with_residuals) {
+  std::tuple<py::array, py::array, Indices> leave_out(const Digest* digest, py::handle objective,
+                                                      const Indices& degrees, py::handle ridges,
+                                                      bool with_residuals) {
     const LeastSquaresObjective own = least_squares_objective_of(objective);
     const Vector values = vector_of(ridges);
     require(digest || data_.source.is_local(), "remote rows need a digest");
     const LeftOutErrors errors = without_gil(kInfinity, [&] {
       return leave_one_out(data_.source, digest, own, degrees, values, with_residuals, &kernel_);
     });
-    return {flat_array(errors.squares), transposed_array(errors.residuals)};
+    return {flat_array(errors.squares), transposed_array(errors.residuals), errors.doubtful_rows};
   }
 
   double passes() const { return data_.passes(); }
@@ -51,7 +51,7 @@ LeastSquaresObjective least_squares_objective_of(py::handle objective) {
       FIELD(objective, has_intercept).cast<bool>(), FIELD(objective, ridge).cast<double>(),
       FIELD(objective, linear).cast<Indices>(),     FIELD(objective, lasso).cast<double>(),
       FIELD(objective, is_positive).cast<bool>(),   FIELD(objective, is_per_weight).cast<bool>(),
-      FIELD(objective, standardizes).cast<bool>()};
+      FIELD(objective, standardizes).cast<bool>(),  vector_of(FIELD(objective, deviations))};
 }
 
 LeastSquaresOptions least_squares_options_of(py::handle options) {

@@ -85,7 +85,8 @@ std::vector<CountedTrial> try_folds(const std::vector<std::pair<py::object, py::
 }  // namespace
 
 void bind_search(py::module_& module) {
-  py::class_<Digest>(module, "Digest", py::module_local());
+  py::class_<Digest>(module, "Digest", py::module_local())
+      .def("deviations", [](const Digest& digest) { return flat_array(digest.deviations()); });
   py::class_<CountedTrial>(module, "Trial", py::module_local())
       .def_property_readonly(
           "errors", [](const CountedTrial& trial) { return transposed_array(trial.errors); })

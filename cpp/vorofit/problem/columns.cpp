@@ -78,7 +78,7 @@ Columns Columns::survey(const Source& source, const SurveyPlan& plan) {
               : std::min(std::sqrt(square * rows), square / (std::abs(mean) + 1e-300));
       // A penalty holds the coefficient of a tiny column at 0 anyway.
       const bool is_tiny = square < 1 / kLargestSquare && mean != 0 && !plan.is_penalised;
-      if (round == 0 && (square > kLargestSquare || is_tiny)) {
+      if (round == 0 && (!(square <= kLargestSquare) || is_tiny)) {
         const int exponent = std::isfinite(mean) && mean != 0 ? std::ilogb(mean) : 700;
         edit().scale[j] = std::ldexp(1, -std::clamp(exponent, -1000, 1000));
         needs_another_round = true;

@@ -29,6 +29,7 @@ struct Penalty {
 
   // A lasso is on every column or on none.
   bool is_smooth() const { return lasso[0] == 0; }
+  bool only_constrains() const { return lasso.maxCoeff() <= std::numeric_limits<double>::min(); }
   bool is_none() const { return ridge[0] == 0 && is_smooth() && ridge.maxCoeff() == 0; }
   bool is_free(Index j) const { return ridge[j] == 0 && lasso[j] == 0; }
   bool has_free_intercept() const { return has_intercept && is_free(ridge.size() - 1); }

@@ -5,7 +5,7 @@
 namespace vorofit {
 
 LeftOut::Result LeftOut::over(const Rows& rows) const {
-  constexpr double kLeastFreedom = 1e-12, kLeastScoredFreedom = 1e-8;  // of 1 - h
+  constexpr double kLeastFreedom = 1e-6;  // of 1 - h
   const Index targets = rows.targets.columns, fitted = thetas.cols();
   Index lines = fitted, recurrences = 0;
   for (const Pencil& pencil : pencils)
@@ -23,12 +23,12 @@ LeftOut::Result LeftOut::over(const Rows& rows) const {
   return sum_blocks(rows, none, {0, lines, static_cast<double>(recurrences)}, [&](BlockPass& pass) {
     const Index room = round_up(pass.block_rows, Pencil::kRun);
     const Panel products(lines, room), scratch(2, room);
-    double *forms = scratch[0], *most_freedom = scratch[1];
+    double *forms = scratch[0], *least_freedom = scratch[1];
     for (Index line = 0; line < lines; ++line) fill(products[line], room, 0);
     Result part{Vector::Zero(fitted), {}};
     pass.for_each([&](Selection own) {
       pass.multiply(coefficients, products);
-      fill(most_freedom, room, 0);
+      fill(least_freedom, room, 1);
       Index first = fitted, line = 0;
       for (const Pencil& pencil : pencils) {
         for (Index position = 0; position < pencil.count(); ++position, line += targets) {
@@ -36,24 +36,23 @@ LeftOut::Result LeftOut::over(const Rows& rows) const {
                              round_up(own.count, Pencil::kRun), forms);
           for (Index at = 0; at < own.count; at += kLanes) {
             const Lanes freedom = 1 - load(pass.lines.weights + at) * load(forms + at);
-            store(most_freedom + at, max(freedom, load(most_freedom + at)));
+            store(least_freedom + at, min(freedom, load(least_freedom + at)));
             for (Index k = 0; k < targets; ++k) {
               const Lanes residual =
                   load(products[line + k] + at) - load(pass.lines.targets[k] + at);
-              store(products[line + k] + at,
-                    freedom > kLeastFreedom ? residual / freedom : broadcast(kInfinity));
+              store(products[line + k] + at, residual / freedom);
             }
           }
         }
         first += pencil.basis.cols();
       }
-      double* scored = most_freedom;
+      for (Index i = 0; i < own.count; ++i, ++part.rows) {
+        if (!(least_freedom[i] > kLeastFreedom)) part.doubtful_rows.push_back(part.rows);
+      }
+      double* scored = least_freedom;
       for (Index at = 0; at < own.count; at += kLanes)
-        store(scored + at, load(most_freedom + at) > kLeastScoredFreedom
-                               ? load(pass.lines.weights + at)
-                               : Lanes{});
-      part.weight += sum_line(pass.lines.weights, own.count);
-      part.scored_weight += sum_line(scored, own.count);
+        store(scored + at,
+              load(least_freedom + at) > kLeastFreedom ? load(pass.lines.weights + at) : Lanes{});
       for (line = 0; line < fitted; ++line) {
         Lanes total{};
         for (Index at = 0; at < own.count; at += kLanes) {

@@ -6,8 +6,7 @@
 namespace vorofit {
 
 // Leave-one-out for several least-squares fits. Without a row, its residual r would be r / (1 - h),
-// where h = w x'(X'WX + the ridge)^-1 x. It is infinite if rounding cannot tell h from 1. A row
-// that decides a coefficient alone in every fit, as the only one of a level does, is not scored.
+// where h = w x'(X'WX + the ridge)^-1 x. A row for which 1 - h cancels in any fit is only listed.
 struct LeftOut {
   static constexpr const char* kName = "left out";
   std::vector<Pencil> pencils;  // those inverses, fit by fit
@@ -18,13 +17,14 @@ struct LeftOut {
   struct Result {
     Vector squares;                // weighted, for each column of the thetas
     std::vector<Table> residuals;  // prediction - y, in runs of rows
-    double weight = 0, scored_weight = 0;
-    auto fields() { return std::tie(squares, residuals, weight, scored_weight); }
+    Index rows = 0;
+    Indices doubtful_rows = {};
+    auto fields() { return std::tie(squares, residuals, rows, doubtful_rows); }
 
     void merge(const Result& other) {
       squares += other.squares;
-      weight += other.weight;
-      scored_weight += other.scored_weight;
+      for (const Index row : other.doubtful_rows) doubtful_rows.push_back(rows + row);
+      rows += other.rows;
       residuals.insert(residuals.end(), other.residuals.begin(), other.residuals.end());
     }
   };

@@ -5,6 +5,7 @@
 #include "vorofit/matrix/kernels.hpp"
 #include "vorofit/reductions/block_pass.hpp"
 #include "vorofit/reductions/gram.hpp"
+#include "vorofit/reductions/target_sums.hpp"
 
 namespace vorofit {
 namespace {
@@ -93,7 +94,13 @@ Root::Result Root::over(const Rows& given) const {
   rows.matrix = given.matrix->transformed(basis);
   const Index width = rows.matrix->shape.columns + 1, targets = target_centres.size(),
               size = width + targets;
-  if (rows.count() <= size && !rows.sample) return {as_they_are(rows, target_centres)};
+  const auto checked = [&](Table root) {
+    // These sums refuse targets whose squares underflow.
+    if (root.rightCols(targets).colwise().squaredNorm().minCoeff() < TargetSums::kLeastSquares)
+      TargetSums{}.over(rows);
+    return Result{std::move(root)};
+  };
+  if (rows.count() <= size && !rows.sample) return checked(as_they_are(rows, target_centres));
   Predictor centres{Loss::squared, Table::Zero(width, targets)};
   centres.theta.bottomRows(1) = target_centres.transpose();
   const auto multiply = [&](const Table& directions) {
@@ -109,7 +116,7 @@ Root::Result Root::over(const Rows& given) const {
   } else {
     gram.rightCols(targets) = multiply(Table::Identity(size, size).rightCols(targets)).crossed;
   }
-  return {root_of(gram, multiply)};
+  return checked(root_of(gram, multiply));
 }
 
 }  // namespace vorofit

@@ -9,6 +9,7 @@ TargetSums::Result TargetSums::over(const Rows& rows) const {
   const Index targets = rows.targets.columns;
   Responses responses(rows, {}, targets, kBlockRows);
   Result total{0, Vector::Zero(targets), Vector::Zero(targets)}, part = total;
+  Eigen::ArrayX<bool> is_lost = Eigen::ArrayX<bool>::Zero(targets);
   for_each_block(rows.selection(), {0, rows.count()}, kBlockRows, [&](Selection own) {
     responses.load(own);
     const Eigen::Map<const Eigen::ArrayXd> weights(responses.weights(), own.count);
@@ -21,9 +22,12 @@ TargetSums::Result TargetSums::over(const Rows& rows) const {
       part.means[k] =
           y[heaviest] + (weights * (y - y[heaviest])).sum() * inverse_or_zero(part.weight);
       part.squares[k] = (weights * (y - part.means[k]).square()).sum();
+      if (part.squares[k] < kLeastSquares && (weights * (y - part.means[k]).abs()).maxCoeff() > 0)
+        is_lost[k] = true;
     }
     total.merge(part);
   });
+  if ((is_lost && total.squares.array() < kLeastSquares).any()) throw NotFinite();
   return total;
 }
 

@@ -7,6 +7,7 @@ namespace vorofit {
 // The weighted mean of each target, and the squares about it. It does not read X.
 struct TargetSums {
   static constexpr const char* kName = "target sums";
+  static constexpr double kLeastSquares = 1e-270;  // less has underflowed, or soon will
   auto fields() { return std::tie(); }
 
   struct Result {

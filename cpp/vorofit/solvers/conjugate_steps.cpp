@@ -57,7 +57,7 @@ ConjugateSteps::ConjugateSteps(const Problem& problem, Point& point, Index most_
           static_cast<Index>(static_cast<double>(most_iterations) / kIterationsPerStep))) {}
 
 Gaps ConjugateSteps::plan(const Gaps& goal) {
-  goal_ = goal.bound;
+  goal_ = std::min(goal.bound, goal.distance);
   const double bound = forecast_(point_);
   return {bound, bound};
 }

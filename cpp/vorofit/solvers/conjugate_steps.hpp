@@ -21,6 +21,9 @@ class ConjugateSteps final : public Solver {
   Gaps plan(const Gaps& goal) override;
   bool step() override;
   Hint hint() const override { return {}; }
+  bool polishes() const override {
+    return problem_.is_small() && iterations_ < tuning::kPolishingIterations;
+  }
   const char* name() const override { return "conjugate-gradients"; }
 
  private:

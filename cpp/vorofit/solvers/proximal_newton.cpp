@@ -126,10 +126,10 @@ Vector ProximalNewton::floors(const Indices& entries) const {
 }
 
 // A dependent entry gets a little curvature, so that the lasso pulls it until some entry is 0, and
-// rounding does not throw it much further.
+// rounding does not throw it much further. A mere constraint has no pull, so there it is held.
 Cholesky ProximalNewton::resolved_factor(const Hessian& hessian) const {
   Cholesky factor = hessian.resolved_factor();
-  factor.raise_pivots(kLeastLassoPivot);
+  if (!problem_.penalty.only_constrains()) factor.raise_pivots(kLeastLassoPivot);
   return factor;
 }
 

@@ -192,6 +192,7 @@ constexpr Index kScreenedSteps = 12;
 
 // Least squares by conjugate gradients.
 constexpr double kMostUnderDiagonal = 16;  // of the curvature that the model gives a column
+constexpr double kPolishingIterations = 1;
 constexpr double kRoundingMargin = 4, kLeastRoundGain = 16;
 constexpr Index kPatientProducts =
     200;  // without a new least residual, beyond as many as led to it

@@ -73,7 +73,8 @@ class LeastSquaresSolution:
     iterations: list[int]
     excesses: Array
 
-class Digest: ...
+class Digest:
+    def deviations(self) -> Array: ...
 
 class LeastSquaresFitter:
     passes: float
@@ -93,7 +94,7 @@ class LeastSquaresFitter:
         ridges: Array,
         with_residuals: bool,
         /,
-    ) -> tuple[Array, Array]: ...
+    ) -> tuple[Array, Array, list[int]]: ...
 
 class Trial:
     errors: Array  # (candidates, targets)

@@ -43,6 +43,7 @@ class LeastSquaresObjective(NamedTuple):
     is_positive: bool = False
     is_per_weight: bool = False  # both penalties count times the total weight
     standardizes: bool = False  # w counts times its term's standard deviation
+    deviations: Any = None  # those, if they are not to come from the rows
 
 
 class Basis(NamedTuple):

@@ -127,4 +127,7 @@ def explain_not_finite(rows: Data, classes: int | None = None) -> ValueError:
         rows.map(partial(_require_finite_rows, classes=classes))
     except ValueError as error:
         return error
-    return ValueError("X or y holds numbers so large that the result overflows; rescale them")
+    return ValueError(
+        "X or y holds numbers so large that the result overflows, or y so small that its squares "
+        "vanish; rescale them"
+    )

@@ -15,6 +15,7 @@ LIMITS = {
     "coefficients": 25_000_000,
     "coefficients along the paths of all folds": 250_000_000,
     "values of a grid": 1_000_000,
+    "fits without a row that decides a coefficient almost alone": 500,
     "leave-one-out predictions": 250_000_000,
 }
 

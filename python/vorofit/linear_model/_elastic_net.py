@@ -70,7 +70,6 @@ class ElasticNetBase(Regressor):
             else ([1] * targets, np.zeros(targets))
         )
         return self._attributes(task, objective, solution) | {
-            "gap_": solution.gap,
             "dual_gap_": excesses if targets > 1 else float(excesses[0]),
             "n_iter_": iterations if targets > 1 else iterations[0],
             "n_passes_": fitter.passes,
@@ -115,6 +114,7 @@ class ElasticNet(ElasticNetBase):
         As in scikit-learn, always in float64.
     gap_, dual_gap_
         Proven upper bounds: on (f - f*) / f for the worst target, and on f - f* for each.
+        `alpha=0` is plain least squares, which has no `gap_`.
     n_passes_ : float
         How many times X was read; on Dask arrays, the rounds.
     """

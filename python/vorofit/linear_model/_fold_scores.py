@@ -2,11 +2,13 @@
 
 import copy
 import inspect
+import warnings
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
+from sklearn import get_config
 from sklearn.base import is_classifier
 from sklearn.metrics import get_scorer, make_scorer
 from sklearn.utils.validation import _check_method_params
@@ -35,19 +37,19 @@ class Targets(NamedTuple):
         return Targets(np.concatenate(y), None if weights[0] is None else np.concatenate(weights))
 
 
-def _in_place(rows: LocalData) -> RowSubset:
+def in_place(rows: LocalData) -> RowSubset:
     return RowSubset(
         rows.X, np.arange(len(rows.y)) if rows.chosen_rows is None else rows.chosen_rows
     )
 
 
 def _copy_of(rows: LocalData) -> Any:
-    return rows.X.to_scipy() if isinstance(rows.X, Compressed) else rows.X[_in_place(rows).rows]
+    return rows.X.to_scipy() if isinstance(rows.X, Compressed) else rows.X[in_place(rows).rows]
 
 
 def _sums_by_row(scoring: str, models: list[Any], is_weighted: bool, rows: LocalData) -> Array:
     """The sum of each model's scores, and then that of the weights."""
-    X, codes = _in_place(rows), rows.y
+    X, codes = in_place(rows), rows.y
     weights = np.ones(len(codes)) if rows.weights is None or not is_weighted else rows.weights
 
     def by_row(model: Any) -> Array:
@@ -75,7 +77,7 @@ def _knowing_all_classes(scorer: Any, classes: Array) -> Any:
 
 def _linear_scores(models: list[Any], rows: LocalData) -> list[Array]:
     return [
-        scores(_in_place(rows), np.atleast_2d(model.coef_), np.ravel(model.intercept_))
+        scores(in_place(rows), np.atleast_2d(model.coef_), np.ravel(model.intercept_))
         for model in models
     ]
 
@@ -86,6 +88,20 @@ def on_its_scores(model: Any) -> Any:
     identity.coef_ = np.eye(lines) if model.coef_.ndim == 2 else np.ones(1)
     identity.intercept_, identity.n_features_in_ = np.zeros(lines), lines
     return identity
+
+
+def taken_by(scoring: Any, parameters: dict[str, Any]) -> dict[str, Any]:
+    """Without routing, a scorer that takes no weights gets none, as in GridSearchCV."""
+    if not parameters or get_config()["enable_metadata_routing"]:
+        return parameters
+    scorer = get_scorer(scoring)
+    arguments = inspect.signature(getattr(scorer, "_score_func", scorer)).parameters.values()
+    if any(each.name == "sample_weight" or each.kind is each.VAR_KEYWORD for each in arguments):
+        return parameters
+    warnings.warn(
+        f"scoring={scoring!r} takes no sample_weight, so it counts all rows alike", stacklevel=3
+    )
+    return {}
 
 
 def fold_scores(
@@ -99,7 +115,11 @@ def fold_scores(
     """The score of each model on the rows `test`. `parameters` are for all rows."""
     part = rows.subset(test)
     # scikit-learn's checks of the labels take longer than a fit, so the two usual scores are here.
-    if scoring in ("accuracy", "neg_log_loss") and set(parameters) <= {"sample_weight"}:
+    if (
+        is_classifier(models[0])
+        and scoring in ("accuracy", "neg_log_loss")
+        and set(parameters) <= {"sample_weight"}
+    ):
         *sums, weight = np.sum(
             part.map(partial(_sums_by_row, scoring, models, bool(parameters))), axis=0
         )
@@ -115,7 +135,7 @@ def fold_scores(
             models
         )
     elif isinstance(part, LocalData):
-        tables = [_in_place(part)] * len(models)
+        tables = [in_place(part)] * len(models)
     else:
         tables = list(map(np.vstack, zip(*part.map(partial(_linear_scores, models)), strict=True)))
         models = list(map(on_its_scores, models))

@@ -18,7 +18,7 @@ CV = Rule(
     lambda value: (
         int(value) >= 2
         if isinstance(value, Integral)
-        else not isinstance(value, str) and (hasattr(value, "split") or np.iterable(value))
+        else not isinstance(value, str | type) and (hasattr(value, "split") or np.iterable(value))
     ),
     "a number of folds, at least 2; a splitter; or pairs of indices",
 ).or_none()
@@ -72,10 +72,10 @@ def split_rows(
     """The increasing indices of each fold's training rows and test rows."""
     every_row, folds = np.arange(rows.shape[0]), []
     for fold, pair in enumerate(splitter.split(indexable(rows), y, **arguments)):
-        for chosen, purpose in zip(pair, ("train on", "score"), strict=True):
-            require_weight(np.size(chosen), fold, purpose)
         try:
-            train, test = (np.sort(every_row[chosen], kind="stable") for chosen in pair)
+            train, test = (
+                np.sort(every_row[chosen if len(chosen) else []], kind="stable") for chosen in pair
+            )
         except IndexError as error:
             raise ValueError(f"cv gives fold {fold} rows that X does not have: {error}") from None
         require_weight(len(train), fold, "train on")
@@ -120,6 +120,10 @@ class Folds(NamedTuple):
         count = rows.shape[0]
         if cv is None or isinstance(cv, Integral):
             return Folds._consecutive(int(cv or _USUAL_FOLDS), count)
+        if isinstance(cv, list | tuple) and not all(
+            hasattr(pair, "__len__") and len(pair) == 2 for pair in cv
+        ):
+            raise ValueError("cv, as a list, must hold pairs of training and test indices")
         y = rows.y if isinstance(rows, LocalData) else None
         sets = [chosen for pair in split_rows(check_cv(cv), rows, y, arguments) for chosen in pair]
         if (labels := _cells(sets, count)) is None:
@@ -130,6 +134,14 @@ class Folds(NamedTuple):
             parts = [_as_run(np.flatnonzero(labels == label)) for label in whole]
             unions = [np.flatnonzero(np.bincount(labels[chosen])).tolist() for chosen in sets]
         return Folds(parts, list(zip(unions[::2], unions[1::2], strict=True)), whole)
+
+    @staticmethod
+    def leaving_out(rows: tuple[int, ...], count: int) -> Folds:
+        """A fold for each of these rows, which increase."""
+        edges = sorted({0, count, *rows, *(row + 1 for row in rows)})
+        whole = list(range(len(edges) - 1))
+        splits = [(whole[:at] + whole[at + 1 :], [at]) for at in map(edges.index, rows)]
+        return Folds([slice(*ends) for ends in pairwise(edges)], splits, whole)
 
     @staticmethod
     def _consecutive(folds: int, count: int) -> Folds:

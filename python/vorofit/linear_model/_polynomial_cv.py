@@ -7,20 +7,19 @@ import numpy as np
 from .._core import core
 from .._data.limits import require_within_limit
 from ._folds import CV, Folds, routed, router
-from ._parameters import DEFAULT_TOL, Rules, as_grid, number
+from ._leave_one_out import LeaveOneOut, require_some_score
+from ._parameters import Rules, as_grid, number
 from ._polynomial import Polynomial
 from ._regressor import (
     REGRESSOR_RULES,
+    USUAL_OPTIONS,
     explaining_not_finite,
-    iteration_options,
     warn_if_unfinished,
 )
-from ._ridge import USUAL_MAX_ITER
-from ._search import FoldSearch, LeaveOneOut, require_some_score
+from ._search import FoldSearch
 
 _RULES = Rules(**REGRESSOR_RULES, cv=CV)
 _DEGREE = number(lambda value: value >= 0 and value % 1 == 0, "that is whole and at least 0")
-_OPTIONS = iteration_options(DEFAULT_TOL, USUAL_MAX_ITER)
 # Errors differ by no more than rounding within these shares: of the least, and of the mean of y^2.
 _TIED_SHARE, _EXACT_SHARE = 1e-10, 1e-26
 
@@ -47,8 +46,8 @@ class PolynomialRegressionCV(Polynomial):
     degree_, ridge_, best_score_
         The choice, and its score.
     scores_ : array of shape (degrees, ridges)
-        Minus the mean squared test error, as the mean over folds and targets. Leave-one-out gives
-        -inf where some row decides a coefficient alone.
+        Minus the mean squared test error, as the mean over folds and targets. Without a ridge,
+        leave-one-out gives -inf to a degree with more terms than rows, if rows repeat.
     degrees_, ridges_ : arrays
         The labels of that table.
     coef_, intercept_, rank_, n_passes_, n_features_in_, feature_names_in_
@@ -96,7 +95,7 @@ class PolynomialRegressionCV(Polynomial):
             search = FoldSearch(
                 rows, objective._replace(ridge=ridges.max()), folds, len(candidates)
             )
-            trials = search.run(objective, candidates, _OPTIONS)
+            trials = search.run(objective, candidates, USUAL_OPTIONS)
             errors = np.mean([trial.errors / trial.weight for trial in trials], axis=(0, 2))
             errors, fitter = errors.reshape(len(degrees), -1), core.LeastSquaresFitter(rows)
         weight, mean_square = core.target_size(search.digest or rows)
@@ -116,7 +115,7 @@ class PolynomialRegressionCV(Polynomial):
             fitter = core.LeastSquaresFitter(task.rows)
         objective = task.objective._replace(degree=degree, ridge=ridge)
         with explaining_not_finite(rows):
-            solution = fitter.fit(objective, _OPTIONS, digest)
+            solution = fitter.fit(objective, USUAL_OPTIONS, digest)
         warn_if_unfinished(solution)
         self._adopt(
             self._attributes(task, objective, solution)

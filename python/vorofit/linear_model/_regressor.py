@@ -56,6 +56,10 @@ def iteration_options(tol: float, max_iter: int) -> LeastSquaresOptions:
     )
 
 
+USUAL_MAX_ITER = 1000
+USUAL_OPTIONS = iteration_options(DEFAULT_TOL, USUAL_MAX_ITER)
+
+
 @contextmanager
 def explaining_not_finite(rows: Data) -> Iterator[None]:
     try:
@@ -121,7 +125,9 @@ class Regressor(MultiOutputMixin, RegressorMixin, Estimator):
     def _task(self, X: Any, y: Any, sample_weight: Any, is_penalised: Any, degree: int = 1) -> Task:
         self._require_target(y)
         X = framed(X)
-        coding = find_coding(X, sample_weight, is_penalised, self.fit_intercept)
+        # Under a constraint, a reference level would have to be the lowest.
+        keeps_levels = is_penalised or getattr(self, "positive", False)
+        coding = find_coding(X, sample_weight, keeps_levels, self.fit_intercept)
         rows, objective = self._read(X, y, sample_weight, coding, degree)
         return Task(rows, objective, column_attributes(X, rows.shape[1], coding))
 

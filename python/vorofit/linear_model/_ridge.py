@@ -10,6 +10,7 @@ from .._data.values import Array
 from ._parameters import BOOLEAN, NOT_NEGATIVE, Rules, as_grid, integer, one_of
 from ._regressor import (
     REGRESSOR_RULES,
+    USUAL_MAX_ITER,
     Regressor,
     Task,
     explaining_not_finite,
@@ -26,7 +27,6 @@ _RULES = Rules(
     solver=one_of("auto", "svd", "cholesky", "lsqr", "sparse_cg", "sag", "saga", "lbfgs"),
     positive=BOOLEAN,
 )
-USUAL_MAX_ITER = 1000
 
 
 class RidgeBase(Regressor):

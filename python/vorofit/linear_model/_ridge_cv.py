@@ -10,11 +10,11 @@ from sklearn.metrics import get_scorer
 
 from .._core import core
 from .._data.values import Array
-from ._fold_scores import Targets, fold_scores, on_its_scores
+from ._fold_scores import Targets, fold_scores, on_its_scores, taken_by
 from ._folds import CV, Folds, routed, router
+from ._leave_one_out import LeaveOneOut, require_some_score
 from ._parameters import (
     BOOLEAN,
-    DEFAULT_TOL,
     NOT_NEGATIVE,
     POSITIVE,
     SCORING,
@@ -22,10 +22,10 @@ from ._parameters import (
     as_grid,
     one_of,
 )
-from ._regressor import REGRESSOR_RULES, Task, iteration_options, warn_if_unfinished
-from ._ridge import USUAL_MAX_ITER, Ridge, RidgeBase
+from ._regressor import REGRESSOR_RULES, USUAL_OPTIONS, Task, warn_if_unfinished
+from ._ridge import Ridge, RidgeBase
 from ._scores import explained_shares
-from ._search import FoldSearch, LeaveOneOut, require_some_score
+from ._search import FoldSearch
 
 _RULES = Rules(
     **REGRESSOR_RULES,
@@ -35,7 +35,6 @@ _RULES = Rules(
     store_cv_results=BOOLEAN,
     alpha_per_target=BOOLEAN,
 )
-_OPTIONS = iteration_options(DEFAULT_TOL, USUAL_MAX_ITER)
 # The scores that a fold's sums of squares give, for each alpha and target.
 _FROM_SQUARES = {
     "r2": lambda trial: explained_shares(trial.errors, trial.spreads),
@@ -166,7 +165,7 @@ class RidgeCV(RidgeBase):
             and set(for_scorer) <= {"sample_weight"}
             and (self.scoring is None or not get_config()["enable_metadata_routing"])
         )
-        trials = search.run(task.objective, candidates, _OPTIONS, not is_summed)
+        trials = search.run(task.objective, candidates, USUAL_OPTIONS, not is_summed)
         if is_summed:
             by_fold = [_FROM_SQUARES[scoring](trial).mean(axis=1) for trial in trials]
             if scoring == "r2" and not any(trial.spreads.any() for trial in trials):
@@ -195,9 +194,11 @@ class RidgeCV(RidgeBase):
         for name in ("store_cv_results", "alpha_per_target"):
             if self.cv is not None and getattr(self, name):
                 raise ValueError(f"cv!=None and {name}=True are incompatible")
-        get_scorer(self.scoring)  # an unknown name is refused before the work
+        if getattr(get_scorer(self.scoring), "_response_method", "predict") != "predict":
+            raise ValueError(f"scoring={self.scoring!r} is for classifiers")
         task = self._task(X, y, sample_weight, alphas.any())
         for_splitter, for_scorer = routed(self, "fit", sample_weight, params)
+        for_scorer = taken_by(self.scoring or "r2", for_scorer)
         search: LeaveOneOut | FoldSearch
         if self.cv is None:
             search, found = self._leave_one_out(task, alphas, for_scorer)
@@ -210,7 +211,7 @@ class RidgeCV(RidgeBase):
         scores = np.nan_to_num(found["scores_"], nan=-np.inf, neginf=-np.inf)
         found |= {"alpha_": alphas[scores.argmax(axis=0)], "best_score_": scores.max(axis=0)}
         fitted, solutions = self._fit_alphas(
-            task, np.ravel(found["alpha_"]), _OPTIONS, fitter, search.digest
+            task, np.ravel(found["alpha_"]), USUAL_OPTIONS, fitter, search.digest
         )
         for solution in solutions:
             warn_if_unfinished(solution)

@@ -3,7 +3,6 @@
 import warnings
 from typing import Any
 
-import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from .._core import core
@@ -12,10 +11,10 @@ from .._data.data import Data
 from .._data.limits import require_within_limit
 from .._data.values import Array
 from ._folds import Folds, require_weight
-from ._regressor import count_terms, explaining_not_finite, require_direct
+from ._regressor import explaining_not_finite
 
 
-def _digests(rows: Data, objective: LeastSquaresObjective, folds: Folds) -> list[core.Digest]:
+def digests(rows: Data, objective: LeastSquaresObjective, folds: Folds) -> list[core.Digest]:
     """That of all rows, and then each fold's two."""
     with explaining_not_finite(rows):
         basis, request = core.plan_digests(
@@ -39,7 +38,7 @@ class FoldSearch:
         self.digest: core.Digest | None = None
         self._digested: list[tuple[core.Digest, core.Digest]] = []
         if core.digest_pays(rows, objective, len(folds.splits), candidates):
-            self.digest, *others = _digests(rows, objective, folds)
+            self.digest, *others = digests(rows, objective, folds)
             self._digested = list(zip(others[::2], others[1::2], strict=True))
         self.passes = float(bool(self._digested))  # over local rows
 
@@ -84,58 +83,3 @@ class FoldSearch:
             )
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
         return list(trials.values())
-
-
-class LeaveOneOut:
-    """`squares` are the weighted sums of each row's error without it: (degree, ridge, target).
-
-    `residuals`, if they are asked for, have the rows as a last axis. Both are infinite for a fit in
-    which some row decides a coefficient alone, unless that row does so in every fit.
-    """
-
-    def __init__(
-        self,
-        rows: Data,
-        objective: LeastSquaresObjective,
-        degrees: Array,
-        ridges: Array,
-        with_residuals: bool = False,
-    ) -> None:
-        count, columns = rows.shape
-        shape = len(degrees), len(ridges), objective.targets
-        require_direct(rows, "leave-one-out (cv=None)")
-        if with_residuals:
-            require_within_limit(
-                "leave-one-out predictions", count * int(np.prod(shape)), "cv=None"
-            )
-        self.fitter = core.LeastSquaresFitter(rows)
-        self.digest: core.Digest | None = None
-        self.squares, self.residuals = np.empty(shape), np.empty((*shape, count * with_residuals))
-        # Where a fit can pass through every row, 1 - leverage would cancel.
-        terms = np.array(
-            [count_terms(objective._replace(degree=int(degree)), columns) for degree in degrees]
-        )
-        is_wide = rows.is_local & (terms >= max(count - objective.has_intercept, 1))
-        if not is_wide.all():
-            highest = objective._replace(degree=int(degrees[~is_wide].max()))
-            (self.digest,) = _digests(rows, highest, Folds([slice(0, count)], [], [0]))
-        order = np.argsort(ridges)
-        for chosen, digest in ((is_wide, None), (~is_wide, self.digest)):
-            if chosen.any():
-                with explaining_not_finite(rows):
-                    found = self.fitter.leave_one_out(
-                        digest, objective, degrees[chosen].tolist(), ridges[order], with_residuals
-                    )
-                for table, values in zip((self.squares, self.residuals), found, strict=True):
-                    table[np.flatnonzero(chosen)[:, None], order] = values.reshape(
-                        chosen.sum(), *table.shape[1:]
-                    )
-        self.passes = float(self.digest is not None)  # over local rows, beside the fitter's
-
-
-def require_some_score(errors: Array, name: str) -> None:
-    if errors.size > 1 and not np.isfinite(errors).any():
-        raise ValueError(
-            "Leave-one-out has no score: in every candidate, some row decides a coefficient alone. "
-            f"Give larger {name}, or a number of folds as cv"
-        )

@@ -34,7 +34,8 @@ Basis choose_basis(const Source& source, const LeastSquaresObjective& objective)
       chosen.usual_sizes[j] =
           std::ldexp(1.4, static_cast<int>(ranges.exponents[j] / ranges.counts[j]));
       const double size = std::max(-least, greatest);
-      if (size > 1e100 || (size < 1e-100 && size > 1e-300 && objective.ridge == 0))
+      if (size > 1e100 ||
+          (size < 1e-100 && size > 1e-300 && (objective.ridge == 0 || objective.standardizes)))
         chosen.basis.scale[j] = std::ldexp(1, -std::ilogb(size));
     }
   }

@@ -112,8 +112,8 @@ Vector Digest::deviations() const {
 LeastSquaresObjective Digest::settled(LeastSquaresObjective objective) const {
   if (std::exchange(objective.is_per_weight, false))
     objective.ridge *= root_.col(ones_).squaredNorm();
-  if (objective.standardizes)
-    objective.deviations = deviations().head(objective.terms(chosen_.usual_sizes.size()));
+  if (objective.standardizes && objective.deviations.size() == 0)
+    objective.deviations = deviations();
   return objective;
 }
 
@@ -124,6 +124,14 @@ Vector Digest::errors(const Table& theta) const {
   whole.row(ones_) = theta.row(terms) - chosen_.target_centres.transpose();
   whole.bottomRows(targets).diagonal().setConstant(-1);
   return multiply_tables(root_, whole).colwise().squaredNorm();
+}
+
+double Digest::reach(const Table& changes) const {
+  const Index terms = changes.rows() - 1;
+  Table whole = Table::Zero(root_.cols(), changes.cols());
+  whole.topRows(terms) = changes.topRows(terms);
+  whole.row(ones_) = changes.row(terms);
+  return multiply_tables(root_, whole).norm();
 }
 
 // The terms go by degree, so a lower one has the first of them. Degree 0 has those of 1, as zeros.

@@ -21,6 +21,8 @@ class Digest {
   Vector deviations() const;  // of the monomials; 1 for a constant one
   // The weighted squares of the residuals of a theta on the first of the terms, for each target.
   Vector errors(const Table& theta) const;
+  // The norm of what such changes of theta add to the fitted values.
+  double reach(const Table& changes) const;
   std::unique_ptr<Terms> terms(const LeastSquaresObjective& objective) const;
   LeastSquaresObjective settled(LeastSquaresObjective objective) const;
 

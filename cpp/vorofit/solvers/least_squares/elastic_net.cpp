@@ -9,6 +9,7 @@ namespace {
 
 constexpr double kLeastValueShare = 1e-12;  // of the value without any column
 constexpr double kLeastTolerance = 1e-13;
+constexpr double kLargestStrength = 1e300;
 
 // In the units of the variables, with the targets as its last columns.
 Digest::Columns unscaled(const Digest& digest, bool centres) {
@@ -30,7 +31,8 @@ Source source_of(const Table& table, Index targets) {
 
 ElasticNetFitter::ElasticNetFitter(const Source& source, const LeastSquaresObjective& objective)
     : objective_(objective), sums_(source.sum(TargetSums{})), source_(source) {
-  survey(objective.standardizes && sums_.weight > 0 ? column_deviations(source) : Vector(),
+  survey(objective.standardizes && objective.deviations.size() == 0 ? column_deviations(source)
+                                                                    : objective.deviations,
          objective.has_intercept);
 }
 
@@ -54,7 +56,20 @@ void ElasticNetFitter::survey(const Vector& deviations, bool has_intercept) {
   columns_ = std::make_shared<Columns>(Columns::survey(
       source_, {0, has_intercept ? Centring::where_needed : Centring::none, is_penalised}));
   if (columns_->is_transformed()) source_ = source_.transformed(columns_->transform);
-  units_ = penalty_units(*columns_, deviations);
+  units_ = penalty_units(*columns_,
+                         deviations.head(std::min(deviations.size(), source_.shape().columns)));
+  // Hashed text is mostly empty columns, and each step has work for every column.
+  const Index count = source_.shape().columns;
+  if (!source_.is_local() || !source_.shape().is_sparse ||
+      2 * (columns_->mean_squares.array() > 0).count() > count)
+    return;
+  for (Index j = 0; j <= count; ++j) {
+    if (j == 0 || columns_->mean_squares[j] > 0) kept_.push_back(j);
+  }
+  units_ = units_(kept_).eval();
+  const Indices chosen(kept_.begin(), kept_.end() - 1);
+  columns_ = std::make_shared<Columns>(columns_->selected(chosen));
+  source_ = source_.transformed({chosen, {}, {}});
 }
 
 // The target is scaled to about 1, which is the size of the scores that the solvers expect.
@@ -66,14 +81,14 @@ Problem ElasticNetFitter::problem(Index target, Strength strength) const {
                weight = columns_->mean_weight * static_cast<double>(source_.shape().rows),
                scale = squares > 0 ? std::ldexp(1, -std::ilogb(squares / weight) / 2) : 1,
                factor = objective_.is_per_weight ? sums_.weight : 1;
-  Problem problem{
-      source_,
-      Loss::squared,
-      1,
-      Penalty::in_units(units_, factor * strength.ridge, factor * scale * strength.lasso,
-                        has_intercept, objective_.is_positive),
-      columns_,
-      {-1, {}, target, has_intercept ? mean : 0, scale}};
+  Problem problem{source_,
+                  Loss::squared,
+                  1,
+                  Penalty::in_units(units_, std::min(factor * strength.ridge, kLargestStrength),
+                                    std::min(factor * scale * strength.lasso, kLargestStrength),
+                                    has_intercept, objective_.is_positive),
+                  columns_,
+                  {-1, {}, target, has_intercept ? mean : 0, scale}};
   problem.least_value = kLeastValueShare * (squares > 0 ? squares * scale * scale / 2 : weight);
   problem.data_error = digest_ ? Root::kError : 0;
   problem.gram = gram_;
@@ -116,9 +131,13 @@ Path ElasticNetFitter::path(Index target, const std::vector<Strength>& strengths
   const auto problem_at = [&](Index step) { return problem(target, strengths[step]); };
   const Problem first = problem_at(0);
   Table start = Table::Zero(first.width(), 1);
-  if (asked.start.size() > 0)
-    start = better_start(first, from_user(first, asked.start.col(target)));
+  if (asked.start.size() > 0) {
+    const Vector given =
+        kept_.empty() ? Vector(asked.start.col(target)) : asked.start.col(target)(kept_);
+    start = better_start(first, from_user(first, given));
+  }
   Path path = follow_path(problem_at, size_of(strengths), options, start);
+  for (Index& j : path.columns) j = kept_.empty() ? j : kept_[j];
   for (Verdict& verdict : path.verdicts) verdict.value /= square(first.labels.scale) * sums_.weight;
   if (digest_ && objective_.has_intercept) restore_intercepts(target, path, options.tolerance);
   return path;
@@ -136,7 +155,7 @@ LeastSquaresFit fit_elastic_net(const Source& source, const LeastSquaresObjectiv
     verdicts[target] = path.verdicts[0];
   };
   LeastSquaresOptions on_rows = options;
-  if (!objective.is_smooth() && (digest || Digest::pays(source, objective, 1, 1))) {
+  if (objective.is_elastic_net() && (digest || Digest::pays(source, objective, 1, 1))) {
     std::optional<Digest> own;
     const ElasticNetFitter fitter(digest ? *digest : own.emplace(Digest::of(source, objective)),
                                   objective);

@@ -38,6 +38,7 @@ class ElasticNetFitter {
   std::shared_ptr<const Columns> columns_;
   std::shared_ptr<const Table> gram_;
   Vector units_;
+  Indices kept_;  // the rows of the user's theta that the problem has; empty for all
 };
 
 LeastSquaresFit fit_elastic_net(const Source& source, const LeastSquaresObjective& objective,

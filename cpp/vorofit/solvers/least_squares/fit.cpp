@@ -87,10 +87,8 @@ Transform monomial_basis(Index variables, const LeastSquaresObjective& objective
 }
 
 LeastSquaresObjective settled(const Source& source, LeastSquaresObjective objective) {
-  if (objective.ridge == 0) return objective;
-  if (std::exchange(objective.is_per_weight, false))
-    objective.ridge *= source.sum(TargetSums{}).weight;
-  if (!objective.standardizes) return objective;
+  if (objective.ridge == 0 || !objective.standardizes || objective.deviations.size() > 0)
+    return objective;
   const Index variables = source.shape().columns;
   if (objective.degree == 1) {
     objective.deviations = column_deviations(source);
@@ -108,7 +106,7 @@ LeastSquaresObjective settled(const Source& source, LeastSquaresObjective object
 bool iterates(const Source& source, const LeastSquaresObjective& objective) {
   const Shape& shape = source.shape();
   if (objective.degree != 1) return false;
-  if (!objective.is_smooth()) return true;
+  if (objective.is_elastic_net()) return true;
   if (source.is_local() && !shape.is_sparse) return false;
   if (shape.columns > thresholds.direct_columns) return true;
   const Index size = std::min(shape.rows, shape.columns);
@@ -123,7 +121,7 @@ LeastSquaresFit fit_least_squares(const Source& source, const LeastSquaresObject
                                   const LeastSquaresOptions& options, const Digest* digest) {
   // Local rows are cheap to read again, and refinement on them gives a direct solve its last
   // digits.
-  if (digest && given.is_smooth() && !source.is_local()) {
+  if (digest && !given.is_elastic_net() && !source.is_local()) {
     LeastSquaresFit fit = fit_narrow(*digest->terms(given), digest->settled(given), options);
     if (fit.gap <= ResidualCheck::kExactGap) return fit;
   }

@@ -18,9 +18,11 @@ struct LeastSquaresObjective {
   bool is_positive = false;
   bool is_per_weight = false;  // both penalties count times the total weight
   bool standardizes = false;   // w counts times the standard deviation of its monomial
-  Vector deviations = {};      // those, once they are known
+  Vector deviations = {};      // those, once they are known; perhaps of a higher degree
 
   bool is_smooth() const { return lasso == 0 && !is_positive; }
+  // These always get a proof, even where a direct solve would do.
+  bool is_elastic_net() const { return !is_smooth() || (is_per_weight && ridge > 0); }
   // Of the polynomial, without the constant.
   Index terms(Index variables) const;
 
@@ -43,6 +45,7 @@ struct LeastSquaresOptions {
   Table start = {};
   // Where the wide route keeps X X', for fits of the same rows that differ in their ridges alone.
   Table* kernel = nullptr;
+  bool with_doubts = false;
 };
 
 struct LeastSquaresFit {
@@ -58,6 +61,9 @@ struct LeastSquaresFit {
   // residual sums of squares.
   Vector unit_errors = {}, residual_squares = {};
   std::optional<DescentReport> descent = {};
+  // Of the narrow route, in the basis: changes of the coefficients that rounding might have made,
+  // or that it took for noise. They hardly move the fit's own rows, but may move others.
+  Table doubts = {};
   // Of an iterative solver: its name, and for each target its iterations and a bound on f - f* over
   // the total weight.
   const char* method = "direct";
@@ -77,7 +83,7 @@ bool iterates(const Source& source, const LeastSquaresObjective& objective);
 
 // The columns of the monomials, whose powers may overflow, for local rows.
 Transform monomial_basis(Index variables, const LeastSquaresObjective& objective);
-// With its deviations, if it needs them, and its penalties as they count on these rows.
+// With its deviations, if it needs them.
 LeastSquaresObjective settled(const Source& source, LeastSquaresObjective objective);
 
 }  // namespace vorofit

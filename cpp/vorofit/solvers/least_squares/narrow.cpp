@@ -24,6 +24,7 @@ constexpr int kMostRefinements = 12;
 constexpr double kRidgeNoiseMargin = 1e5;
 constexpr double kMostPlainAmplification =
     1e4;  // under this, a factor's own leverages have 11 digits
+constexpr double kDoubtOfNull = 1e-9;
 constexpr double kGramRounding = 32 * kEpsilon;
 // The shortest coefficients in the user's units may have terms this many times larger than the fit.
 constexpr double kMostCancellation = 1e3;
@@ -67,7 +68,8 @@ class NarrowSolver {
         expansion_(terms.chosen.usual_sizes.size(), basis_),
         theta_(Table::Zero(last_ + 1, objective.targets)) {
     theta_.high.row(last_) = centres_;
-    if (objective.ridge > 0) expansion_.scales = objective.deviations;
+    if (objective.ridge > 0)
+      expansion_.scales = objective.deviations.head(std::min(objective.deviations.size(), last_));
     Table& gram = first_.grams;
     if (!first_.loss.gradient.allFinite()) throw NotFinite();
     total_weight_ = gram(last_, last_);
@@ -109,6 +111,7 @@ class NarrowSolver {
       fit.unit_errors = standard_errors(expansion_, exact_root());
       fit.residual_squares = 2 * precise_sums().losses;
     }
+    if (options_.with_doubts) fit.doubts = doubts();
     fit.coefficients = expansion_.to_user(theta_).high;
     fit.basis_coefficients = std::move(theta_.high);
     return fit;
@@ -132,6 +135,18 @@ class NarrowSolver {
     const Table root = factor_->inverse_root();
     return padded(
         multiply_tables(root, Cholesky::of_independent(multiply(root).inner).inverse_root()));
+  }
+
+  // For a residual of norm 1: the step that the gradient's rounding asks for, and a move along each
+  // null direction, so short that only rows far outside the noise show it.
+  Table doubts() const {
+    Table all = factor_->null_space();
+    for (Index j = 0; j < all.cols(); ++j)
+      all.col(j) *= kDoubtOfNull * inverse_or_zero(noises_.dot(all.col(j).cwiseAbs()));
+    all.conservativeResize(Eigen::NoChange, all.cols() + 1);
+    all.rightCols(1) = 4 * kEpsilon * norms_.cwiseProduct(hashed_vector(size_));
+    factor_->solve(all.col(all.cols() - 1));
+    return padded(std::move(all));
   }
 
   // With a row for the constant, even if there is none.

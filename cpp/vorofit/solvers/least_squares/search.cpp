@@ -10,13 +10,14 @@ namespace {
 
 // The ridges of one pencil are within this of its first, which costs as many digits.
 constexpr double kWidestRatio = 1e6;
+constexpr double kMostDoubt = 1e-7;  // in a digest's test residuals, over its training ones
 // Fewer ridges are quicker with a factor each, unless each would also take a product with many
 // rows.
 constexpr Index kLeastSharing = 4, kLeastWideSharing = 12;
 
 LeastSquaresObjective with(LeastSquaresObjective objective, Index degree, double ridge) {
   objective.degree = degree;
-  objective.ridge = ridge;
+  objective.ridge = degree > 0 ? ridge : 0;
   return objective;
 }
 
@@ -96,8 +97,7 @@ LeftOutErrors leave_out_of_digest(const Source& source, const Digest& digest,
   const LeftOut::Result sums = on_terms.sum(left_out);
   LeftOutErrors errors{sums.squares,
                        Table(with_residuals ? source.shape().rows : 0, sums.squares.size())};
-  errors.squares *= sums.weight / sums.scored_weight;
-  if (sums.scored_weight == 0) errors.squares.setConstant(kInfinity);
+  errors.doubtful_rows = sums.doubtful_rows;
   Index first = 0;
   for (const Table& run : sums.residuals) {
     errors.residuals.middleRows(first, run.rows()) = run;
@@ -168,6 +168,8 @@ Trial try_candidates(Part train, Part test, const LeastSquaresObjective& objecti
   }
   LeastSquaresOptions own_options = options;
   own_options.kernel = &kernel;
+  LeastSquaresOptions on_digest;
+  on_digest.with_doubts = true;
   LeastSquaresObjective own = with(objective, -1, 0);
   std::unique_ptr<Terms> terms;
   for (Index at = 0; at < size_of(candidates); ++at) {
@@ -178,7 +180,9 @@ Trial try_candidates(Part train, Part test, const LeastSquaresObjective& objecti
         own = train.digest->settled(with(objective, candidate.degree, 1));
         terms = train.digest->terms(own);
       }
-      fit = fit_narrow(*terms, with(own, own.degree, own.ridge * candidate.ridge), {});
+      fit = fit_narrow(*terms, with(own, own.degree, own.ridge * candidate.ridge), on_digest);
+      // The basis suits all the rows. Without an outlier that shaped it, it may not suit these.
+      trial.has_converged &= test.digest->reach(fit.doubts) <= kMostDoubt;
       trial.errors.col(at) = test.digest->errors(fit.basis_coefficients);
     } else {
       fit =
@@ -204,6 +208,7 @@ LeftOutErrors leave_one_out(const Source& source, const Digest* digest,
                             const Vector& ridges, bool with_residuals, Table* kernel) {
   if (digest)
     return leave_out_of_digest(source, *digest, objective, degrees, ridges, with_residuals);
+  source.sum(TargetSums{});  // which refuses targets whose squares underflow
   const Index rows = source.shape().rows, each = ridges.size() * objective.targets;
   Table residuals(rows, size_of(degrees) * each);
   for (Index at = 0; at < size_of(degrees); ++at) {

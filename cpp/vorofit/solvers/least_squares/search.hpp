@@ -39,7 +39,8 @@ double largest_lasso(Part part, const LeastSquaresObjective& objective);
 // Both have a column for each target of each ridge of each degree.
 struct LeftOutErrors {
   Vector squares;
-  Table residuals;  // prediction - y, if they were asked for
+  Table residuals;             // prediction - y, if they were asked for
+  Indices doubtful_rows = {};  // as in LeftOut
 };
 
 // The ridges increase. Without a digest, the rows are local and go through X X'.

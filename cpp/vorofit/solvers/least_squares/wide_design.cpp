@@ -71,7 +71,8 @@ WideDesign::WideDesign(const Source& given, const LeastSquaresObjective& objecti
       Columns::survey(given, {0, how, objective.ridge > 0 && !objective.standardizes});
   // The ridge and the least norm are in the user's units, whatever scales the survey chose.
   centring = {{}, Vector::Zero(columns), Vector::Ones(columns)};
-  if (objective.deviations.size() > 0) centring.scale = objective.deviations.cwiseInverse();
+  if (objective.deviations.size() > 0)
+    centring.scale = objective.deviations.head(columns).cwiseInverse();
   Vector units = centring.scale;
   if (surveyed.is_transformed()) {
     centring.shift = surveyed.transform.shift;
