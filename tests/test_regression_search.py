@@ -1,5 +1,7 @@
 """The searches of least squares agree with fitting each fold or leaving out each row."""
 
+import warnings
+
 import dask
 import dask.array as da
 import numpy as np
@@ -9,15 +11,17 @@ import sklearn
 from exact_elastic_net import hard_table
 from hard_fits import routes_taken, thresholds
 from numpy.testing import assert_allclose, assert_array_equal
-from oracles import exact_least_squares, exact_powers, mixed_frame, with_intercept
+from oracles import exact_least_cost, exact_least_squares, exact_powers, mixed_frame, with_intercept
 from scipy import sparse
 from sklearn import linear_model, model_selection
 from sklearn.base import clone
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 from test_elastic_net import TIGHT, regression
 
 import vorofit as vf
+from vorofit._data.limits import LIMITS
 
 SPLITTERS = {
     "consecutive": lambda rows: 4,
@@ -319,6 +323,41 @@ def test_a_row_that_decides_a_coefficient_is_refitted(rng, form, standardize, si
             vf.Ridge(alpha), scaled, y, cv=model_selection.LeaveOneOut()
         )
         assert_allclose(found.cv_results_[..., position], expected, 1e-5)
+
+
+@pytest.mark.parametrize("most_refits", [12, 11])
+def test_leaving_out_of_a_few_timestamps(rng, monkeypatch, most_refits):
+    monkeypatch.setitem(
+        LIMITS, "fits without a row that decides a coefficient almost alone", most_refits
+    )
+    X, y = np.round(1.7e9 + 1e6 * rng.normal(size=(12, 2))), rng.normal(size=12)
+    expected = [refitted(vf.PolynomialRegression(degree), X, y, None) for degree in (1, 4)]
+    found = vf.PolynomialRegressionCV([1, 4]).fit(X, y).scores_[:, 0]
+    assert_allclose(found, expected if most_refits == 12 else [expected[0], -np.inf])
+
+
+@pytest.mark.parametrize(
+    "estimator",
+    [vf.PolynomialRegression(9, ridge=1), vf.PolynomialRegressionCV([1, 9], [1])],
+    ids=repr,
+)
+def test_a_ridge_on_raw_powers_that_float64_cannot_follow_warns(rng, estimator):
+    X, y = np.round(2000 + 12 * rng.normal(size=(300, 2))), rng.normal(size=300)
+    with pytest.warns(ConvergenceWarning, match="Centre the columns"):
+        clone(estimator).fit(X, y)
+    assert np.isfinite(clone(estimator).set_params(standardize=True).fit(X, y).score(X, y))
+
+
+def test_a_steep_ridge_is_at_its_minimum_or_warns():
+    for seed in range(3):
+        rng = np.random.default_rng(seed)
+        X, y = np.round(2000 + 12 * rng.normal(size=(50, 2))), rng.normal(size=50)
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            model = vf.PolynomialRegression(7, ridge=1).fit(X, y)
+        powers = PolynomialFeatures(7).fit(X).powers_.tolist()
+        design = np.array([[int(a) ** i * int(b) ** j for i, j in powers] for a, b in X], object)
+        cost = np.sum((model.predict(X) - y) ** 2) + model.coef_ @ model.coef_
+        assert caught or cost <= (1 + 1e-7) * exact_least_cost(design, y, [0] + [1] * 35), seed
 
 
 def test_the_only_row_of_a_level(rng):

@@ -23,16 +23,19 @@ class LeastSquaresFitter {
                        [&] { return fit_least_squares(data_.source, own, asked, digest); });
   }
 
-  std::tuple<py::array, py::array, Indices> leave_out(const Digest* digest, py::handle objective,
-                                                      const Indices& degrees, py::handle ridges,
-                                                      bool with_residuals) {
+  std::tuple<py::array, py::array, Indices, bool> leave_out(const Digest* digest,
+                                                            py::handle objective,
+                                                            const Indices& degrees,
+                                                            py::handle ridges,
+                                                            bool with_residuals) {
     const LeastSquaresObjective own = least_squares_objective_of(objective);
     const Vector values = vector_of(ridges);
     require(digest || data_.source.is_local(), "remote rows need a digest");
     const LeftOutErrors errors = without_gil(kInfinity, [&] {
       return leave_one_out(data_.source, digest, own, degrees, values, with_residuals, &kernel_);
     });
-    return {flat_array(errors.squares), transposed_array(errors.residuals), errors.doubtful_rows};
+    return {flat_array(errors.squares), transposed_array(errors.residuals), errors.doubtful_rows,
+            errors.has_converged};
   }
 
   double passes() const { return data_.passes(); }

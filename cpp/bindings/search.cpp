@@ -85,8 +85,7 @@ std::vector<CountedTrial> try_folds(const std::vector<std::pair<py::object, py::
 }  // namespace
 
 void bind_search(py::module_& module) {
-  py::class_<Digest>(module, "Digest", py::module_local())
-      .def("deviations", [](const Digest& digest) { return flat_array(digest.deviations()); });
+  py::class_<Digest>(module, "Digest", py::module_local());
   py::class_<CountedTrial>(module, "Trial", py::module_local())
       .def_property_readonly(
           "errors", [](const CountedTrial& trial) { return transposed_array(trial.errors); })
@@ -110,6 +109,11 @@ void bind_search(py::module_& module) {
     const TargetSums::Result sums = without_gil(kInfinity, [&] { return part.target_sums(); });
     return std::pair(sums.weight,
                      sums.squares.mean() / sums.weight + sums.means.cwiseAbs2().mean());
+  });
+  module.def("deviations", [](py::handle rows, py::handle objective) {
+    const HeldData data(rows);
+    const LeastSquaresObjective own = least_squares_objective_of(objective);
+    return flat_array(without_gil(kInfinity, [&] { return settled(data.source, own).deviations; }));
   });
   module.def("largest_lasso", [](py::handle rows, py::handle objective) {
     std::list<HeldData> held;

@@ -1,6 +1,7 @@
 """Exact leave-one-out for many degrees and ridges."""
 
 import math
+from collections.abc import Sequence
 from functools import partial
 from itertools import batched
 
@@ -9,15 +10,16 @@ import numpy as np
 from .._core import core
 from .._core.records import LeastSquaresObjective
 from .._data.data import Data, LocalData
-from .._data.limits import require_within_limit
+from .._data.limits import LIMITS, require_within_limit
 from .._data.values import Array
 from ..prediction import scores
 from ._fold_scores import in_place
 from ._folds import Folds
 from ._regressor import USUAL_OPTIONS, count_terms, explaining_not_finite, require_direct
-from ._search import FoldSearch, digests
+from ._search import FoldSearch, digests, warn_of_candidates
 
 _ROWS_REFITTED_AT_ONCE = 8
+_REFITS = "fits without a row that decides a coefficient almost alone"
 
 
 def _residuals(thetas: Array, rows: LocalData) -> Array:
@@ -30,7 +32,7 @@ class LeaveOneOut:
     """`squares` are the weighted sums of each row's error without it: (degree, ridge, target).
 
     `residuals` have the rows as a last axis, if they are asked for; that needs degree 1. Both are
-    infinite for an unpenalised fit that has more terms than rows, if rows repeat.
+    infinite for a fit whose X X' is singular, if there are too many rows to refit.
     """
 
     def __init__(
@@ -61,6 +63,10 @@ class LeaveOneOut:
         is_wide = rows.is_local & (terms >= count - objective.has_intercept)
         if is_wide.any():
             self._take(is_wide, rows, objective, self.fitter, None)
+            is_singular = is_wide & ~np.isfinite(self.squares).all(axis=(1, 2))
+            if is_singular.any() and count <= LIMITS[_REFITS]:
+                self.squares[is_singular] = 0
+                self._refit(is_singular, rows, objective, range(count))
         if is_wide.all():
             return
         objective = objective._replace(degree=int(degrees[~is_wide].max()))
@@ -84,13 +90,15 @@ class LeaveOneOut:
         """Fills in those degrees. Returns the rows that the sums lack, as 1 - leverage cancels."""
         order = np.argsort(self._ridges)
         with explaining_not_finite(rows):
-            squares, residuals, doubtful = fitter.leave_one_out(
+            squares, residuals, doubtful, has_converged = fitter.leave_one_out(
                 digest,
                 objective,
                 self._degrees[chosen].tolist(),
                 self._ridges[order],
                 self._with_residuals,
             )
+        if not has_converged:
+            warn_of_candidates()
         for table, values in ((self.squares, squares), (self.residuals, residuals)):
             table[np.flatnonzero(chosen)[:, None], order] = values.reshape(
                 chosen.sum(), *table.shape[1:]
@@ -107,40 +115,40 @@ class LeaveOneOut:
         (digest,) = digests(rows, objective, Folds([slice(0, rows.shape[0])], [], [0]))
         doubtful = self._take(chosen, rows, objective, fitter, digest)
         require_within_limit(
-            "fits without a row that decides a coefficient almost alone",
+            _REFITS,
             len(doubtful),
             "With so many levels of one row or outliers, and so weak a ridge, cv=None",
         )
-        if objective.standardizes:
-            objective = objective._replace(deviations=digest.deviations())
-        for some in batched(doubtful, _ROWS_REFITTED_AT_ONCE, strict=False):
-            self._refit(chosen, rows, objective, some)
+        self._refit(chosen, rows, objective, doubtful)
         return digest
 
     def _refit(
-        self, chosen: Array, rows: Data, objective: LeastSquaresObjective, left_out: tuple[int, ...]
+        self, chosen: Array, rows: Data, objective: LeastSquaresObjective, doubtful: Sequence[int]
     ) -> None:
-        candidates = np.array(
-            [(degree, ridge, 0) for degree in self._degrees[chosen] for ridge in self._ridges]
-        )
-        folds = Folds.leaving_out(left_out, rows.shape[0])
-        search = FoldSearch(
-            rows, objective._replace(ridge=self._ridges.max()), folds, len(candidates)
-        )
-        trials = search.run(objective, candidates, USUAL_OPTIONS, self._with_residuals)
-        self.passes += search.passes
-        for row, trial in zip(left_out, trials, strict=True):
-            self.squares[chosen] += trial.errors.reshape(-1, *self.squares.shape[1:])
-            if self._with_residuals:
-                thetas = np.array([trial.theta(at) for at in range(len(candidates))])
-                (self.residuals[0, ..., row],) = rows.subset(slice(row, row + 1)).map(
-                    partial(_residuals, thetas)
-                )
+        """Adds the errors of those rows, each from fits without it."""
+        degrees = self._degrees[chosen]
+        candidates = np.array([(degree, ridge, 0) for degree in degrees for ridge in self._ridges])
+        objective = objective._replace(degree=int(degrees.max()), ridge=self._ridges.max())
+        if doubtful and objective.standardizes and objective.degree:
+            objective = objective._replace(deviations=core.deviations(rows, objective))
+        for some in batched(doubtful, _ROWS_REFITTED_AT_ONCE, strict=False):
+            search = FoldSearch(
+                rows, objective, Folds.leaving_out(some, rows.shape[0]), len(candidates)
+            )
+            trials = search.run(objective, candidates, USUAL_OPTIONS, self._with_residuals)
+            self.passes += search.passes
+            for row, trial in zip(some, trials, strict=True):
+                self.squares[chosen] += trial.errors.reshape(-1, *self.squares.shape[1:])
+                if self._with_residuals:
+                    thetas = np.array([trial.theta(at) for at in range(len(candidates))])
+                    (self.residuals[0, ..., row],) = rows.subset(slice(row, row + 1)).map(
+                        partial(_residuals, thetas)
+                    )
 
 
 def require_some_score(errors: Array, name: str) -> None:
     if errors.size > 1 and not np.isfinite(errors).any():
         raise ValueError(
-            "Leave-one-out has no score: every candidate has more terms than X has rows, some of "
-            f"which repeat, and no ridge to speak of. Give larger {name}, or a number as cv"
+            "Leave-one-out has no score: every candidate has more terms than X has rows, and those "
+            f"rows are dependent. Give larger {name}, or a number as cv"
         )

@@ -46,8 +46,8 @@ class PolynomialRegressionCV(Polynomial):
     degree_, ridge_, best_score_
         The choice, and its score.
     scores_ : array of shape (degrees, ridges)
-        Minus the mean squared test error, as the mean over folds and targets. Without a ridge,
-        leave-one-out gives -inf to a degree with more terms than rows, if rows repeat.
+        Minus the mean squared test error, as the mean over folds and targets. On over 500 rows,
+        leave-one-out gives -inf to a degree that has more terms than rows, if those are dependent.
     degrees_, ridges_ : arrays
         The labels of that table.
     coef_, intercept_, rank_, n_passes_, n_features_in_, feature_names_in_

@@ -1,5 +1,6 @@
 """The test errors of many least-squares fits. Tall data is read once, into digests."""
 
+import os
 import warnings
 from typing import Any
 
@@ -24,6 +25,14 @@ def digests(rows: Data, objective: LeastSquaresObjective, folds: Folds) -> list[
     return core.digests_of(
         basis, roots, [folds.whole, *(union for split in folds.splits for union in split)]
     )
+
+
+def warn_of_candidates() -> None:
+    message = (
+        "The fits of some candidates did not converge, so their scores are in doubt. Centre the "
+        "columns, raise max_iter or tol, or leave out the weakest penalties and highest degrees."
+    )
+    warnings.warn(message, ConvergenceWarning, skip_file_prefixes=(os.path.dirname(__file__),))
 
 
 class FoldSearch:
@@ -76,10 +85,6 @@ class FoldSearch:
         for fold, trial in trials.items():
             require_weight(trial.weight, fold, "score")
             self.passes += trial.passes
-        if unfinished := [fold for fold, trial in trials.items() if not trial.has_converged]:
-            message = (
-                f"Some fits of the folds {unfinished} did not converge. Raise max_iter or tol, "
-                "centre the columns, or leave out the weakest penalties."
-            )
-            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+        if not all(trial.has_converged for trial in trials.values()):
+            warn_of_candidates()
         return list(trials.values())

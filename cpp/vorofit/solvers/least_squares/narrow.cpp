@@ -261,10 +261,12 @@ class NarrowSolver {
             error < std::max(kLeastError * whole[k], round == 0 ? harmless[k] : 0) ||
             (error * spread.array() <= tolerance * coefficients.col(k).head(size_).array()).all();
       }
-      if (is_settled) return;
+      if (is_settled) return void(unsettled_.setZero());
       latest_ = precise_sums();
       if (!latest_.gradient.high.allFinite()) return;
       const Table correction = solve(latest_.gradient.high);
+      unsettled_ =
+          latest_.gradient.high.cwiseProduct(correction).colwise().sum().cwiseAbs().cwiseSqrt();
       const Vector before = std::exchange(sizes, scaled_sizes(correction));
       if (round > 1 && !(sizes.array() < before.array() / 2).any()) return;
       theta_.add(correction);
@@ -279,9 +281,9 @@ class NarrowSolver {
         (norms_.head(last_).asDiagonal() * theta_.high.topRows(last_)).colwise().norm();
     ResidualCheck check;
     for (Index k = 0; k < objective_.targets; ++k) {
-      const Residual residual{
-          gradient.col(k).head(size_), costs[k],
-          doubt * sizes[k] + kEpsilon * terms[k] + terms_.error * std::sqrt(2 * costs[k])};
+      const Residual residual{gradient.col(k).head(size_), costs[k],
+                              doubt * sizes[k] + kEpsilon * terms[k] + unsettled_[k] +
+                                  terms_.error * std::sqrt(2 * costs[k])};
       check.add(residual, norms_, noises_, first_.loss.losses[k]);
     }
     return check;
@@ -343,6 +345,9 @@ class NarrowSolver {
   double total_weight_;
   Vector norms_, noises_;
   std::optional<Cholesky> factor_;
+  // How far the last correction moves the fitted values, if refinement gave up. One column at a
+  // time does not show that where the columns are very alike.
+  Vector unsettled_ = Vector::Zero(objective_.targets);
   PreciseGradient::Result latest_;  // of the refinements
 };
 
@@ -362,15 +367,23 @@ LeastSquaresFit fit_narrow(const Terms& terms, const LeastSquaresObjective& obje
                            const LeastSquaresOptions& options) {
   note(Route::narrow_least_squares);
   LeastSquaresFit fit = NarrowSolver(terms, objective, options).run();
-  if (objective.ridge == 0 || options.descent || fit.gap <= ResidualCheck::kExactGap) return fit;
+  if (objective.ridge == 0 || options.descent) return fit;
+  LeastSquaresObjective plain = objective;
+  plain.ridge = 0;
+  const auto plain_rank = [&] { return NarrowSolver(terms, plain, options).rank(); };
+  // Far from the origin, a ridge on high powers can be so steep that it hides a direction of the
+  // data.
+  if (objective.degree > 1 && fit.rank + 1 < fit.coefficients.rows() && fit.rank < plain_rank()) {
+    fit.gap = kInfinity;
+    fit.has_converged = false;
+    return fit;
+  }
+  if (fit.gap <= ResidualCheck::kExactGap) return fit;
 
   // A ridge hardly above the noise lets a fit follow the rounding in dependent columns, with terms
   // that cancel. Such directions go, provided that the columns alone have no more than remain.
   NarrowSolver coarser(terms, objective, options, kRidgeNoiseMargin);
-  LeastSquaresObjective plain = objective;
-  plain.ridge = 0;
-  if (coarser.rank() == fit.rank || coarser.rank() < NarrowSolver(terms, plain, options).rank())
-    return fit;
+  if (coarser.rank() == fit.rank || coarser.rank() < plain_rank()) return fit;
   return coarser.run();
 }
 

@@ -10,6 +10,7 @@ namespace {
 
 // The ridges of one pencil are within this of its first, which costs as many digits.
 constexpr double kWidestRatio = 1e6;
+constexpr double kMostMonomialAmplification = 1e12;
 constexpr double kMostDoubt = 1e-7;  // in a digest's test residuals, over its training ones
 // Fewer ridges are quicker with a factor each, unless each would also take a product with many
 // rows.
@@ -80,6 +81,7 @@ LeftOutErrors leave_out_of_digest(const Source& source, const Digest& digest,
   const Source on_terms = source.transformed(digest.chosen().basis);
   const Index width = on_terms.shape().columns + 1, targets = objective.targets;
   LeftOut left_out{{}, Table(width, size_of(degrees) * ridges.size() * targets), with_residuals};
+  std::atomic<bool> has_converged = true;
   for (Index at = 0; at < size_of(degrees); ++at) {
     const LeastSquaresObjective own = digest.settled(with(objective, degrees[at], 0));
     const std::unique_ptr<Terms> terms = digest.terms(own);
@@ -89,14 +91,16 @@ LeftOutErrors leave_out_of_digest(const Source& source, const Digest& digest,
       pencil.basis = padded(pencil.basis, width);
     });
     parallel_for(ridges.size(), [&](Index position) {
+      const LeastSquaresFit fit = fit_narrow(*terms, with(own, own.degree, ridges[position]), {});
       left_out.thetas.middleCols((at * ridges.size() + position) * targets, targets) =
-          padded(fit_narrow(*terms, with(own, own.degree, ridges[position]), {}).basis_coefficients,
-                 width);
+          padded(fit.basis_coefficients, width);
+      if (!fit.has_converged) has_converged = false;
     });
   }
   const LeftOut::Result sums = on_terms.sum(left_out);
   LeftOutErrors errors{sums.squares,
                        Table(with_residuals ? source.shape().rows : 0, sums.squares.size())};
+  errors.has_converged = has_converged;
   errors.doubtful_rows = sums.doubtful_rows;
   Index first = 0;
   for (const Table& run : sums.residuals) {
@@ -130,7 +134,10 @@ Table leave_out_of_kernel(const Source& source, const LeastSquaresObjective& obj
     const Table along = inner_products(pencil.basis, kernel.unit),
                 right = inner_products(pencil.basis, design.targets);
     const Indices held = factor.held();
-    const bool is_singular = (design.roots(held).array() > 0).any();
+    // Monomials are rounded, and too alike for what is left to mean much.
+    const bool is_singular =
+        (design.roots(held).array() > 0).any() ||
+        (objective.degree > 1 && factor.amplification() > kMostMonomialAmplification);
     parallel_for(pencil.count(), [&](Index position) {
       Vector diagonal(room);
       pencil.write_forms(position, columns_of(std::as_const(lines)), room, diagonal.data());
@@ -214,7 +221,7 @@ LeftOutErrors leave_one_out(const Source& source, const Digest* digest,
   for (Index at = 0; at < size_of(degrees); ++at) {
     if (degrees[at] == 1) {
       residuals.middleCols(at * each, each) =
-          leave_out_of_kernel(source, objective, ridges, kernel);
+          leave_out_of_kernel(source, with(objective, 1, 0), ridges, kernel);
       continue;
     }
     const Transform monomials =
@@ -223,7 +230,7 @@ LeftOutErrors leave_one_out(const Source& source, const Digest* digest,
     Table kept;
     residuals.middleCols(at * each, each) =
         leave_out_of_kernel(source.with_matrix(std::make_shared<DenseMatrix>(view_of(terms))),
-                            objective, ridges, &kept);
+                            with(objective, degrees[at], 0), ridges, &kept);
   }
   const View& given = source.rows().weights;
   const Vector weights = given.empty() ? Table::Ones(rows, 1) : as_table(DenseMatrix(given));

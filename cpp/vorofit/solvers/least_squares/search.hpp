@@ -41,9 +41,11 @@ struct LeftOutErrors {
   Vector squares;
   Table residuals;             // prediction - y, if they were asked for
   Indices doubtful_rows = {};  // as in LeftOut
+  bool has_converged = true;
 };
 
-// The ridges increase. Without a digest, the rows are local and go through X X'.
+// The ridges increase. Without a digest, the rows are local and go through X X'; the errors are
+// then infinite where that is singular.
 LeftOutErrors leave_one_out(const Source& source, const Digest* digest,
                             const LeastSquaresObjective& objective, const Indices& degrees,
                             const Vector& ridges, bool with_residuals, Table* kernel);
