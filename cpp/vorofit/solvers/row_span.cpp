@@ -31,13 +31,9 @@ double start_in_row_span(const Problem& problem, const Gaps& goal, double most_i
   Rows reduced_rows = problem.source.rows();
   reduced_rows.matrix = std::make_shared<DenseMatrix>(view_of(root).transposed());
   reduced_rows.tally = nullptr;
-  Problem reduced{
-      Source(reduced_rows),
-      problem.loss,
-      problem.lines,
-      {problem.penalty.ridge.tail(rows + 1), Vector::Zero(rows + 1), problem.penalty.has_intercept},
-      {},
-      problem.labels};
+  const Penalty penalty{problem.penalty.ridge.tail(rows + 1), Vector::Zero(rows + 1),
+                        problem.penalty.has_intercept};
+  Problem reduced{Source(reduced_rows), problem.loss, problem.lines, penalty, {}, problem.labels};
   const auto surveyed =
       std::make_shared<Columns>(Columns::survey(reduced.source, {0, Centring::none, true}));
   if (surveyed->is_transformed()) return 0;
