@@ -513,3 +513,14 @@ def test_a_bad_value_is_found(rng, kind, shape, form):
     X[9, 2] = np.nan
     with pytest.raises(ValueError, match="X contains NaN at row 9, column 2"):
         estimator.fit(form(X), y)
+
+
+@pytest.mark.parametrize(
+    ("shape", "count"), [((70, 9), 3), ((70, 9), 4), ((25, 90), 11), ((25, 90), 12)]
+)
+def test_both_sides_of_the_number_of_ridges_that_share_a_factor(rng, shape, count):
+    X, y = regression(rng, *shape)
+    alphas, weights = np.logspace(-2, 3, count), rng.uniform(0.5, 2, len(y))
+    found = vf.RidgeCV(alphas, store_cv_results=True).fit(X, y, weights)
+    expected = linear_model.RidgeCV(alphas, store_cv_results=True).fit(X, y, weights)
+    assert_allclose(found.cv_results_, expected.cv_results_, 1e-7)
