@@ -152,7 +152,7 @@ class Frame:
         for at in np.flatnonzero(np.diff(places) == 0).tolist():  # it has only its reference level
             self._refuse_entry(name, at, full.pop(at), lookups[at])
         try:
-            columns = [(entries, lookups.get(at), places[at]) for at, entries in full.items()]
+            columns = [(each, lookups.get(at), int(places[at])) for at, each in full.items()]
             design = Compressed(
                 *core.interleave(columns, rows), len(full) * np.arange(rows + 1), shape
             )
@@ -167,7 +167,7 @@ class Frame:
         entries = as_plain_numbers(np.concatenate([each.sp_values for each in thin.values()]), name)
         owners = np.concatenate([each.sp_index.indices for each in thin.values()])
         positions = np.repeat(list(thin), [each.npoints for each in thin.values()])
-        for at in np.flatnonzero(~np.isfinite(entries))[:1]:
+        for at in np.flatnonzero(~np.isfinite(entries))[:1].tolist():
             index = owners[at], positions[at]
             raise not_finite(name, entries[at], index, self.labels[positions[at]])
         rest = coo_array((entries, (owners, places[positions])), shape)

@@ -113,7 +113,9 @@ class Folds(NamedTuple):
     whole: list[int]
 
     def rows(self, union: list[int]) -> Array:
-        return np.sort(np.r_[*(self.parts[part] for part in union)], kind="stable")
+        parts = [self.parts[part] for part in union]
+        listed = [np.arange(at.start, at.stop) if isinstance(at, slice) else at for at in parts]
+        return np.sort(np.concatenate(listed), kind="stable")
 
     @staticmethod
     def of(cv: Any, rows: Data, arguments: dict[str, Any]) -> Folds:

@@ -130,13 +130,13 @@ class RidgeCV(RidgeBase):
         search = LeaveOneOut(task.rows, task.objective, np.ones(1, int), alphas, by_row)
         require_some_score(search.squares.sum(axis=2), "alphas")
         scores = -search.squares[0] / task.rows.shape[0]
-        found = {"scores_": scores if self.alpha_per_target else scores.mean(axis=1)}
+        found: dict[str, Any] = {
+            "scores_": scores if self.alpha_per_target else scores.mean(axis=1)
+        }
         if not by_row:
             return search, found
-        (y, weights), residuals = (
-            Targets.of(task.rows),
-            search.residuals[0].T,
-        )  # (row, target, alpha)
+        y, weights = Targets.of(task.rows)
+        residuals = search.residuals[0].T  # (row, target, alpha)
         y = y.reshape(len(y), -1)
         if self.scoring is None:
             results = residuals**2 * (1 if weights is None else weights[:, None, None])
