@@ -71,7 +71,8 @@ def test_a_class_of_no_weight_stays_in_classes(chunked):
 def test_the_summary_leaves_out_a_class_weight_of_0():
     model = vf.LogisticRegression(C=np.inf, class_weight={0: 0}).fit(X, Y)
     expected = statsmodels.Logit(Y[Y > 0] == 2, statsmodels.add_constant(X[Y > 0])).fit(disp=False)
-    assert_allclose(model.summary(X, Y).standard_errors, expected.bse, rtol=1e-6)
+    summary = model.summary(X, Y, cov_type="nonrobust")
+    assert_allclose(summary.standard_errors, expected.bse, rtol=1e-6)
 
 
 def test_bagging_and_voting_with_a_rare_class():

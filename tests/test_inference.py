@@ -1,10 +1,18 @@
+import pickle
+from contextlib import nullcontext
+from html import unescape
+
+import dask.array as da
 import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
 from numpy.testing import assert_allclose
-from oracles import classification
+from oracles import classification, mixed_frame
+from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 import vorofit as vf
 
@@ -168,18 +176,174 @@ def test_refusals(rng, plain, penalised):
     with pytest.raises(ValueError, match="weighted"):
         plain.fit(X, y, weights).summary(X, y)
     with pytest.raises(ValueError, match="not the optimum"):
-        plain.fit(X, y).summary(X, y, weights)
+        plain.fit(X, y).summary(X, y, weights / weights.mean())
     with pytest.raises(ValueError, match="not the optimum"):
-        plain.fit(X, y).summary(X[:150], y[:150])
+        plain.fit(X, y).summary(X, y[::-1])
+    for rows in (np.arange(150), np.arange(200).repeat(4)):
+        with pytest.raises(ValueError, match="rows, but the fit had 200"):
+            plain.fit(X, y).summary(X[rows], y[rows])
+    for given, scaled in (None, np.full(200, 100)), (weights, 100 * weights):
+        for rows in X, da.from_array(X, (70, -1)):
+            with pytest.raises(ValueError, match="sample_weight adds up to"):
+                plain.fit(rows, y, given).summary(rows, y, scaled)
     for extra in (X.sum(axis=1), np.full(200, 0.3)):
         with pytest.raises(ValueError, match="dependent"):
             plain.fit(np.column_stack([X, extra]), y).summary(np.column_stack([X, extra]), y)
 
 
+def test_class_weights_get_robust_errors(reference_data):
+    X, y = defaults(pd.read_csv(reference_data / "tables" / "Default.csv"))
+    summary = vf.LogisticRegression(C=np.inf, class_weight="balanced").fit(X, y).summary(X, y)
+    assert (summary.cov_type, round(summary.standard_errors[-1], 3)) == ("HC0", 0.303)
+
+
+@pytest.mark.parametrize(("weight", "kind"), [(2, "nonrobust"), (2.0, "nonrobust"), (2.5, "HC0")])
+def test_only_whole_weights_are_repeats(rng, weight, kind):
+    (X, y), weights = classification(rng, 99, 2, strength=1), np.resize([1, weight], 99)
+    assert (
+        vf.LogisticRegression(C=np.inf).fit(X, y, weights).summary(X, y, weights).cov_type == kind
+    )
+    assert vf.LinearRegression().fit(X, y, weights).summary(X, y, weights).cov_type == "nonrobust"
+
+
+@pytest.mark.parametrize("fit_intercept", [True, False])
+@pytest.mark.parametrize(
+    ("weak", "plain", "classes"),
+    [
+        (vf.LogisticRegression(C=1e9), {"C": np.inf}, 2),
+        (vf.LogisticRegression(C=1e9), {"C": np.inf}, 3),
+        (vf.LogisticRegression(C=1e6, l1_ratio=1, solver="liblinear"), {"C": np.inf}, 3),
+        (vf.LogisticRegression(C=1e6, multi_class="multinomial"), {"C": np.inf}, 2),
+        (vf.LinearRegression(ridge=1e-6), {"ridge": 0}, 3),
+        (vf.PolynomialRegression(ridge=1e-6, standardize=True), {"ridge": 0}, 3),
+    ],
+    ids=repr,
+)
+def test_a_penalty_that_moves_nothing_has_a_table_of_contrasts(
+    rng, weak, plain, classes, fit_intercept
+):
+    X, y = classification(rng, 400, 2, classes, strength=1)
+    X = pd.DataFrame({"a": X[:, 0], "u": rng.integers(3, size=400), "b": X[:, 1], "v": X[:, 0] > 0})
+    X, model = X.astype({"u": "category", "v": "category"}), clone(weak)
+    found = model.set_params(fit_intercept=fit_intercept).fit(X, y).summary(X, y)
+    expected = model.set_params(**plain).fit(X, y).summary(X, y)
+    assert found.names == expected.names
+    assert_allclose(found.statistics, expected.statistics, atol=0.01)
+    assert_allclose(found.interval(X), expected.interval(X), atol=1e-6)
+
+
+@pytest.mark.parametrize("tol", [1e-4, 3e-4])
+def test_it_is_the_penalty_that_is_judged_and_not_the_solver(rng, tol):
+    X, y = classification(rng, 300_000, 8, strength=1)
+    model = vf.LogisticRegression(C=1e9, tol=tol).fit(X, y)
+    errors = model.summary(X, y).standard_errors
+    model.coef_ += 0.05 * errors[1:]  # as far as a fit may be from its optimum
+    assert_allclose(model.summary(X, y).standard_errors, errors)
+
+
+@pytest.mark.parametrize(("share", "has_table"), [(0.008, True), (0.012, False)])
+def test_a_hundredth_of_a_standard_error_is_the_limit(rng, share, has_table):
+    x, y = classification(rng, 300, 1, strength=1)
+    plain = sm.Logit(y, sm.add_constant(x)).fit(disp=False)
+    # A small ridge moves the slope by its variance times the ridge times itself.
+    model = vf.LogisticRegression(C=abs(plain.params[1]) * plain.bse[1] / share).fit(x, y)
+    with nullcontext() if has_table else pytest.raises(ValueError, match=r"'x0' by 0\.012 st"):
+        assert_allclose(model.summary(x, y).standard_errors, plain.bse)
+
+
+def test_the_chosen_polynomial_has_a_summary(rng):
+    x = rng.normal(size=(80, 1))
+    y = x[:, 0] ** 2 + rng.normal(size=80)
+    summary = vf.PolynomialRegressionCV([1, 2]).fit(x, y).summary(x, y)
+    assert_matches(summary, sm.OLS(y, x ** np.arange(3)).fit())
+
+
+def test_the_table_says_what_a_reader_needs(reference_data):
+    table = pd.read_csv(reference_data / "tables" / "Default.csv")
+    X, y = table[["balance", "student"]].astype({"student": "category"}), table["default"]
+    summary = vf.LogisticRegression(C=np.inf).fit(X, y).summary(X, y, cov_type="HC1", level=0.99)
+    common = ["Reference levels: student[No]", "robust (HC1)", "10,000 rows", "0.5%", "AIC", "BIC"]
+    for text in str(summary), unescape(summary._repr_html_()):
+        for words in [
+            *common,
+            "default = 'Yes', against 'No'",
+            "null deviance 2920.65",
+            "likelihood-ratio",
+        ]:
+            assert words in text
+    frame = summary.to_frame()
+    assert frame.index.tolist() == ["intercept", "balance", "student[Yes]"]
+    assert_allclose(frame[["0.5%", "99.5%"]], summary.confidence_intervals)
+    assert_allclose(frame["odds ratio"], np.exp(frame["estimate"]))
+    y, groups = table["income"], np.arange(10_000) // 100
+    text = str(vf.LinearRegression().fit(X, y).summary(X, y, groups=groups))
+    for words in ["Response: income", "clustered, 100 groups", "adjusted R^2", "F(2, 99)"]:
+        assert words in text
+
+
+def test_the_last_step_of_a_pipeline_takes_names(rng):
+    X, y = pd.DataFrame(rng.normal(size=(30, 2)), columns=["age", "dose"]), rng.normal(size=30)
+    pipeline = make_pipeline(StandardScaler(), vf.PolynomialRegression()).fit(X, y)
+    first, last = pipeline[:-1], pipeline[-1]
+    summary = last.summary(first.transform(X), y, names=first.get_feature_names_out())
+    assert summary.names == ["intercept", "age", "dose", "age^2", "age dose", "dose^2"]
+
+
+def test_a_summary_outlives_a_refit_and_pickles(rng):
+    X, y = mixed_frame(rng)[0], rng.normal(size=200)
+    model = vf.LinearRegression().fit(X, y)
+    summary, predictions = model.summary(X, y), model.predict(X)
+    model.fit(np.c_[:200], y)
+    assert_allclose(pickle.loads(pickle.dumps(summary)).interval(X).mean(axis=1), predictions)
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"cov_type": "HC4"}, "cov_type"),
+        ({"cov_type": "cluster"}, "needs groups"),
+        ({"cov_type": "HC1", "groups": range(30)}, "groups asks"),
+        ({"groups": np.arange(29)}, "groups has"),
+        ({"groups": np.ones((30, 2))}, "groups should"),
+        ({"groups": np.ones(30)}, "single group"),
+        ({"groups": [*range(29), np.nan]}, "groups"),
+        ({"groups": [*"ab" * 14, "c", None]}, "groups has a missing"),
+        ({"groups": [{}] * 30}, "groups must"),
+        ({"level": 95}, "level"),
+        ({"level": np.nan}, "level"),
+        ({"names": "ab"}, "names"),
+        ({"names": ["a"]}, "names"),
+        ({"cov_type": "HC3"}, "row 17 has a leverage of 1"),
+    ],
+)
+@pytest.mark.parametrize("form", [np.asarray, lambda X: da.from_array(X, (10, -1))])
+def test_bad_options(rng, options, words, form):
+    X, y = np.column_stack([rng.normal(size=30), np.arange(30) == 17]), rng.normal(size=30)
+    with pytest.raises(ValueError, match=words):
+        vf.LinearRegression().fit(X, y).summary(form(X), y, **options)
+
+
+def test_bad_intervals(rng):
+    X, y = classification(rng, 50, 2, strength=1)
+    summary = vf.LogisticRegression(C=np.inf).fit(X, y).summary(X, y)
+    for arguments, words in [
+        ((X, "mean"), "kind"),
+        ((X, "prediction"), "least squares"),
+        ((X[:, :1],), "features"),
+        (([[0, np.nan]],), "NaN"),
+        ((X, "confidence", y), "sample_weight"),
+    ]:
+        with pytest.raises(ValueError, match=words):
+            summary.interval(*arguments)
+
+
 def test_names_stay_text(rng):
-    X, y = pd.DataFrame({"<b>$ & cost": rng.normal(size=30)}), rng.normal(size=30)
-    summary = vf.PolynomialRegression().fit(X, y).summary(X, y)
-    table = str(summary).splitlines()[1:-1]
-    assert table[4].startswith("<b>$ & cost^2 ")
-    assert len(set(map(len, table))) == 1
+    X = pd.DataFrame(rng.normal(size=(30, 3)), columns=["<b>$ & cost", "a\n\x1b[2J", "年齢"])
+    y = pd.Series(rng.normal(size=30), name="<i>\r")
+    summary = vf.LinearRegression().fit(X, y).summary(X, y)
+    lines = str(summary).split("\n")
+    assert all(line.isprintable() for line in lines)
+    assert lines[7].startswith("<b>$ & cost ")
+    assert len({len(line.replace("年齢", "wide")) for line in lines[4:-3]}) == 1
     assert "<th>&lt;b&gt;$ &amp; cost</th>" in summary._repr_html_()
+    assert "<i>" not in summary._repr_html_()

@@ -425,6 +425,8 @@ def test_levels_in_a_polynomial_search(rng):
         vf.ElasticNetCV(l1_ratio=[0.2, 1], standardize=True),
         vf.RidgeCV(ALPHAS),
         vf.RidgeCV(cv=5),
+        vf.RidgeCV(cv=5, scoring="neg_median_absolute_error"),
+        vf.RidgeCV(scoring="neg_mean_absolute_error"),
         vf.PolynomialRegressionCV([1, 2]),
         vf.PolynomialRegressionCV([1, 2], [0, 1], 3, standardize=True),
     ],

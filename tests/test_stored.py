@@ -52,7 +52,7 @@ def with_levels(X):
 def outputs(estimator, X, y):
     found = {name: getattr(estimator, name)(X) for name in METHODS if hasattr(estimator, name)}
     if getattr(estimator, "C", None) == np.inf or hasattr(estimator, "ridge"):
-        found["summary"] = estimator.summary(X, y).standard_errors
+        found["summary"] = estimator.summary(X, y, cov_type="nonrobust").standard_errors
     return found
 
 
@@ -79,11 +79,21 @@ def test_a_stored_estimator_opens_whole(name, version):
 
 
 @pytest.mark.parametrize("name", ON_FRAMES)
-def test_a_stored_estimator_keeps_its_levels(name):
-    estimator, _, X, y, expected = pickle.loads((FOLDER / f"{name}_3.pickle").read_bytes())
+@pytest.mark.parametrize("version", range(3, PICKLE_FORMAT + 1))
+def test_a_stored_estimator_keeps_its_levels(name, version):
+    estimator, _, X, y, expected = pickle.loads((FOLDER / f"{name}_{version}.pickle").read_bytes())
     assert "sign[1]" in estimator.get_feature_names_out()
     for method, values in outputs(estimator, with_levels(X), y).items():
         assert_allclose(values, expected[method], rtol=1e-12, atol=1e-12)
+
+
+def test_earlier_models_get_the_checks_that_their_state_allows():
+    linear, _, X, y, _ = pickle.loads((FOLDER / "linear_1.pickle").read_bytes())
+    with pytest.raises(ValueError, match="sample_weight adds up"):
+        linear.summary(X, y, np.full(len(y), 100))
+    chosen = pickle.loads((FOLDER / "polynomial_cv_3.pickle").read_bytes())[0]
+    with pytest.raises(ValueError, match="penalised"):
+        chosen.summary(X, y)
 
 
 @pytest.mark.filterwarnings("ignore:X has feature names")

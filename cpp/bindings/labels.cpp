@@ -27,7 +27,8 @@ class Groups {
   void add(Index row) {
     slots_[slot_] = {items_ + row * stride_, size_of(first_rows)};
     first_rows.push_back(row);
-    if (16 * first_rows.size() < slots_.size()) return;
+    // A few classes can afford to almost never collide.
+    if ((size_of(first_rows) < kMostClasses ? 16 : 2) * first_rows.size() < slots_.size()) return;
     bits_ += 2;
     slots_.assign(std::size_t{1} << bits_, {});
     for (const Index first : std::exchange(first_rows, {})) {
@@ -130,29 +131,33 @@ Index encode(AnyGroups& groups, Index row, Index rows, Index most_groups, Code* 
 
 // (the first row of each group, each row's group). Stops at the first group past the limit.
 template <class AnyGroups>
-py::tuple number_rows(AnyGroups groups, Index rows) {
+py::tuple number_rows(AnyGroups groups, Index rows, Index most_groups) {
   py::array codes = new_array(py::dtype::of<std::uint8_t>(), {rows});
   const Index done = encode(groups, 0, rows, 256, static_cast<std::uint8_t*>(codes.mutable_data()));
   if (done < rows) {
     codes = codes.attr("astype")("int32");
-    encode(groups, done, rows, kMostClasses, static_cast<std::int32_t*>(codes.mutable_data()));
+    encode(groups, done, rows, most_groups, static_cast<std::int32_t*>(codes.mutable_data()));
   }
   return py::make_tuple(py::array_t<Index>(size_of(groups.first_rows), groups.first_rows.data()),
                         codes);
 }
 
-py::tuple group_labels(const py::array& labels) {
+py::tuple group_labels(const py::array& labels, Index most_groups) {
   require(labels.ndim() == 1, "labels must have one dimension");
   const auto* items = static_cast<const char*>(labels.data());
   const Index rows = labels.size(), stride = labels.strides()[0], bytes = labels.itemsize();
-  if (labels.dtype().kind() == 'O') return number_rows(ObjectGroups(items, stride), rows);
+  if (labels.dtype().kind() == 'O')
+    return number_rows(ObjectGroups(items, stride), rows, most_groups);
   if (bytes == 1)
-    return number_rows(Groups(items, stride, std::integral_constant<Index, 1>()), rows);
+    return number_rows(Groups(items, stride, std::integral_constant<Index, 1>()), rows,
+                       most_groups);
   if (bytes == 4)
-    return number_rows(Groups(items, stride, std::integral_constant<Index, 4>()), rows);
+    return number_rows(Groups(items, stride, std::integral_constant<Index, 4>()), rows,
+                       most_groups);
   if (bytes == 8)
-    return number_rows(Groups(items, stride, std::integral_constant<Index, 8>()), rows);
-  return number_rows(Groups(items, stride, bytes), rows);
+    return number_rows(Groups(items, stride, std::integral_constant<Index, 8>()), rows,
+                       most_groups);
+  return number_rows(Groups(items, stride, bytes), rows, most_groups);
 }
 
 // codes[i] <- numbers[codes[i]], for codes from group_labels.

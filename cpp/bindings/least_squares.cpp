@@ -58,10 +58,9 @@ LeastSquaresObjective least_squares_objective_of(py::handle objective) {
 }
 
 LeastSquaresOptions least_squares_options_of(py::handle options) {
-  return {
-      FIELD(options, with_errors).cast<bool>(),      descent_options_of(FIELD(options, descent)),
-      FIELD(options, tolerance).cast<double>(),      FIELD(options, polishes).cast<bool>(),
-      FIELD(options, most_iterations).cast<Index>(), table_of(FIELD(options, start))};
+  return {descent_options_of(FIELD(options, descent)), FIELD(options, tolerance).cast<double>(),
+          FIELD(options, polishes).cast<bool>(), FIELD(options, most_iterations).cast<Index>(),
+          table_of(FIELD(options, start))};
 }
 
 Transform basis_of(py::handle basis, Index variables) {
@@ -94,10 +93,7 @@ void bind_least_squares(py::module_& module) {
                              [](const Solution& fit) { return flat_array(fit.basis.shift); })
       .def_property_readonly("basis_scale",
                              [](const Solution& fit) { return flat_array(fit.basis.scale); })
-      .def_property_readonly("unit_errors",
-                             [](const Solution& fit) { return flat_array(fit.unit_errors); })
-      .def_property_readonly("residual_squares",
-                             [](const Solution& fit) { return flat_array(fit.residual_squares); })
+      .def_readonly("total_weight", &Solution::total_weight)
       .def_readonly("rank", &Solution::rank)
       .def_readonly("gap", &Solution::gap)
       .def_readonly("has_converged", &Solution::has_converged)

@@ -3,28 +3,9 @@
 #include <pybind11/stl.h>
 
 #include "bindings/topics.hpp"
-#include "vorofit/inference/covariance.hpp"
 
 namespace vorofit::bindings {
 namespace {
-
-LogisticObjective objective_of(py::handle objective) {
-  return {FIELD(objective, classes).cast<Index>(),
-          FIELD(objective, is_one_vs_rest).cast<bool>(),
-          FIELD(objective, ridge).cast<double>(),
-          FIELD(objective, lasso).cast<double>(),
-          FIELD(objective, has_intercept).cast<bool>(),
-          FIELD(objective, intercept_scaling).cast<double>(),
-          FIELD(objective, standardizes).cast<bool>()};
-}
-
-Table theta_of(py::handle object, const Source& source, const LogisticObjective& objective) {
-  Table theta = table_of(object);
-  require(object.is_none() ||
-              (theta.rows() == source.shape().columns + 1 && theta.cols() == objective.lines()),
-          "the coefficients have the wrong shape");
-  return theta;
-}
 
 // Keeps the data, and its survey, from one fit to the next.
 class Fitter {
@@ -32,8 +13,8 @@ class Fitter {
   explicit Fitter(py::object data) : owner_(std::move(data)), data_(owner_) {}
 
   LogisticFit fit(py::handle description, py::handle asked, py::handle start) {
-    const LogisticObjective objective = objective_of(description);
-    const Table theta = theta_of(start, data_.source, objective);
+    const LogisticObjective objective = logistic_objective_of(description);
+    const Table theta = logistic_theta_of(start, data_.source, objective);
     Options options{FIELD(asked, tolerance).cast<double>(), FIELD(asked, polishes).cast<bool>(),
                     FIELD(asked, most_iterations).cast<Index>()};
     const py::object observe = FIELD(asked, observe);
@@ -48,19 +29,7 @@ class Fitter {
     return without_gil(kInfinity, [&] { return fitter.fit(objective, options, theta, descent); });
   }
 
-  void survey(py::handle description) { surveyed(objective_of(description), false); }
-
-  LogisticErrors errors(py::handle description, Index positive_class,
-                        py::handle coefficients) const {
-    const LogisticObjective objective = objective_of(description);
-    const Table theta = theta_of(coefficients, data_.source, objective);
-    require(positive_class < theta.cols(), "there is no such class");
-    return without_gil(kInfinity, [&] {
-      return logistic_errors(
-          LogisticFitter(data_.source, objective, true).problem(objective, positive_class),
-          positive_class < 0 ? theta : Table(theta.col(positive_class)));
-    });
-  }
+  void survey(py::handle description) { surveyed(logistic_objective_of(description), false); }
 
   double passes() const { return data_.passes(); }
 
@@ -85,6 +54,26 @@ const char* name_of(Stop stop) {
 
 }  // namespace
 
+LogisticObjective logistic_objective_of(py::handle objective) {
+  return {FIELD(objective, classes).cast<Index>(),
+          FIELD(objective, is_one_vs_rest).cast<bool>(),
+          FIELD(objective, ridge).cast<double>(),
+          FIELD(objective, lasso).cast<double>(),
+          FIELD(objective, has_intercept).cast<bool>(),
+          FIELD(objective, intercept_scaling).cast<double>(),
+          FIELD(objective, standardizes).cast<bool>(),
+          FIELD(objective, is_firth).cast<bool>()};
+}
+
+Table logistic_theta_of(py::handle object, const Source& source,
+                        const LogisticObjective& objective) {
+  Table theta = table_of(object);
+  require(object.is_none() ||
+              (theta.rows() == source.shape().columns + 1 && theta.cols() == objective.lines()),
+          "the coefficients have the wrong shape");
+  return theta;
+}
+
 void bind_logistic(py::module_& module) {
   py::class_<Report>(module, "Report", py::module_local())
       .def_property_readonly("stop", [](const Report& report) { return name_of(report.stop); })
@@ -98,16 +87,10 @@ void bind_logistic(py::module_& module) {
       .def_property_readonly("intercept",
                              [](const LogisticFit& fit) { return intercept_of(fit.theta); })
       .def_property_readonly("reports", [](const LogisticFit& fit) { return fit.reports; });
-  py::class_<LogisticErrors>(module, "LogisticErrors", py::module_local())
-      .def_readonly("loss", &LogisticErrors::loss)
-      .def_readonly("decrement", &LogisticErrors::decrement)
-      .def_property_readonly(
-          "errors", [](const LogisticErrors& found) { return transposed_array(found.errors); });
   py::class_<Fitter>(module, "LogisticFitter", py::module_local())
       .def(py::init<py::object>())
       .def("fit", &Fitter::fit)
       .def("survey", &Fitter::survey)
-      .def("errors", &Fitter::errors)
       .def_property_readonly("passes", &Fitter::passes);
 }
 

@@ -11,6 +11,7 @@ PYBIND11_MODULE(VOROFIT_MODULE, module) {
   bind_descent(module);
   bind_feature_maps(module);
   bind_frames(module);
+  bind_inference(module);
   bind_labels(module);
   bind_least_squares(module);
   bind_logistic(module);

@@ -24,7 +24,9 @@ void bind_routes(py::module_& module) {
       .def_readwrite("direct_columns", &Thresholds::direct_columns)
       .def_readwrite("direct_price", &Thresholds::direct_price)
       .def_readwrite("digest_price", &Thresholds::digest_price)
-      .def_readwrite("screened_columns", &Thresholds::screened_columns);
+      .def_readwrite("screened_columns", &Thresholds::screened_columns)
+      .def_readwrite("plain_amplification", &Thresholds::plain_amplification)
+      .def_readwrite("group_numbers", &Thresholds::group_numbers);
   // The threads that a dense fit can use: in a block of dual ascent, and in a pass.
   module.def("task_counts", [](Index rows, Index columns, Index classes) {
     const Shape shape{rows, columns, static_cast<double>(columns)};

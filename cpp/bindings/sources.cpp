@@ -1,6 +1,7 @@
 // Rows in memory, and rows that Python reaches through Dask. A reduction and its result cross to
 // the workers as arrays of numbers.
 #include "bindings/topics.hpp"
+#include "vorofit/reductions/class_ranges.hpp"
 #include "vorofit/reductions/entry_hessian.hpp"
 #include "vorofit/reductions/gram.hpp"
 #include "vorofit/reductions/hessian_product.hpp"
@@ -11,15 +12,16 @@
 #include "vorofit/reductions/precise_gradient.hpp"
 #include "vorofit/reductions/ranges.hpp"
 #include "vorofit/reductions/root.hpp"
+#include "vorofit/reductions/scores.hpp"
 #include "vorofit/reductions/target_sums.hpp"
 #include "vorofit/reductions/tilt.hpp"
 
 namespace vorofit::bindings {
 namespace {
 
-using Reductions =
-    std::tuple<Census, EntryHessian, Gram, HessianProduct, LeftOut, LejaPoints, LossSum, Margins,
-               Moments, PreciseGradient, Ranges, Root, TargetSums, Tilt>;
+using Reductions = std::tuple<Census, ClassRanges, EntryHessian, Gram, GroupScores, HessianProduct,
+                              JeffreysGradient, LeftOut, LejaPoints, LossSum, Margins, Moments,
+                              PreciseGradient, Ranges, Root, ScoreSquares, TargetSums, Tilt>;
 
 // The message that action(a blank reduction of that name) returns.
 template <class Action>
@@ -64,8 +66,9 @@ Source source_of(py::handle data, std::atomic<Index>* tally) {
             view_of(FIELD(data, weights)),
             vector_of(FIELD(data, class_weights)),
             {},
-            tally};
-  for (const View& view : {rows.targets, rows.weights})
+            tally,
+            view_of(FIELD(data, groups))};
+  for (const View& view : {rows.targets, rows.weights, rows.groups})
     require(view.empty() || view.rows == rows.count(), "lengths differ");
   return Source(std::move(rows));
 }

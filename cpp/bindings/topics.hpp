@@ -3,12 +3,14 @@
 #include "bindings/arrays.hpp"
 #include "bindings/gil.hpp"
 #include "vorofit/solvers/least_squares/fit.hpp"
+#include "vorofit/solvers/logistic.hpp"
 
 namespace vorofit::bindings {
 
 void bind_descent(py::module_& module);
 void bind_feature_maps(py::module_& module);
 void bind_frames(py::module_& module);
+void bind_inference(py::module_& module);
 void bind_labels(py::module_& module);
 void bind_least_squares(py::module_& module);
 void bind_logistic(py::module_& module);
@@ -25,6 +27,7 @@ Table centres_of(py::handle rows, Index variables);
 Transform basis_of(py::handle basis, Index variables);
 
 // Of the records of those names.
+LogisticObjective logistic_objective_of(py::handle objective);
 LeastSquaresObjective least_squares_objective_of(py::handle objective);
 LeastSquaresOptions least_squares_options_of(py::handle options);
 
@@ -43,6 +46,9 @@ class HeldData {
 
 // Of a vorofit._core.records.Descent, which must outlive the result; or of None.
 std::optional<DescentOptions> descent_options_of(py::handle options);
+
+// None is empty.
+Table logistic_theta_of(py::handle theta, const Source& source, const LogisticObjective& objective);
 
 // The parts of theta, as scikit-learn shapes them.
 inline py::array coef_of(const Table& theta) {

@@ -24,6 +24,8 @@ struct Thresholds {
   double direct_price = 1;           // multiplies the cycles of a direct solve of a sparse ridge
   double digest_price = 1;           // multiplies the cycles of a digest in the choice of it
   Index screened_columns = 400;      // a lasso's path on more works on a copy of a few
+  double plain_amplification = 1e7;  // above it, standard errors sum whitened rows
+  Index group_numbers = 1 << 24;     // of the clusters' sums that one pass makes
 };
 inline Thresholds thresholds;
 
@@ -57,6 +59,7 @@ enum class Route {
   digested_least_squares,
   screened_least_squares,
   iterated_least_squares,
+  whitened_scores,
 };
 constexpr const char* kRouteNames[] = {"sample_start",
                                        "sampled_hessian",
@@ -86,7 +89,8 @@ constexpr const char* kRouteNames[] = {"sample_start",
                                        "reflected_least_squares",
                                        "digested_least_squares",
                                        "screened_least_squares",
-                                       "iterated_least_squares"};
+                                       "iterated_least_squares",
+                                       "whitened_scores"};
 
 inline std::atomic<std::uint32_t> routes_taken{0};  // a bit a Route
 

@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator
 
 # A pickle holds this number, the constructor's arguments and the fitted attributes, all plain data.
 # To change what is stored, raise it and migrate the older states in __setstate__.
-PICKLE_FORMAT = 3
+PICKLE_FORMAT = 4
 
 
 class Storable(BaseEstimator):
@@ -28,6 +28,10 @@ class Storable(BaseEstimator):
         if stored < 3 and "_basis" in state:
             given = copy.deepcopy((state["coef_"], state["intercept_"]))
             state["_basis"] = state["_basis"] | {"linear": [], "stands_for": given}
+        if stored < 4 and ("_fit_facts" in state or "ridge_" in state):
+            unknown = dict.fromkeys(("rows", "weight", "is_weighted"))
+            penalty = {"is_penalised": bool(state.get("ridge_")), "is_firth": False}
+            state["_fit_facts"] = unknown | penalty | state.get("_fit_facts", {})
         # Arguments that were added since have their defaults.
         for name, parameter in inspect.signature(type(self)).parameters.items():
             if parameter.default is not parameter.empty:

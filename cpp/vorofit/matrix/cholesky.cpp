@@ -86,6 +86,7 @@ Cholesky::Cholesky(const Table& matrix, double jitter, const Vector& least_pivot
   for (Index j = 0; j < size(); ++j) {
     factor_.col(j).head(j) = matrix.col(j).head(j).cwiseProduct(scale_.head(j)) * scale_[j];
     factor_.col(j).tail(size() - j).setZero();
+    if (j % 256 == 255) poll_interrupt();
   }
   factor(jitter, least_pivots);
 }
@@ -140,6 +141,14 @@ void Cholesky::solve(Eigen::Ref<Vector> x) const {
   multiply_by_inverse_root(x);
 }
 
+double Cholesky::log_determinant() const {
+  double total = 0;
+  for (Index at = 0; at < size(); ++at) {
+    if (factor_(at, at) < kInfinity) total += 2 * std::log(factor_(at, at) / scale_[at]);
+  }
+  return total;
+}
+
 Indices Cholesky::held() const {
   Indices unknowns;
   for (Index at = 0; at < size(); ++at) {
@@ -188,12 +197,13 @@ void Cholesky::hold_position(Index position) {
 }
 
 Table Cholesky::root() const {
-  Table root = factor_.triangularView<Eigen::Upper>();
-  for (Index j = 0; j < size(); ++j) {
-    if (root(j, j) == kInfinity) root(j, j) = 0;
-    root.col(j) *= scale_[j] > 0 ? 1 / scale_[j] : 0;
+  Table root = Table::Zero(size(), size());
+  for (Index at = 0; at < size(); ++at) {
+    const Index length = at + (factor_(at, at) < kInfinity);
+    root.col(unknown_at(at)).head(length) =
+        factor_.col(at).head(length) * (scale_[at] > 0 ? 1 / scale_[at] : 0);
+    if (at % 256 == 255) poll_interrupt();
   }
-  if (!order_.empty()) root(Eigen::indexing::all, order_) = Table(root);
   return root;
 }
 

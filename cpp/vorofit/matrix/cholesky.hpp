@@ -17,6 +17,7 @@ class Cholesky {
   // For A = B'B: A D and (B D)'(B D), computed from B.
   struct Products {
     Table crossed, inner;
+    static Products of(const Table& b, const Table& directions);
   };
   using Multiply = std::function<Products(const Table& directions)>;
 
@@ -38,6 +39,7 @@ class Cholesky {
   bool is_resolved() const { return is_resolved_; }
   // About the largest eigenvalue of the inverse of S A S.
   double amplification() const;
+  double log_determinant() const;  // of A without the held unknowns
   Indices held() const;
   // For each held unknown, a column: 1 there, and the others that best cancel it.
   Table null_space() const;
@@ -48,6 +50,8 @@ class Cholesky {
   void multiply_by_inverse_root_transposed(Eigen::Ref<Vector> x) const;  // x <- F'x
   Table solved(const Table& right) const;                                // A^-1 right
   Table inverse_root() const;                                            // F
+  // One more product makes F'AF = I exact to the rounding of B.
+  Table exact_inverse_root(const Multiply& multiply) const;
   Vector inverse_row_norms() const;  // about those of F, from a few products
   Table root() const;                // R with A = R'R
 

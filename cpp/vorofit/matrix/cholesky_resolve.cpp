@@ -10,6 +10,11 @@
 
 namespace vorofit {
 
+Cholesky::Products Cholesky::Products::of(const Table& b, const Table& directions) {
+  const Table values = multiply_tables(b, directions);
+  return {inner_products(b, values), inner_products(values, values)};
+}
+
 // By inverse iteration; its norm is the amplification.
 Vector Cholesky::weakest_direction() const {
   const auto upper = factor_.triangularView<Eigen::Upper>();
@@ -70,8 +75,16 @@ void Cholesky::resolve(const Table& matrix, const Multiply& multiply, const Vect
     for (Index at = done; at < open_end; ++at) moved[at - done] = at;
     const Index count = std::stable_partition(moved.begin(), moved.end(), is_first) - moved.begin();
     const auto open = Eigen::seqN(done, open_end - done);
-    factor_(Eigen::indexing::all, open) = factor_(Eigen::indexing::all, moved).eval();
-    factor_(open, Eigen::indexing::all) = factor_(moved, Eigen::indexing::all).eval();
+    Table columns(size(), size_of(moved));
+    for (Index at = 0; at < columns.cols(); ++at) {
+      columns.col(at) = factor_.col(moved[at]);
+      if (at % 256 == 255) poll_interrupt();
+    }
+    for (Index j = 0; j < size(); ++j) {
+      if (j >= done && j < open_end) factor_.col(j) = columns.col(j - done);
+      factor_(open, j) = factor_(moved, j).eval();
+      if (j % 256 == 255) poll_interrupt();
+    }
     scale_(open) = scale_(moved).eval();
     for (Index& position : moved) position = order_[position];
     std::copy(moved.begin(), moved.end(), order_.begin() + done);
@@ -86,6 +99,7 @@ void Cholesky::resolve(const Table& matrix, const Multiply& multiply, const Vect
       const auto [i, j] = std::minmax(order_[row], order_[column]);
       factor_(row, column) = scale_[row] * matrix(i, j) * scale_[column];
     }
+    if (column % 256 == 255) poll_interrupt();
   }
   divide(done, true, factor_.block(0, done, done, open_end - done));
 
@@ -151,6 +165,7 @@ Table Cholesky::in_unknowns(const Table& by_position) const {
   for (Index k = 0; k < result.cols(); ++k) {
     for (Index at = 0; at < size(); ++at)
       result(unknown_at(at), k) = scale_[at] * by_position(at, k);
+    if (k % 256 == 255) poll_interrupt();
   }
   return result;
 }
@@ -192,6 +207,11 @@ Table Cholesky::inverse_root() const {
     divide(end, false, inverse.block(0, first, end, end - first));
   });
   return in_unknowns(inverse);
+}
+
+Table Cholesky::exact_inverse_root(const Multiply& multiply) const {
+  const Table root = inverse_root();
+  return multiply_tables(root, of_independent(multiply(root).inner).inverse_root());
 }
 
 }  // namespace vorofit

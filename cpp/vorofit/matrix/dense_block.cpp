@@ -65,6 +65,16 @@ void DenseBlock::add_gram(const double* weights, Range band, MutableLines gram) 
   }
 }
 
+void DenseBlock::scatter(Index row, double factor, double* dense) const {
+  std::visit(
+      [&](const auto from) {
+        const Index step = by_rows_ ? 1 : from.stride, columns = columns_;
+        const auto* __restrict entries = by_rows_ ? from[row] : from.data + row;
+        for (Index j = 0; j < columns; ++j) dense[j] += factor * entries[j * step];
+      },
+      lines_);
+}
+
 void DenseBlock::copy_columns(const ColumnList& list, MutableLines out) const {
   std::visit(
       [&](const auto from) {

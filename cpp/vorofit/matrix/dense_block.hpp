@@ -18,6 +18,7 @@ class DenseBlock : public Block {
     add_product(!by_rows_, residuals, gradient);
   }
   void add_gram(const double* weights, Range band, MutableLines gram) final;
+  void scatter(Index row, double factor, double* dense) const final;
   void copy_columns(const ColumnList& list, MutableLines out) const final;
   void raise_maxima(double* maxima) const final;
   void map_entries(EntryMap map) final;

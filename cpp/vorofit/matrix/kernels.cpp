@@ -200,6 +200,18 @@ Table multiply_tables(const Table& left, const Table& right) {
                    });
 }
 
+Table transposed(const Eigen::Ref<const Table>& table) {
+  constexpr Index kGroup = 16;
+  Table result(table.cols(), table.rows());
+  for (Index first = 0; first < table.rows(); first += kGroup) {
+    const Index count = std::min(kGroup, table.rows() - first);
+    for (Index j = 0; j < table.cols(); ++j)
+      result.row(j).segment(first, count) = table.col(j).segment(first, count);
+    poll_interrupt();
+  }
+  return result;
+}
+
 void mirror_upper(const MutableLines& square) {
   for (Index first = 0; first < square.count; first += kLanes) {
     const Index end = std::min(first + kLanes, square.count),

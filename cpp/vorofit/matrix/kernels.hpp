@@ -26,6 +26,8 @@ void add_combinations(const Lines& factors, const RightLines<Number>& right, Ind
 Table inner_products(const Table& left, const Table& right);
 Table multiply_tables(const Table& left, const Table& right);
 
+Table transposed(const Eigen::Ref<const Table>& table);  // this too answers Ctrl-C
+
 // Makes square lines symmetric, from the start of each line up to the diagonal.
 void mirror_upper(const MutableLines& square);
 

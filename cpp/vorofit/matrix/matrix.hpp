@@ -50,6 +50,8 @@ class Block {
   // Lines `band` of the lower triangle of gram += [X 1]' diag(weights) [X 1]. Entries above the
   // diagonal may be spoilt. No weights means ones.
   virtual void add_gram(const double* weights, Range band, MutableLines gram) = 0;
+  // dense += factor * that row of the block
+  virtual void scatter(Index row, double factor, double* dense) const = 0;
   // A line for each of the columns, padded with zeros.
   virtual void copy_columns(const ColumnList& list, MutableLines out) const = 0;
   // maxima[j] <- the larger of itself and of column j's entries in size.

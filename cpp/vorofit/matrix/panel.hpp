@@ -58,4 +58,10 @@ inline void multiply_lines(const double* left, const double* right, Index length
   }
 }
 
+inline void add_products(const double* left, const double* right, Index length, double* sums) {
+  for (Index at = 0; at < length; at += kLanes) {
+    store(sums + at, multiply_add(load(left + at), load(right + at), load(sums + at)));
+  }
+}
+
 }  // namespace vorofit

@@ -14,6 +14,7 @@ class SparseBlock final : public Block {
   void add_scores(Lines coefficients, MutableLines scores) override;
   void add_gradient(Lines residuals, MutableLines gradient) override;
   void add_gram(const double* weights, Range band, MutableLines gram) override;
+  void scatter(Index row, double factor, double* dense) const override;
   void copy_columns(const ColumnList& list, MutableLines out) const override;
   void raise_maxima(double* maxima) const override;
   void map_entries(EntryMap map) override;
@@ -22,7 +23,6 @@ class SparseBlock final : public Block {
   void add_scores_of_one(const double* coefficients, double* scores);
   void add_gradient_of_one(const double* residuals, double* gradient);
   Index entries() const { return starts_[rows_]; }
-  void scatter(Index row, double factor, double* dense) const;
 
   const SparseView view_;
   const Index usual_length_;  // whole registers, enough for most rows

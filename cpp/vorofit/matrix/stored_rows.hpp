@@ -34,9 +34,17 @@ class StoredRows {
     });
   }
 
-  // Of a sparse matrix: visit(position among the rows, column, value).
+  // visit(position among the rows, column, value) for each entry that is stored.
   template <class Visit>
   void for_each_entry(Selection rows, const Visit& visit) const {
+    if (std::holds_alternative<View>(view_)) {
+      const Panel lines(columns, rows.count);
+      copy(rows, {0, columns}, lines);
+      for (Index j = 0; j < columns; ++j) {
+        for (Index i = 0; i < rows.count; ++i) visit(i, j, lines[j][i]);
+      }
+      return;
+    }
     const SparseView& view = std::get<SparseView>(view_);
     for (Index i = 0; i < rows.count; ++i) {
       for (Index at = view.offsets[rows[i]]; at < view.offsets[rows[i] + 1]; ++at)

@@ -79,6 +79,7 @@ struct PassSize {
   Index partial_numbers = 0;  // in the result of each stripe
   Index other_lines = 0;
   double other_cycles_per_row = 0;
+  Use use = Use::products;
 };
 
 inline Index pass_stripes(const Shape& shape, const Predictor& predictor, PassSize size) {
@@ -95,15 +96,14 @@ auto sum_blocks(const Rows& rows, const Predictor& predictor, PassSize size,
                 const SumPart& sum_part) {
   Shape shape = rows.matrix->shape;
   const Index lines = predictor.lines() + size.other_lines;
-  const Index block_rows = most_block_rows(rows, lines, Use::products);
+  const Index block_rows = most_block_rows(rows, lines, size.use);
   const Coefficients coefficients(shape, predictor);
   shape.rows = rows.count();
   const Index stripes = pass_stripes(shape, predictor, size);
   return sum_stripes(
       rows, block_rows, stripes,
       [&](Range part) {
-        BlockPass pass(rows, predictor, coefficients, part, block_rows, Use::products,
-                       size.other_lines);
+        BlockPass pass(rows, predictor, coefficients, part, block_rows, size.use, size.other_lines);
         return sum_part(pass);
       },
       size.partial_numbers);

@@ -76,10 +76,8 @@ Table as_they_are(const Rows& rows, const Vector& centres) {
 void Root::Result::compress() {
   if (rows.rows() <= rows.cols()) return;
   const DenseMatrix matrix(view_of(rows));
-  rows = root_of(gram_matrix(matrix), [&](const Table& directions) {
-    const Table values = multiply_tables(rows, directions);
-    return Cholesky::Products{inner_products(rows, values), inner_products(values, values)};
-  });
+  rows = root_of(gram_matrix(matrix),
+                 [&](const Table& directions) { return Cholesky::Products::of(rows, directions); });
 }
 
 void Root::Result::merge(const Result& other) {

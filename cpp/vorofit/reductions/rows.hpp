@@ -29,6 +29,7 @@ struct Rows {
   Vector class_weights = {};                  // multiply the weights, by label
   std::shared_ptr<const Sample> sample = {};  // none: all rows of the matrix
   std::atomic<Index>* tally = nullptr;        // of the rows read
+  View groups = {};                           // each row's cluster, numbered from 0
 
   Selection selection() const {
     return sample ? Selection{0, size_of(sample->rows), sample->rows.data()}

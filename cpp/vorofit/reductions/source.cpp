@@ -29,6 +29,15 @@ Source Source::with_matrix(std::shared_ptr<const Matrix> matrix) const {
   return Source(std::move(rows));
 }
 
+Source Source::copied() const {
+  struct Copy {
+    const Table table;
+    const DenseMatrix matrix{view_of(table)};
+  };
+  const std::shared_ptr<const Copy> copy(new Copy{as_table(*rows_.matrix)});
+  return with_matrix({copy, &copy->matrix});
+}
+
 Source Source::sampled(Sample sample) const {
   Rows rows = rows_;
   rows.sample = std::make_shared<Sample>(std::move(sample));

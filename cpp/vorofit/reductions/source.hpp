@@ -33,6 +33,8 @@ class Source {
   Source transformed(const Transform& transform) const;
   // Other columns for the same local rows.
   Source with_matrix(std::shared_ptr<const Matrix> matrix) const;
+  // The same local rows, with their columns in a table that the result owns.
+  Source copied() const;
   // These two are for local rows: on others, a sample would save no round.
   Source sampled(Sample sample) const;
   Source sampled(Index step) const;  // about one row in `step`

@@ -5,6 +5,7 @@
 #include "vorofit/problem/units.hpp"
 #include "vorofit/routes.hpp"
 #include "vorofit/solvers/dual/choice.hpp"
+#include "vorofit/solvers/firth.hpp"
 #include "vorofit/solvers/quasi_newton.hpp"
 
 namespace vorofit {
@@ -15,7 +16,6 @@ constexpr double kVanishingScore = -750;  // its exponential is 0 in float64
 constexpr double kNegligibleScore = -40;
 constexpr double kReferenceShare = 1e-3;  // of descent's tolerance, for the minimum that it aims at
 constexpr double kDescentShare = 0.99;
-constexpr double kLeastTolerance = 1e-13;
 
 Vector class_shares(const Problem& problem) {
   const Vector& all = problem.columns->class_shares;
@@ -239,6 +239,12 @@ LogisticFit LogisticFitter::fit(const LogisticObjective& objective, const Option
       };
     }
     Point point = null_model(present.problem, present.shares);
+    if (objective.is_firth) {
+      const Outcome outcome = minimise_firth(present.problem, own, point.theta);
+      fit.reports[number] = {outcome.stop, kInfinity, outcome.whole_iterations(own),
+                             outcome.method};
+      return void(result = present.to_user(point.theta));
+    }
     std::shared_ptr<DualState> dual;
     if (fits == 1 && start.size() > 0 && suits_dual_ascent(present.problem)) dual = dual_;
     if (fits == 1) dual_.reset();

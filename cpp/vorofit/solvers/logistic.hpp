@@ -16,6 +16,7 @@ struct LogisticObjective {
   bool has_intercept = true;
   double intercept_scaling = 0;  // above 0: intercept / intercept_scaling is penalised like w
   bool standardizes = false;     // each w counts times its column's standard deviation
+  bool is_firth = false;         // two classes, and Firth's penalty in place of the others
 
   Index lines() const { return classes == 2 ? 1 : classes; }
 };

@@ -10,6 +10,8 @@ namespace vorofit {
 
 class DualState;
 
+constexpr double kLeastTolerance = 1e-13;  // that float64 can prove
+
 struct Options {
   double tolerance = 1e-8;  // on (f - f*) / f*
   bool polishes = true;     // small and unpenalised fits, to machine precision

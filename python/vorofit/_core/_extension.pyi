@@ -1,12 +1,14 @@
 """The interface of the extension modules _vorofit_baseline, _vorofit_avx2 and _vorofit_avx512."""
 
 from collections.abc import Callable, Sequence
+from typing import overload
 
 from .._data.compressed import Compressed
 from .._data.data import Data, LocalData
 from .._data.values import Array
 from .records import (
     Basis,
+    Covariance,
     Descent,
     LeastSquaresObjective,
     LeastSquaresOptions,
@@ -40,11 +42,6 @@ class LogisticSolution:
     intercept: Array
     reports: list[Report]
 
-class LogisticErrors:
-    loss: float
-    decrement: float
-    errors: Array
-
 class LogisticFitter:
     passes: float
     def __init__(self, data: Data, /) -> None: ...
@@ -52,9 +49,25 @@ class LogisticFitter:
         self, objective: LogisticObjective, options: LogisticOptions, start: Array | None, /
     ) -> LogisticSolution: ...
     def survey(self, objective: LogisticObjective, /) -> None: ...
-    def errors(
-        self, objective: LogisticObjective, positive_class: int, theta: Array, /
-    ) -> LogisticErrors: ...
+
+class Information:
+    shift: Array
+    scale: Array
+    losses: Array
+    optimum: Array  # (targets or contrasts, terms + 1)
+    log_determinant: float
+    dependences: list[list[int]]
+    @overload
+    def __init__(self, data: Data, objective: LeastSquaresObjective, /) -> None: ...
+    @overload
+    def __init__(
+        self, data: Data, objective: LogisticObjective, positive_class: int, theta: Array, /
+    ) -> None: ...
+    def estimates(self, target: int, /) -> Array: ...
+    def root(self) -> Array: ...
+    def sandwich(
+        self, target: int, power: float, has_repeats: bool, groups: int, /
+    ) -> tuple[Array, int, int]: ...
 
 class LeastSquaresSolution:
     coef: Array
@@ -63,8 +76,7 @@ class LeastSquaresSolution:
     basis_intercept: Array
     basis_shift: Array
     basis_scale: Array
-    unit_errors: Array
-    residual_squares: Array
+    total_weight: float
     rank: int
     gap: float
     has_converged: bool
@@ -119,6 +131,8 @@ class Thresholds:
     direct_price: float
     digest_price: float
     screened_columns: int
+    plain_amplification: float
+    group_numbers: int
 
 def task_counts(rows: int, columns: int, classes: int, /) -> tuple[int, int]: ...
 def set_thresholds(thresholds: Thresholds, /) -> None: ...
@@ -131,7 +145,7 @@ def has_duplicates(X: Compressed, /) -> bool: ...
 def interleave(
     columns: list[tuple[Array, Array | None, int]], rows: int, /
 ) -> tuple[Array, Array]: ...
-def group_labels(labels: Array, /) -> tuple[Array, Array]: ...
+def group_labels(labels: Array, most_groups: int, /) -> tuple[Array, Array]: ...
 def renumber(codes: Array, numbers: Array, /) -> None: ...
 def sum_chunk(rows: LocalData, name: str, message: Array, /) -> Array: ...
 def merge_sums(name: str, left: Array, right: Array, /) -> Array: ...
@@ -154,6 +168,12 @@ def try_folds(
 def largest_lasso(rows: Data | Digest, objective: LeastSquaresObjective, /) -> float: ...
 def deviations(rows: Data, objective: LeastSquaresObjective, /) -> Array: ...
 def target_size(rows: Data | Digest, /) -> tuple[float, float]: ...
+def target_sums(rows: Data, /) -> tuple[Array, Array]: ...
+def class_ranges(rows: Data, classes: int, /) -> tuple[Array, Array, Array, Array]: ...
+def standard_errors(covariance: Covariance, /) -> Array: ...
+def covariance_matrix(covariance: Covariance, /) -> Array: ...
+def wald_statistic(covariance: Covariance, constant: Array | None, /) -> float: ...
+def score_errors(covariance: Covariance, X: _Matrix, /) -> Array: ...
 def model(X: object, theta: object, /) -> Array | None: ...
 def numbers(
     X: _Matrix,

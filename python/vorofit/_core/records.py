@@ -20,6 +20,7 @@ class LogisticObjective(NamedTuple):
     has_intercept: bool
     intercept_scaling: float  # 0: the intercept is not penalised
     standardizes: bool = False  # w counts times its column's standard deviation
+    is_firth: bool = False  # two classes, and Firth's penalty in place of the others
 
 
 class LogisticOptions(NamedTuple):
@@ -56,8 +57,15 @@ class Basis(NamedTuple):
     linear: list[int]
 
 
+class Covariance(NamedTuple):
+    """Estimates in a basis, with the covariance root' root."""
+
+    basis: Basis
+    estimates: Any  # (contrasts, terms + 1), the constants last
+    root: Any  # with a column for each of them
+
+
 class LeastSquaresOptions(NamedTuple):
-    with_errors: bool = False
     descent: Descent | None = None
     tolerance: float = 0.0  # of the descent, or of an iterative solver
     polishes: bool = True

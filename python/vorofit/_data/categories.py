@@ -42,6 +42,25 @@ class Coding(NamedTuple):
             else:
                 yield label
 
+    def reference_names(self, labels: Sequence[str]) -> list[str]:
+        return [f"{labels[at]}[{self.levels[at][0]}]" for at in self.references]
+
+    def with_references(self, has_intercept: bool) -> Coding:
+        """That of an unpenalised fit."""
+        return self._replace(references=list(self.levels)[not has_intercept :])
+
+    def as_contrasts(self, table: Array, has_intercept: bool) -> Array:
+        """From rows of coefficients that end in the intercept, to those of `with_references`."""
+        places, table = self.places(), table.copy()
+        first = next(iter(self.levels))
+        constant = slice(-1, None) if has_intercept else slice(places[first], places[first + 1])
+        dropped = sorted({*self.with_references(has_intercept).references} - {*self.references})
+        for at in dropped:
+            reference = table[:, [places[at]]]
+            table[:, places[at] : places[at + 1]] -= reference
+            table[:, constant] += reference
+        return np.delete(table, places[dropped], axis=1)
+
     def _lookup(self, frame: Frame, position: int, first: int, takes_unseen: bool) -> Array:
         columns = dict.fromkeys(self.levels[position], NO_COLUMN)
         columns |= {level: first + at for at, level in enumerate(self.dummy_levels(position))}
@@ -114,5 +133,5 @@ def find_coding(
         # Partitions whose categories are unknown each declare their own.
         order = declared[0] if all(each == declared[0] for each in declared) else sorted(used)
         levels[position] = [level for level in order if level in used]
-    references = [] if is_penalised else positions[not has_intercept :]
-    return Coding(frame.shape[1], levels, references, frame.library)
+    coding = Coding(frame.shape[1], levels, [], frame.library)
+    return coding if is_penalised else coding.with_references(has_intercept)

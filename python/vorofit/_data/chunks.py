@@ -30,6 +30,7 @@ from dask.highlevelgraph import HighLevelGraph
 from dask.task_spec import List, Task, TaskRef
 
 _SUMS_ADDED_AT_ONCE = 16
+_BESIDE = "y", "sample_weight", "groups"
 
 
 @contextmanager
@@ -95,7 +96,7 @@ def _joined(chunks: list[Any], rows: list[slice]) -> Any:
 
 
 class _Chunk(NamedTuple):
-    """Rows of X, with the keys of the chunks of y and of the weights that overlap them."""
+    """Rows of X, with the keys of the chunks of y, weights and groups that overlap them."""
 
     first_row: int
     size: int  # of the rows that are chosen
@@ -120,18 +121,18 @@ class _Chunk(NamedTuple):
 
 
 def _on_chunk(convert: Any, function: Any, chunk: _Chunk, X: Any, *beside: Any) -> Any:
-    y, weights = map(_joined, beside, (rows for _, rows in chunk.overlaps), strict=True)
-    require_aligned(X[0], y, "y")
-    require_aligned(X[0], weights, "sample_weight")
+    others = list(map(_joined, beside, (rows for _, rows in chunk.overlaps), strict=True))
+    for name, values in zip(_BESIDE, others, strict=False):
+        require_aligned(X[0], values, name)
     with _working_on_chunk(chunk.first_row, 0):
-        rows, chosen = convert(_readable(X[0]), y, weights), chunk.chosen
+        rows, chosen = convert(_readable(X[0]), *others), chunk.chosen
         if isinstance(chosen, bytes):
             chosen = np.flatnonzero(np.unpackbits(np.frombuffer(chosen, np.uint8)))
         return function(rows if chosen is None else rows.subset(chosen))
 
 
-def _with_targets(convert: Any, columns: Array, *chunk: Any) -> Any:
-    return convert(*chunk).with_targets(columns)
+def _changed(convert: Any, change: Any, *chunk: Any) -> Any:
+    return change(convert(*chunk))
 
 
 def _sum_chunk(rows: Any, name: str, message: Array) -> Array:
@@ -144,7 +145,7 @@ def _merge_sums(name: str, sums: list[Array]) -> Array:
 
 class Chunks:
     """Rows of X with their y and weights. convert(X, y, weights) readies a chunk, which
-    then has so many `columns`, if that changes their number.
+    then has so many `columns`, if that changes their number. It also gets any groups.
 
     Rounds are plain task graphs: building them with dask.delayed takes longer than running them.
     """
@@ -158,8 +159,10 @@ class Chunks:
         sample_weight: Any,
         convert: Callable[..., Any],
         columns: int | None = None,
+        groups: Any = None,
     ) -> None:
         given = {"X": X, "y": y, "sample_weight": sample_weight}
+        given |= {} if groups is None else {"groups": groups}
         lazy = {name: values for name, values in given.items() if is_distributed(values)}
         given |= zip(lazy, as_row_chunks(*lazy.values()), strict=True)
         X = with_known_sizes(given.pop("X"))
@@ -176,8 +179,8 @@ class Chunks:
             _overlaps(beside[name], edges) if name in beside else repeat(([], [])) for name in given
         ]
         self._chunks = [
-            _Chunk(start, stop - start, key, (of_y, of_weights))
-            for (start, stop), key, of_y, of_weights in zip(
+            _Chunk(start, stop - start, key, tuple(own))
+            for (start, stop), key, *own in zip(
                 pairwise(edges.tolist()), compress(keys[0], X.chunks[0]), *overlaps, strict=False
             )
         ]
@@ -195,9 +198,9 @@ class Chunks:
         return self._rounds[0]
 
     def _round(
-        self, function: Callable[..., Any], groups: list[list[_Chunk]], add: Any = None
+        self, parts: list[tuple[Callable[..., Any], list[_Chunk]]], add: Any = None
     ) -> list[list[Any]]:
-        """For each group, function(chunk) for its chunks, or a few sums of those."""
+        """For each part, function(chunk) for its chunks, or a few sums of those."""
         self._rounds[0] += 1
         name = f"vorofit-{uuid4().hex}"
         tasks: dict[Any, Any] = {}
@@ -214,7 +217,7 @@ class Chunks:
         wanted = [
             [on_chunk(rider, max(self._chunks, key=attrgetter("size"))) for rider in self._riders]
         ]
-        for chunks in groups:
+        for function, chunks in parts:
             results = [on_chunk(function, chunk) for chunk in chunks]
             while add and len(results) > _SUMS_ADDED_AT_ONCE:
                 results = [
@@ -223,12 +226,15 @@ class Chunks:
                 ]
             wanted.append(results)
         found = iter(self._run(self._graph | tasks, list(chain(*wanted))))
-        of_riders, *of_groups = (list(islice(found, len(keys))) for keys in wanted)
+        of_riders, *of_parts = (list(islice(found, len(keys))) for keys in wanted)
         self._riders, self._rider_results = [], self._rider_results + of_riders
-        return of_groups
+        return of_parts
 
     def map(self, function: Callable[..., Any]) -> list[Any]:
-        return self._round(function, [self._chunks])[0]
+        return self._round([(function, self._chunks)])[0]
+
+    def map_parts(self, parts: list[tuple[Callable[..., Any], slice | Array]]) -> list[list[Any]]:
+        return self._round([(function, self.subset(rows)._chunks) for function, rows in parts])
 
     def subset(self, rows: slice | Array) -> Chunks:
         part = copy.copy(self)
@@ -236,13 +242,15 @@ class Chunks:
         part.shape = sum(chunk.size for chunk in part._chunks), self.shape[1]
         return part
 
-    def with_targets(self, columns: Array) -> Chunks:
-        part = copy.copy(self)
-        part.convert, part.target_shape = (
-            partial(_with_targets, self.convert, columns),
-            columns.shape,
-        )
-        return part
+    def changed(
+        self, change: Any, columns: int | None = None, targets: tuple[int, ...] | None = None
+    ) -> Chunks:
+        other = copy.copy(self)
+        other.convert = partial(_changed, self.convert, change)
+        other.shape = self.shape[0], columns or self.shape[1]
+        other.entries_per_row = min(self.entries_per_row, other.shape[1])
+        other.target_shape = self.target_shape if targets is None else targets
+        return other
 
     def on_largest(self, function: Callable[..., Any], other_work: Callable[[], object]) -> Any:
         """function(the largest chunk), within the first round that `other_work` takes."""
@@ -250,11 +258,9 @@ class Chunks:
         other_work()
         return self._rider_results.pop()
 
-    def _sums(self, name: str, message: Array, groups: list[list[_Chunk]]) -> list[Array]:
-        add = partial(_merge_sums, name)
-        return list(
-            map(add, self._round(partial(_sum_chunk, name=name, message=message), groups, add))
-        )
+    def _sums(self, name: str, message: Array, parts: list[list[_Chunk]]) -> list[Array]:
+        add, function = partial(_merge_sums, name), partial(_sum_chunk, name=name, message=message)
+        return list(map(add, self._round([(function, chunks) for chunks in parts], add)))
 
     def sum(self, name: str, message: Array) -> Array:
         """A reduction of the core. The order of the additions depends on the chunks alone."""

@@ -19,9 +19,10 @@ _ROWS_COUNTED_AT_ONCE = 1 << 18
 class Labelled(NamedTuple):
     rows: Data
     classes: Array
+    weight: float  # the sum of the sample weights
 
 
-def _class_totals(rows: LocalData, classes: int) -> Array:
+def class_totals(rows: LocalData, classes: int) -> Array:
     # In parts, since bincount copies its arguments to 8 bytes an entry.
     codes, weights = rows.y, rows.weights
     totals = np.zeros(classes)
@@ -31,12 +32,14 @@ def _class_totals(rows: LocalData, classes: int) -> Array:
     return totals
 
 
-def _encoded(as_X: Converter, X: Any, y: Any, sample_weight: Any) -> tuple[LocalData, Array]:
+def _encoded(
+    as_X: Converter, X: Any, y: Any, sample_weight: Any, groups: Any = None
+) -> tuple[LocalData, Array]:
     design = as_X(X, "X")
     classes, codes = encode_labels(y)
     require_same_rows(design.shape[0], codes, "y")
     rows = LocalData(design, codes, as_weights(sample_weight, len(codes)))
-    rows.given = X
+    rows.given, rows.groups = X, groups
     return rows, classes
 
 
@@ -58,7 +61,7 @@ def _convert_chunk(*chunk: Any, classes: Array, class_weights: Array | None) -> 
 def _inspect_chunk(encoded: Any) -> tuple[Array, Array, int, int]:
     rows, classes = encoded
     stored = rows.X.offsets[-1] if isinstance(rows.X, Compressed) else -1
-    return classes, _class_totals(rows, len(classes)), stored, rows.shape[1]
+    return classes, class_totals(rows, len(classes)), stored, rows.shape[1]
 
 
 def _weights_by_class(class_weight: Any, classes: Array, totals: Array | None) -> Array | None:
@@ -94,7 +97,13 @@ def _require_enough_classes(classes: Array, totals: Array | None, columns: int) 
 
 
 def labelled_data(
-    X: Any, y: Any, sample_weight: Any, class_weight: Any, as_X: Converter, keeps_all: bool = True
+    X: Any,
+    y: Any,
+    sample_weight: Any,
+    class_weight: Any,
+    as_X: Converter,
+    keeps_all: bool = True,
+    groups: Any = None,
 ) -> Labelled:
     """Unless it `keeps_all`, a class of no weight is left out."""
     totals = None
@@ -102,7 +111,7 @@ def labelled_data(
         from .chunks import Chunks
 
         y = y if is_distributed(y) else as_labels(y, "y")
-        chunks = Chunks(X, y, sample_weight, partial(_encoded, as_X))
+        chunks = Chunks(X, y, sample_weight, partial(_encoded, as_X), groups=groups)
         parts: list[Any] = chunks.map(_inspect_chunk)
         own_classes, own_totals, stored, widths = zip(*parts, strict=True)
         try:
@@ -114,10 +123,10 @@ def labelled_data(
         chunks.entries_per_row = sum(stored) / chunks.shape[0] if min(stored) >= 0 else widths[0]
         chunks.is_sparse, columns = min(stored) >= 0, widths[0]
     else:
-        rows, own = _encoded(as_X, X, y, sample_weight)
+        rows, own = _encoded(as_X, X, y, sample_weight, groups)
         has_zeros = rows.weights is not None and rows.weights.min() == 0
         if isinstance(class_weight, str) or has_zeros or not keeps_all:
-            totals = _class_totals(rows, len(own))
+            totals = class_totals(rows, len(own))
         columns = rows.shape[1]
     _require_enough_classes(own, totals, columns)
     classes, class_weights = own, _weights_by_class(class_weight, own, totals)
@@ -128,6 +137,8 @@ def labelled_data(
         _require_enough_classes(classes, totals, columns)
     if is_distributed(X):
         chunks.convert = partial(_convert_chunk, as_X, classes=classes, class_weights=class_weights)
-        return Labelled(chunks, classes)
+        return Labelled(chunks, classes, float(np.concatenate(own_totals).sum()))
     rows.class_weights = class_weights
-    return Labelled(rows if len(classes) == len(own) else _renumbered(rows, own, classes), classes)
+    weight = float(len(rows.y) if rows.weights is None else rows.weights.sum(dtype=np.float64))
+    rows = rows if len(classes) == len(own) else _renumbered(rows, own, classes)
+    return Labelled(rows, classes, weight)

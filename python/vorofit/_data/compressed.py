@@ -23,8 +23,8 @@ class Compressed(NamedTuple):
         offsets = self.offsets.astype(np.int32) if self.offsets[-1] < 2**31 else self.offsets
         return csr_array((self.values, self.indices, offsets), shape=self.shape)
 
-    def take(self, rows: Array | slice) -> Compressed:
-        taken = self.to_scipy()[rows]
+    def take(self, index: Any) -> Compressed:
+        taken = self.to_scipy()[index]
         return _parts(taken, taken.shape, "X")
 
 

@@ -1,6 +1,7 @@
 """The rows that a fit sums over, in memory or distributed, behind one interface."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import Any, Protocol
 
@@ -12,6 +13,7 @@ from .compressed import Compressed
 from .values import Array, BadValue, is_distributed
 
 type Converter = Callable[[Any, str], Any]
+type Change = Callable[[LocalData], LocalData]
 type Rows = slice | Array  # increasing; a slice has both its ends
 
 
@@ -28,8 +30,15 @@ class Data(Protocol):
     def subset(self, rows: Rows) -> Data:
         """These rows of whole data."""
 
-    def with_targets(self, columns: Array) -> Data:
-        """Only these columns of y."""
+    def changed(
+        self, change: Change, columns: int | None = None, targets: tuple[int, ...] | None = None
+    ) -> Data:
+        """change(chunk) for each chunk. The others are given if it changes those shapes."""
+
+    def map_parts[Result](
+        self, parts: list[tuple[Callable[[LocalData], Result], Rows]]
+    ) -> list[list[Result]]:
+        """`map` for each of these functions on its subset, all in one round."""
 
     def sum_parts(self, name: str, message: Array, parts: list[Rows]) -> list[Array]:
         """A reduction of the core for each of these subsets, all in one round."""
@@ -46,6 +55,7 @@ class LocalData:
         "chosen_rows",
         "class_weights",
         "given",
+        "groups",
         "shape",
         "target_shape",
         "weights",
@@ -64,6 +74,7 @@ class LocalData:
         self.X, self.y, self.weights, self.class_weights = X, y, weights, class_weights
         self.chosen_rows = chosen_rows
         self.given: Any = None  # the X of the user, which may name the columns
+        self.groups: Any = None  # for clustered errors: labels, which number_groups makes numbers
         self.shape: tuple[int, ...] = X.shape if chosen_rows is None else (len(y), X.shape[1])
         self.target_shape: tuple[int, ...] = y.shape[1:]
 
@@ -79,33 +90,62 @@ class LocalData:
             return LocalData(self.X[rows], self.y[rows], weights, self.class_weights)
         return LocalData(self.X, self.y[rows], weights, self.class_weights, rows)
 
-    def with_targets(self, columns: Array) -> LocalData:
-        return LocalData(self.X, self.y[:, columns], self.weights)
+    def changed(
+        self, change: Change, columns: int | None = None, targets: tuple[int, ...] | None = None
+    ) -> LocalData:
+        return change(self)
+
+    def map_parts[Result](
+        self, parts: list[tuple[Callable[[LocalData], Result], Rows]]
+    ) -> list[list[Result]]:
+        return [[function(self.subset(rows))] for function, rows in parts]
 
     def sum_parts(self, name: str, message: Array, parts: list[Rows]) -> list[Array]:
         return [core.sum_chunk(self.subset(rows), name, message) for rows in parts]
 
+    def all_weights(self) -> Array:
+        """With those of the classes."""
+        weights = np.ones(len(self.y)) if self.weights is None else self.weights.astype(np.float64)
+        return weights if self.class_weights is None else weights * self.class_weights[self.y]
 
-def _local_data(as_X: Converter, as_y: Converter, X: Any, y: Any, sample_weight: Any) -> LocalData:
+
+def _with_targets(columns: Array, rows: LocalData) -> LocalData:
+    return LocalData(rows.X, rows.y[:, columns], rows.weights)
+
+
+def with_targets(rows: Data, columns: Array) -> Data:
+    """Only these columns of y."""
+    return rows.changed(partial(_with_targets, columns), targets=columns.shape)
+
+
+def _local_data(
+    as_X: Converter, as_y: Converter, X: Any, y: Any, sample_weight: Any, groups: Any = None
+) -> LocalData:
     given, X, y = X, as_X(X, "X"), as_y(y, "y")
     if y.shape[:1] != X.shape[:1]:
         raise ValueError(
             f"y has shape {y.shape} and X has shape {X.shape}: inconsistent numbers of samples"
         )
     rows = LocalData(X, y, as_weights(sample_weight, len(y)))
-    rows.given = given
+    rows.given, rows.groups = given, groups
     return rows
 
 
 def as_data(
-    X: Any, y: Any, sample_weight: Any, as_X: Converter, as_y: Converter, columns: int | None = None
+    X: Any,
+    y: Any,
+    sample_weight: Any,
+    as_X: Converter,
+    as_y: Converter,
+    columns: int | None = None,
+    groups: Any = None,
 ) -> Data:
     """`columns` are those that as_X gives, if it changes their number."""
     if is_distributed(X):
         from .chunks import Chunks
 
-        return Chunks(X, y, sample_weight, partial(_local_data, as_X, as_y), columns)
-    return _local_data(as_X, as_y, X, y, sample_weight)
+        return Chunks(X, y, sample_weight, partial(_local_data, as_X, as_y), columns, groups)
+    return _local_data(as_X, as_y, X, y, sample_weight, groups)
 
 
 def _require_finite_rows(rows: LocalData, classes: int | None) -> None:
@@ -131,3 +171,11 @@ def explain_not_finite(rows: Data, classes: int | None = None) -> ValueError:
         "X or y holds numbers so large that the result overflows, or y so small that its squares "
         "vanish; rescale them"
     )
+
+
+@contextmanager
+def explaining_not_finite(rows: Data) -> Iterator[None]:
+    try:
+        yield
+    except core.NotFinite:
+        raise explain_not_finite(rows) from None

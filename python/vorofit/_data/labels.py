@@ -39,15 +39,20 @@ def _tightest(objects: Array) -> Array:
     return objects if plain.dtype.kind == "f" and plain.tolist() != objects.tolist() else plain
 
 
+def require_no_missing(seen: Array, first_rows: Array, name: str) -> None:
+    """Of the distinct labels, which first occur in those rows."""
+    for row, label in zip(first_rows, seen, strict=True):
+        if is_missing(label):
+            raise BadValue(f"{name} has a missing label", [row])
+
+
 def encode_labels(y: Any, name: str = "y") -> tuple[Array, Array]:
     """The sorted classes, and each row's position among them."""
     labels = as_labels(y, name)
-    first_rows, codes = core.group_labels(labels)
+    first_rows, codes = core.group_labels(labels, core.MOST_CLASSES)
     seen = labels[first_rows]
     if seen.dtype.kind in "OMm":
-        for row, label in zip(first_rows, seen, strict=True):
-            if is_missing(label):
-                raise BadValue(f"{name} has a missing label", [row])
+        require_no_missing(seen, first_rows, name)
         if seen.dtype.kind == "O" and not any(isinstance(label, str | bytes) for label in seen):
             seen = _tightest(seen)
     if seen.dtype.kind == "f" and not (np.isfinite(seen) & (seen == np.floor(seen))).all():

@@ -11,6 +11,7 @@ LIMITS = {
     "polynomial terms": 10_000,
     "columns of a direct solve": 10_000,
     "coefficients to summarise": 10_000,
+    "covariances": 250_000_000,
     "classes": core.MOST_CLASSES,
     "coefficients": 25_000_000,
     "coefficients along the paths of all folds": 250_000_000,

@@ -1,6 +1,18 @@
 """From a fit and its data to a table of standard errors."""
 
-from ._errors import check_summarisable, summarise_least_squares, summarise_logistic
+from ._diagnosis import explain_separation, is_separated
+from ._least_squares import summarise_least_squares
+from ._logistic import summarise_logistic
+from ._subject import Subject, require_options, require_same_data
 from ._summary import Summary
 
-__all__ = ["Summary", "check_summarisable", "summarise_least_squares", "summarise_logistic"]
+__all__ = [
+    "Subject",
+    "Summary",
+    "explain_separation",
+    "is_separated",
+    "require_options",
+    "require_same_data",
+    "summarise_least_squares",
+    "summarise_logistic",
+]

@@ -7,17 +7,11 @@ from sklearn.utils.metadata_routing import UNUSED
 
 from .._core import core
 from .._core.records import LeastSquaresObjective
+from .._data.data import explaining_not_finite
 from .._data.values import Array
 from ..prediction import as_intercepts
 from ._parameters import BOOLEAN, NOT_NEGATIVE, SHARE, Rule, Rules, integer, one_of
-from ._regressor import (
-    REGRESSOR_RULES,
-    Regressor,
-    Task,
-    explaining_not_finite,
-    iteration_options,
-    warn_if_unfinished,
-)
+from ._regressor import REGRESSOR_RULES, Regressor, Task, iteration_options, warn_if_unfinished
 
 RULES = {
     **REGRESSOR_RULES,

@@ -8,13 +8,14 @@ import numpy as np
 from sklearn.exceptions import DataConversionWarning
 
 from .._core import core
+from .._data.data import explaining_not_finite
 from .._data.limits import require_within_limit
 from .._data.values import Array
 from .._progress import progress_bar
 from ._elastic_net import RULES, ElasticNetBase
 from ._folds import CV, Folds, routed, router
 from ._parameters import N_JOBS, POSITIVE, SHARE, Rules, as_grid, given_or, integer
-from ._regressor import Task, explaining_not_finite, iteration_options, warn_if_unfinished
+from ._regressor import Task, iteration_options, warn_if_unfinished
 from ._search import FoldSearch
 
 _RULES = Rules(

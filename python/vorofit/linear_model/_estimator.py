@@ -33,10 +33,14 @@ def column_attributes(X: Any, columns: int, coding: Coding | None) -> dict[str, 
     return fitted
 
 
+def column_labels(fitted: dict[str, Any]) -> list[str]:
+    if "feature_names_in_" in fitted:
+        return list(fitted["feature_names_in_"])
+    return [f"x{column}" for column in range(fitted["n_features_in_"])]
+
+
 def design_names(fitted: dict[str, Any], labels: Any = None) -> list[str]:
-    if labels is None:
-        default = [f"x{column}" for column in range(fitted["n_features_in_"])]
-        labels = fitted.get("feature_names_in_", default)
+    labels = column_labels(fitted) if labels is None else labels
     return list(Coding(**fitted["_coding"]).names(labels) if "_coding" in fitted else labels)
 
 

@@ -106,38 +106,45 @@ def taken_by(scoring: Any, parameters: dict[str, Any]) -> dict[str, Any]:
 
 def fold_scores(
     scoring: Any,
-    models: list[Any],
+    folds: list[tuple[list[Any], Array]],
     rows: Data,
-    test: Array,
     targets: Targets,
     parameters: dict[str, Any],
-) -> Array:
-    """The score of each model on the rows `test`. `parameters` are for all rows."""
-    part = rows.subset(test)
+) -> list[Array]:
+    """For each fold, the score of its models on its test rows. `parameters` are for all rows."""
+    first = folds[0][0][0]
     # scikit-learn's checks of the labels take longer than a fit, so the two usual scores are here.
     if (
-        is_classifier(models[0])
+        is_classifier(first)
         and scoring in ("accuracy", "neg_log_loss")
         and set(parameters) <= {"sample_weight"}
     ):
-        *sums, weight = np.sum(
-            part.map(partial(_sums_by_row, scoring, models, bool(parameters))), axis=0
+        by_chunk = rows.map_parts(
+            [(partial(_sums_by_row, scoring, own, bool(parameters)), test) for own, test in folds]
         )
-        return np.divide(sums, weight)
-    scorer, y = get_scorer(scoring), targets.y[test]
+        return [sums[:-1] / sums[-1] for sums in (np.sum(each, axis=0) for each in by_chunk)]
+    scorer = get_scorer(scoring)
     is_named = hasattr(scorer, "_score_func")
-    if is_classifier(models[0]):
-        y = models[0].classes_[y]
-        scorer = _knowing_all_classes(scorer, models[0].classes_) if is_named else scorer
-    if not is_named:  # the user's own function may look at the rows
-        copies = part.map(_copy_of)
-        tables = [(sparse.vstack if sparse.issparse(copies[0]) else np.vstack)(copies)] * len(
-            models
-        )
-    elif isinstance(part, LocalData):
-        tables = [in_place(part)] * len(models)
-    else:
-        tables = list(map(np.vstack, zip(*part.map(partial(_linear_scores, models)), strict=True)))
-        models = list(map(on_its_scores, models))
-    own = _check_method_params(targets.y, parameters, test)
-    return np.array([scorer(model, X, y, **own) for model, X in zip(models, tables, strict=True)])
+    if is_classifier(first) and is_named:
+        scorer = _knowing_all_classes(scorer, first.classes_)
+
+    def scored(models: list[Any], test: Array, tables: list[Any]) -> Array:
+        y = first.classes_[targets.y[test]] if is_classifier(first) else targets.y[test]
+        own = _check_method_params(targets.y, parameters, test)
+        return np.array([scorer(*each, y, **own) for each in zip(models, tables, strict=True)])
+
+    if is_named and not rows.is_local:
+        fetched = rows.map_parts([(partial(_linear_scores, own), test) for own, test in folds])
+        return [
+            scored(
+                list(map(on_its_scores, own)), test, list(map(np.vstack, zip(*parts, strict=True)))
+            )
+            for (own, test), parts in zip(folds, fetched, strict=True)
+        ]
+    found = []
+    for models, test in folds:
+        # The user's own function may look at the rows, which are fetched a fold at a time.
+        parts: list[Any] = rows.subset(test).map(in_place if is_named else _copy_of)
+        stack = sparse.vstack if sparse.issparse(parts[0]) else np.vstack
+        found.append(scored(models, test, [stack(parts) if parts[1:] else parts[0]] * len(models)))
+    return found

@@ -9,13 +9,13 @@ import numpy as np
 
 from .._core import core
 from .._core.records import LeastSquaresObjective
-from .._data.data import Data, LocalData
+from .._data.data import Data, LocalData, explaining_not_finite
 from .._data.limits import LIMITS, require_within_limit
 from .._data.values import Array
 from ..prediction import scores
 from ._fold_scores import in_place
 from ._folds import Folds
-from ._regressor import USUAL_OPTIONS, count_terms, explaining_not_finite, require_direct
+from ._regressor import USUAL_OPTIONS, count_terms, require_direct
 from ._search import FoldSearch, digests, warn_of_candidates
 
 _ROWS_REFITTED_AT_ONCE = 8

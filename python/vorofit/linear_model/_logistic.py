@@ -9,6 +9,7 @@ from .._core import core
 from .._data.categories import design_reader, find_coding
 from .._data.classification import labelled_data
 from .._data.frames import framed
+from .._data.limits import require_within_limit
 from .._data.values import Array
 from .._progress import progress_bar
 from ._callbacks import FitCallbacks
@@ -22,6 +23,7 @@ _RULES = Rules(
     alpha=NOT_NEGATIVE.or_none(),
     l1_ratio=SHARE.or_none(),
     warm_start=BOOLEAN,
+    firth=BOOLEAN,
 )
 
 
@@ -53,6 +55,9 @@ class LogisticRegression(LogisticBase):
         The step of "gd"; None picks a safe one.
     standardize : bool
         Penalise as if the columns had unit variance. `coef_` stays in their own units.
+    firth : bool
+        Firth's penalty, for two classes and `C=np.inf`: estimates have less bias, and stay finite
+        under separation. Its objective is not convex, so `gap_` is inf.
     fit_intercept, intercept_scaling, class_weight, warm_start, verbose
         As in scikit-learn. `verbose` shows a progress bar.
     dual, random_state, n_jobs
@@ -94,6 +99,7 @@ class LogisticRegression(LogisticBase):
         n_jobs: int | None = None,
         learning_rate: float | None = None,
         standardize: bool = False,
+        firth: bool = False,
     ) -> None:
         self.penalty = penalty
         self.C = C
@@ -113,6 +119,7 @@ class LogisticRegression(LogisticBase):
         self.n_jobs = n_jobs
         self.learning_rate = learning_rate
         self.standardize = standardize
+        self.firth = firth
 
     def _C(self) -> float:
         C = given_or(self.C, 1.0)
@@ -133,6 +140,15 @@ class LogisticRegression(LogisticBase):
         fits = coef.shape == (classes if classes > 2 else 1, columns)
         return np.vstack([coef.T, intercept]) if fits else None
 
+    def _require_firth_possible(self, C: float, classes: int, columns: int) -> None:
+        if np.inf > C:
+            raise ValueError(f"firth=True is a penalty of its own, and needs C=np.inf; got C={C}")
+        if classes > 2:
+            raise ValueError(f"firth=True is for two classes, and y has {classes}")
+        if self.solver == "gd":
+            raise ValueError("solver='gd' does not take firth=True; use solver='auto'")
+        require_within_limit("columns of a direct solve", columns, "firth=True")
+
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit to an array, a frame, a sparse matrix or a Dask array."""
         _RULES.check(self)
@@ -142,7 +158,10 @@ class LogisticRegression(LogisticBase):
         table, (C, l1_ratio) = framed(X), self._penalty()
         coding = find_coding(table, sample_weight, np.inf > C, self.fit_intercept)
         as_X = design_reader(coding, sample_weight is not None)
-        rows, classes = labelled_data(table, y, sample_weight, self.class_weight, as_X)
+        data = labelled_data(table, y, sample_weight, self.class_weight, as_X)
+        rows, classes = data.rows, data.classes
+        if self.firth:
+            self._require_firth_possible(C, len(classes), rows.shape[1])
         columns = column_attributes(table, rows.shape[1], coding)
         objective = self._objective(len(classes), C, l1_ratio)
         start = self._start(len(classes), rows.shape[1])
@@ -167,8 +186,8 @@ class LogisticRegression(LogisticBase):
             solution = self._solve(
                 fitter, rows, objective, start, observe if is_observed else None, report
             )
-            self._warn_if_unfinished(columns, solution.reports)
-            fitted = self._attributes(solution, classes, objective, sample_weight)
+            self._warn_if_unfinished(data, objective, solution.coef, columns, solution.reports)
+            fitted = self._attributes(solution, data, objective, sample_weight)
             fitted["n_passes_"] = fitter.passes
             self._adopt(fitted | columns)
         return self

@@ -11,15 +11,15 @@ from sklearn.exceptions import ConvergenceWarning
 
 from .._core import core
 from .._core.records import Descent, LogisticObjective, LogisticOptions
-from .._data.categories import design_reader
-from .._data.classification import labelled_data
-from .._data.data import Data, LocalData, explain_not_finite
+from .._data.categories import Coding, design_reader
+from .._data.classification import Labelled, labelled_data
+from .._data.data import Data, LocalData, explaining_not_finite
 from .._data.limits import require_within_limit
 from .._data.values import Array
 from ..descent import report_divergence
 from ._callbacks import CallbackSupportMixin
 from ._classifier import LinearClassifier
-from ._estimator import design_names
+from ._estimator import column_labels, design_names
 from ._parameters import (
     BOOLEAN,
     DEFAULT_TOL,
@@ -31,10 +31,11 @@ from ._parameters import (
     integer,
     one_of,
 )
+from ._summaries import Summarised, fit_facts
 
 if TYPE_CHECKING:
     from .._data.chunks import Chunks
-    from ..inference import Summary
+    from ..inference import Subject, Summary
 
 RULES = {
     **DESCENT_RULES,
@@ -66,6 +67,7 @@ RULES = {
 
 _LEAST_PILOT_CLASS_ROWS = 50
 _PILOT = LogisticOptions(tolerance=1e-6, most_iterations=5)
+_POLISH = LogisticOptions(tolerance=0, most_iterations=100)
 
 
 class Solution(NamedTuple):
@@ -95,7 +97,7 @@ def _pilot_fit(rows: LocalData, objective: LogisticObjective, all_rows: int) -> 
     )
 
 
-class LogisticBase(CallbackSupportMixin, LinearClassifier):
+class LogisticBase(CallbackSupportMixin, LinearClassifier, Summarised):
     penalty: str | None
     fit_intercept: bool
     intercept_scaling: float | str
@@ -104,7 +106,7 @@ class LogisticBase(CallbackSupportMixin, LinearClassifier):
     tol: float
     max_iter: int
     learning_rate: float | None
-    _fit_facts: dict[str, bool]
+    firth = False
 
     def _l1_ratio_in_force(self, l1_ratio: float | None) -> float:
         if self.penalty == "elasticnet" and l1_ratio is None:
@@ -127,6 +129,7 @@ class LogisticBase(CallbackSupportMixin, LinearClassifier):
             self.fit_intercept,
             given_or(self.intercept_scaling, 1.0) if self.solver == "liblinear" else 0.0,
             self.standardize,
+            self.firth,
         )
 
     def _solve(
@@ -151,13 +154,11 @@ class LogisticBase(CallbackSupportMixin, LinearClassifier):
         )
         logit = self._logit_per_score(objective.classes)
         start = start if start is None else logit * start
-        try:
-            if start is None and descent is None and not rows.is_local:
+        with explaining_not_finite(rows):
+            if start is None and descent is None and not (rows.is_local or self.firth):
                 pilot = partial(_pilot_fit, objective=objective, all_rows=rows.shape[0])
                 start = cast("Chunks", rows).on_largest(pilot, partial(fitter.survey, objective))
             found = fitter.fit(objective, options, start)
-        except core.NotFinite:
-            raise explain_not_finite(rows) from None
         solution = Solution(found.coef, found.intercept, found.reports)
         for each in solution.reports if descent else ():
             if each.descent:
@@ -166,19 +167,33 @@ class LogisticBase(CallbackSupportMixin, LinearClassifier):
             return solution
         return solution._replace(coef=solution.coef / logit, intercept=solution.intercept / logit)
 
-    def _warn_if_unfinished(self, columns: dict[str, Any], reports: list[core.Report]) -> None:
-        for report in reports:
-            if report.stop not in ("converged", "observer"):
-                warnings.warn(self._explain(columns, report), ConvergenceWarning, stacklevel=4)
-                return
+    def _warn_if_unfinished(
+        self,
+        data: Labelled,
+        objective: LogisticObjective,
+        coef: Array,
+        columns: dict[str, Any],
+        reports: list[core.Report],
+    ) -> None:
+        report = next(
+            (each for each in reports if each.stop not in ("converged", "observer")), None
+        )
+        if report is None:
+            return
+        if report.stop == "separated":
+            from ..inference import explain_separation
+
+            coding = Coding(**columns["_coding"]) if "_coding" in columns else None
+            references = coding.reference_names(column_labels(columns)) if coding else []
+            message = explain_separation(
+                data.rows, objective, coef, data.classes, design_names(columns), references, coding
+            )
+            message += " For predictions alone, a moderate, finite C will do."
+        else:
+            message = self._explain(columns, report)
+        warnings.warn(message, ConvergenceWarning, stacklevel=4)
 
     def _explain(self, columns: dict[str, Any], report: core.Report) -> str:
-        if report.stop == "separated":
-            return (
-                "The classes show complete or quasi-complete separation, at least to the precision "
-                "of float64, so the likelihood has no finite maximum and some coefficients are "
-                "arbitrary. Use a finite C."
-            )
         proved = f"a relative gap of {report.gap:.1e}" if report.gap < math.inf else "no bound"
         if report.stop == "iteration_limit":
             return (
@@ -201,23 +216,26 @@ class LogisticBase(CallbackSupportMixin, LinearClassifier):
         )
 
     def _attributes(
-        self, solution: Solution, classes: Array, objective: LogisticObjective, sample_weight: Any
+        self, solution: Solution, data: Labelled, objective: LogisticObjective, sample_weight: Any
     ) -> dict[str, Any]:
         reports = solution.reports
         fitted = {
             "coef_": solution.coef,
             "intercept_": solution.intercept,
-            "classes_": classes,
+            "classes_": data.classes,
             "gap_": max([report.gap for report in reports]),
             "n_iter_": np.array([report.iterations for report in reports], np.int32),
             "solver_": reports[0].method,
-            "_fit_facts": {
-                "is_weighted": sample_weight is not None,
-                "is_penalised": (is_penalised := bool(objective.ridge or objective.lasso)),
-                "is_separated": not is_penalised
-                and any(report.stop == "separated" for report in reports),
-            },
         }
+        is_penalised = objective.ridge or objective.lasso
+        fitted |= fit_facts(
+            data.rows.shape[0],
+            data.weight,
+            sample_weight,
+            is_penalised,
+            is_separated=not is_penalised and any(each.stop == "separated" for each in reports),
+            is_firth=objective.is_firth,
+        )
         if self.solver == "gd" and (
             runs := [report.descent for report in reports if report.descent]
         ):
@@ -249,30 +267,52 @@ class LogisticBase(CallbackSupportMixin, LinearClassifier):
             self._fitted_coding(),
         )
 
-    def summary(self, X: Any, y: Any, sample_weight: Any = None) -> "Summary":  # noqa: UP037
-        """Standard errors, z tests and intervals, given the data and weights of the fit.
+    def _summarise(
+        self, subject: Subject, X: Any, y: Any, sample_weight: Any, groups: Any
+    ) -> Summary:
+        from ..inference import require_same_data, summarise_logistic
 
-        Multinomial estimates are against the first class. Weights count repeated rows. A penalised
-        or separated fit, or one of dependent columns, is refused.
-        """
-        from ..inference import check_summarisable, summarise_logistic
-
-        X = self._check_columns(X)
-        check_summarisable(self._fit_facts, sample_weight)
-        as_X = design_reader(self._fitted_coding(), sample_weight is not None)
+        has_weights = sample_weight is not None
+        as_X = design_reader(subject.coding, has_weights)
         keeps_all = not self.fit_intercept  # as the fit did
-        rows, classes = labelled_data(X, y, sample_weight, self.class_weight, as_X, keeps_all)
-        is_present = np.isin(self.classes_, classes)
-        is_weighted = sample_weight is not None or self.class_weight is not None
-        if is_present.sum() != len(classes) or not (is_weighted or is_present.all()):
-            raise ValueError(f"y has the classes {classes}, but the fit had {self.classes_}")
-        coef, intercept = self._model()
-        theta = self._logit_per_score(len(self.classes_)) * np.vstack([coef.T, intercept])
-        if not is_present.all():
-            theta = theta[:, is_present]
-            if len(classes) == 2:
-                theta = theta[:, 1:] - (0 if self._is_one_vs_rest() else theta[:, :1])
-        names = self.get_feature_names_out().tolist()
-        return summarise_logistic(
-            rows, self._objective(len(classes), math.inf, 0), theta, names, classes
+        rows, classes, weight = labelled_data(
+            X, y, sample_weight, self.class_weight, as_X, keeps_all, groups
         )
+        require_same_data(subject.facts, rows.shape[0], weight, has_weights)
+        is_present = np.isin(self.classes_, classes)
+        may_lack = has_weights or self.class_weight is not None
+        if is_present.sum() != len(classes) or not (may_lack or is_present.all()):
+            raise ValueError(f"y has the classes {classes}, but the fit had {self.classes_}")
+        logit, is_one_vs_rest = self._logit_per_score(len(self.classes_)), self._is_one_vs_rest()
+
+        def for_table(coef: Array, intercept: Array) -> Array:
+            theta = self._as_contrasts(coef, intercept).T
+            if is_present.all():
+                return theta
+            theta = theta[:, is_present]
+            if len(classes) > 2:
+                return theta
+            return theta[:, 1:] - (0 if is_one_vs_rest else theta[:, :1])
+
+        def polished() -> Array:
+            as_fitted = design_reader(self._fitted_coding(), has_weights)
+            data = labelled_data(X, y, sample_weight, self.class_weight, as_fitted)
+            found = core.LogisticFitter(data.rows).fit(
+                self._objective(len(data.classes), *self._penalty()),
+                _POLISH,
+                np.vstack([coef.T, intercept]),
+            )
+            return for_table(found.coef, found.intercept)
+
+        coef, intercept = (logit * part for part in self._model())
+        own = for_table(coef, intercept)
+        require_within_limit(
+            "coefficients to summarise", len(own) if is_one_vs_rest else own.size, "X"
+        )
+        require_within_limit("covariances", len(own) * own.size, "X")
+        objective = self._objective(len(classes), math.inf, 0)
+        objective = objective._replace(is_firth=subject.facts["is_firth"])
+        with explaining_not_finite(rows):
+            return summarise_logistic(
+                subject, rows, objective, own, classes, self.class_weight is not None, polished
+            )

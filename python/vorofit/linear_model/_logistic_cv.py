@@ -209,7 +209,7 @@ class LogisticRegressionCV(LogisticBase):
                 for of_ratio in thetas[fold]
                 for theta, C in zip(of_ratio, Cs, strict=True)
             ]
-            scores = fold_scores(self._scoring(), models, rows, test, targets, for_scorer)
+            (scores,) = fold_scores(self._scoring(), [(models, test)], rows, targets, for_scorer)
             paths.scores[fold] = scores.reshape(grid[1:])
             paths.passes.append(fitter.passes)
         return paths
@@ -251,7 +251,8 @@ class LogisticRegressionCV(LogisticBase):
         table, is_penalised = framed(X), self._C_in_force(Cs.min()) < np.inf
         coding = find_coding(table, sample_weight, is_penalised, self.fit_intercept)
         as_X = design_reader(coding, sample_weight is not None)
-        rows, classes = labelled_data(table, y, sample_weight, self.class_weight, as_X)
+        data = labelled_data(table, y, sample_weight, self.class_weight, as_X)
+        rows, classes = data.rows, data.classes
         columns = column_attributes(table, rows.shape[1], coding)
         targets = Targets.of(rows)
         for_splitter, for_scorer = routed(self, "fit", targets.weights, params)
@@ -311,8 +312,10 @@ class LogisticRegressionCV(LogisticBase):
                 for each in found.reports
                 if each.stop != "separated"
             ]
-            self._warn_if_unfinished(columns, solution.reports + on_folds)
-            fitted = self._attributes(solution, classes, objective, sample_weight)
+            self._warn_if_unfinished(
+                data, objective, solution.coef, columns, solution.reports + on_folds
+            )
+            fitted = self._attributes(solution, data, objective, sample_weight)
             if not self.refit:
                 fitted["gap_"] = math.inf  # a mean of fits is the optimum of nothing
             fitted |= self._path_attributes(paths, classes, C, l1_ratio, given_ratios)

@@ -95,7 +95,8 @@ class Polynomial(Regressor):
         names = super().get_feature_names_out(input_features)
         if "_basis" not in vars(self):
             return names if np.size(self.coef_) else names[:0]
-        numeric = np.delete(np.arange(len(names)), self._basis["linear"])
+        coding = self._fitted_coding()
+        numeric = np.delete(np.arange(len(names)), coding.dummy_columns() if coding else [])
         monomials = (
             Counter(factors)
             for degree in range(2, self._basis["degree"] + 1)

@@ -5,18 +5,15 @@ from typing import Any, Self
 import numpy as np
 
 from .._core import core
+from .._data.data import explaining_not_finite
 from .._data.limits import require_within_limit
 from ._folds import CV, Folds, routed, router
 from ._leave_one_out import LeaveOneOut, require_some_score
 from ._parameters import Rules, as_grid, number
 from ._polynomial import Polynomial
-from ._regressor import (
-    REGRESSOR_RULES,
-    USUAL_OPTIONS,
-    explaining_not_finite,
-    warn_if_unfinished,
-)
+from ._regressor import REGRESSOR_RULES, USUAL_OPTIONS, warn_if_unfinished
 from ._search import FoldSearch
+from ._summaries import SummarisedRegressor, fit_facts
 
 _RULES = Rules(**REGRESSOR_RULES, cv=CV)
 _DEGREE = number(lambda value: value >= 0 and value % 1 == 0, "that is whole and at least 0")
@@ -24,7 +21,7 @@ _DEGREE = number(lambda value: value >= 0 and value % 1 == 0, "that is whole and
 _TIED_SHARE, _EXACT_SHARE = 1e-10, 1e-26
 
 
-class PolynomialRegressionCV(Polynomial):
+class PolynomialRegressionCV(Polynomial, SummarisedRegressor):
     """`PolynomialRegression` with the degree and ridge whose mean squared test error is least.
 
     Of candidates that rounding cannot tell apart, it takes the lowest degree and the largest ridge.
@@ -119,6 +116,7 @@ class PolynomialRegressionCV(Polynomial):
         warn_if_unfinished(solution)
         self._adopt(
             self._attributes(task, objective, solution)
+            | fit_facts(rows.shape[0], weight, sample_weight, ridge)
             | {"degree_": degree, "ridge_": ridge, "best_score_": -float(errors[best])}
             | {"degrees_": degrees, "ridges_": ridges, "scores_": -errors}
             | {

@@ -3,8 +3,6 @@
 import copy
 import math
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from sklearn.base import MultiOutputMixin, RegressorMixin
@@ -14,7 +12,7 @@ from .._core import core
 from .._core.records import LeastSquaresObjective, LeastSquaresOptions
 from .._data.arrays import as_numbers
 from .._data.categories import Coding, design_reader, find_coding
-from .._data.data import Data, as_data, explain_not_finite
+from .._data.data import Data, as_data
 from .._data.frames import framed
 from .._data.limits import require_within_limit
 from .._data.values import Array
@@ -51,21 +49,11 @@ def require_direct(rows: Data, name: str) -> None:
 
 
 def iteration_options(tol: float, max_iter: int) -> LeastSquaresOptions:
-    return LeastSquaresOptions(
-        False, None, min(tol, 1) ** 2, tol <= DEFAULT_TOL, min(max_iter, 2**31 - 1)
-    )
+    return LeastSquaresOptions(None, min(tol, 1) ** 2, tol <= DEFAULT_TOL, min(max_iter, 2**31 - 1))
 
 
 USUAL_MAX_ITER = 1000
 USUAL_OPTIONS = iteration_options(DEFAULT_TOL, USUAL_MAX_ITER)
-
-
-@contextmanager
-def explaining_not_finite(rows: Data) -> Iterator[None]:
-    try:
-        yield
-    except core.NotFinite:
-        raise explain_not_finite(rows) from None
 
 
 def is_proved(objective: LeastSquaresObjective, solution: core.LeastSquaresSolution) -> bool:
@@ -98,12 +86,17 @@ class Regressor(MultiOutputMixin, RegressorMixin, Estimator):
     _flattens_one_target = False  # scikit-learn's penalised classes do
 
     def _read(
-        self, X: Any, y: Any, sample_weight: Any, coding: Coding | None, degree: int
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        coding: Coding | None,
+        degree: int,
+        groups: Any = None,
     ) -> tuple[Data, LeastSquaresObjective]:
         as_X = design_reader(coding, sample_weight is not None)
-        rows = as_data(
-            X, y, sample_weight, as_X, _as_targets, int(coding.places()[-1]) if coding else None
-        )
+        width = int(coding.places()[-1]) if coding else None
+        rows = as_data(X, y, sample_weight, as_X, _as_targets, width, groups)
         targets, columns = math.prod(rows.target_shape), rows.shape[1]
         objective = LeastSquaresObjective(
             targets,

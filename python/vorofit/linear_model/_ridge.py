@@ -6,6 +6,7 @@ import numpy as np
 
 from .._core import core
 from .._core.records import LeastSquaresOptions
+from .._data.data import explaining_not_finite, with_targets
 from .._data.values import Array
 from ._parameters import BOOLEAN, NOT_NEGATIVE, Rules, as_grid, integer, one_of
 from ._regressor import (
@@ -13,7 +14,6 @@ from ._regressor import (
     USUAL_MAX_ITER,
     Regressor,
     Task,
-    explaining_not_finite,
     is_proved,
     iteration_options,
     warn_if_unfinished,
@@ -54,7 +54,7 @@ class RidgeBase(Regressor):
             if len(distinct) > 1 and (rows.is_local or digest is None):
                 objective, digest = objective._replace(targets=len(own)), None
                 fitted["n_passes_"] += rows.is_local * fitter.passes
-                fitter = core.LeastSquaresFitter(rows.with_targets(own))
+                fitter = core.LeastSquaresFitter(with_targets(rows, own))
             with explaining_not_finite(rows):
                 solutions.append(solution := fitter.fit(objective, options, digest))
             lines = own if objective.targets > len(own) else slice(None)

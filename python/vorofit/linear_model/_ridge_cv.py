@@ -174,7 +174,7 @@ class RidgeCV(RidgeBase):
                 )
                 warnings.warn(message, UndefinedMetricWarning, stacklevel=3)
         else:
-            targets, by_fold = Targets.of(rows), []
+            targets, tested = Targets.of(rows), []
             if "sample_weight" in for_scorer and targets.weights is not None:
                 for_scorer = for_scorer | {"sample_weight": targets.weights}
             for trial, (_, test) in zip(trials, folds.splits, strict=True):
@@ -182,9 +182,8 @@ class RidgeCV(RidgeBase):
                     _model(trial.theta(at), alpha, task.objective.targets == 1)
                     for at, alpha in enumerate(alphas[order])
                 ]
-                by_fold.append(
-                    fold_scores(scoring, models, rows, folds.rows(test), targets, for_scorer)
-                )
+                tested.append((models, folds.rows(test)))
+            by_fold = fold_scores(scoring, tested, rows, targets, for_scorer)
         return search, {"scores_": np.mean(by_fold, axis=0)[np.argsort(order)]}
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Self:

@@ -8,11 +8,10 @@ from sklearn.exceptions import ConvergenceWarning
 
 from .._core import core
 from .._core.records import LeastSquaresObjective, LeastSquaresOptions
-from .._data.data import Data
+from .._data.data import Data, explaining_not_finite
 from .._data.limits import require_within_limit
 from .._data.values import Array
 from ._folds import Folds, require_weight
-from ._regressor import explaining_not_finite
 
 
 def digests(rows: Data, objective: LeastSquaresObjective, folds: Folds) -> list[core.Digest]:

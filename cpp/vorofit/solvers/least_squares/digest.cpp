@@ -27,8 +27,8 @@ class DigestTerms final : public Terms {
 
   Gram::Result gram() const override { return gram_; }
   HessianProduct::Result multiply(const Table& directions) const override {
-    const Table values = multiply_tables(terms_, directions);
-    return {inner_products(terms_, values), inner_products(values, values)};
+    auto [crossed, inner] = Cholesky::Products::of(terms_, directions);
+    return {std::move(crossed), std::move(inner)};
   }
   PreciseGradient::Result gradient(const PreciseTable& theta) const override {
     Table centred = theta.high;
@@ -117,20 +117,23 @@ LeastSquaresObjective Digest::settled(LeastSquaresObjective objective) const {
   return objective;
 }
 
+Table Digest::padded(const Table& theta) const {
+  Table whole = Table::Zero(ones_ + 1, theta.cols());
+  whole.topRows(theta.rows() - 1) = theta.topRows(theta.rows() - 1);
+  whole.bottomRows(1) = theta.bottomRows(1);
+  return whole;
+}
+
 Vector Digest::errors(const Table& theta) const {
-  const Index terms = theta.rows() - 1, targets = theta.cols();
-  Table whole = Table::Zero(root_.cols(), targets);
-  whole.topRows(terms) = theta.topRows(terms);
-  whole.row(ones_) = theta.row(terms) - chosen_.target_centres.transpose();
-  whole.bottomRows(targets).diagonal().setConstant(-1);
+  Table whole(root_.cols(), theta.cols());
+  whole << padded(theta), -Table::Identity(theta.cols(), theta.cols());
+  whole.row(ones_) -= chosen_.target_centres.transpose();
   return multiply_tables(root_, whole).colwise().squaredNorm();
 }
 
 double Digest::reach(const Table& changes) const {
-  const Index terms = changes.rows() - 1;
   Table whole = Table::Zero(root_.cols(), changes.cols());
-  whole.topRows(terms) = changes.topRows(terms);
-  whole.row(ones_) = changes.row(terms);
+  whole.topRows(ones_ + 1) = padded(changes);
   return multiply_tables(root_, whole).norm();
 }
 

@@ -19,7 +19,9 @@ class Digest {
   const Basis& chosen() const { return chosen_; }
   TargetSums::Result target_sums() const;
   Vector deviations() const;  // of the monomials; 1 for a constant one
-  // The weighted squares of the residuals of a theta on the first of the terms, for each target.
+  // A theta on the first of the terms, with zeros for the others.
+  Table padded(const Table& theta) const;
+  // The weighted squares of the residuals of such a theta, for each target.
   Vector errors(const Table& theta) const;
   // The norm of what such changes of theta add to the fitted values.
   double reach(const Table& changes) const;

@@ -8,7 +8,6 @@ namespace vorofit {
 namespace {
 
 constexpr double kLeastValueShare = 1e-12;  // of the value without any column
-constexpr double kLeastTolerance = 1e-13;
 constexpr double kLargestStrength = 1e300;
 
 // In the units of the variables, with the targets as its last columns.

@@ -21,11 +21,9 @@ constexpr double kUsualRidgePasses = 100, kFreeCycles = 5e6;
 
 WideFit fit_on_terms(const Source& source, const Transform& basis, LeastSquaresObjective objective,
                      LeastSquaresOptions options) {
-  const Table terms = as_table(*source.transformed(basis).rows().matrix);
   objective.degree = 1;
   options.kernel = nullptr;
-  WideFit wide = fit_wide(source.with_matrix(std::make_shared<DenseMatrix>(view_of(terms))),
-                          objective, options);
+  WideFit wide = fit_wide(source.transformed(basis).copied(), objective, options);
   wide.fit.basis = basis;
   wide.fit.basis_coefficients = wide.fit.coefficients;
   return wide;
@@ -93,10 +91,8 @@ LeastSquaresObjective settled(const Source& source, LeastSquaresObjective object
   if (objective.degree == 1) {
     objective.deviations = column_deviations(source);
   } else if (source.is_local() && source.shape().rows < objective.terms(variables)) {
-    const Table terms =
-        as_table(*source.transformed(monomial_basis(variables, objective)).rows().matrix);
     objective.deviations =
-        column_deviations(source.with_matrix(std::make_shared<DenseMatrix>(view_of(terms))));
+        column_deviations(source.transformed(monomial_basis(variables, objective)).copied());
   } else {
     objective.deviations = Digest::of(source, objective).deviations();
   }

@@ -35,7 +35,6 @@ struct LeastSquaresObjective {
 };
 
 struct LeastSquaresOptions {
-  bool with_errors = false;
   // Plain descent on standardised terms, until the relative gap is `tolerance`.
   std::optional<DescentOptions> descent = {};
   // These are for the iterative solvers too.
@@ -57,9 +56,7 @@ struct LeastSquaresFit {
   // f*) / f*.
   double gap = 0;
   bool has_converged = true;
-  // If errors were asked for and the rank is full: the roots of the diagonal of (X'WX)^-1, and the
-  // residual sums of squares.
-  Vector unit_errors = {}, residual_squares = {};
+  double total_weight = 0;  // if the narrow route ran
   std::optional<DescentReport> descent = {};
   // Of the narrow route, in the basis: changes of the coefficients that rounding might have made,
   // or that it took for noise. They hardly move the fit's own rows, but may move others.

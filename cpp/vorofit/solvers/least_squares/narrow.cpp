@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "vorofit/certificate/residual.hpp"
-#include "vorofit/inference/covariance.hpp"
 #include "vorofit/matrix/cholesky.hpp"
 #include "vorofit/matrix/kernels.hpp"
 #include "vorofit/routes.hpp"
@@ -35,6 +34,8 @@ class RowTerms final : public Terms {
       : Terms{choose_basis(source, objective), source.shape().rows, 0},
         source_(source),
         terms_(source.transformed(chosen.basis)) {}
+
+  const Source& source() const { return terms_; }
 
   Gram::Result gram() const override {
     Table theta = Table::Zero(terms_.shape().columns + 1, chosen.target_centres.size());
@@ -88,8 +89,7 @@ class NarrowSolver {
     }
     gram.conservativeResize(size_, size_);
     norms_ = gram.diagonal().cwiseSqrt();
-    factor_ = Cholesky::resolved(
-        gram, [this](const Table& directions) { return multiply(directions); }, noises_);
+    factor_ = Cholesky::resolved(gram, multiplier(), noises_);
   }
 
   Index rank() const { return size_ - size_of(factor_->held()) - objective_.has_intercept; }
@@ -107,10 +107,8 @@ class NarrowSolver {
     if (options_.descent) {
       descend_instead(fit);
       shorten(null);
-    } else if (options_.with_errors && null.cols() == 0) {
-      fit.unit_errors = standard_errors(expansion_, exact_root());
-      fit.residual_squares = 2 * precise_sums().losses;
     }
+    fit.total_weight = total_weight_;
     if (options_.with_doubts) fit.doubts = doubts();
     fit.coefficients = expansion_.to_user(theta_).high;
     fit.basis_coefficients = std::move(theta_.high);
@@ -119,22 +117,37 @@ class NarrowSolver {
 
   // For this ridge times each of 1 + factors.
   Pencil pencil(const Vector& factors) const {
-    Table root = factor_->amplification() < kMostPlainAmplification
-                     ? padded(factor_->inverse_root())
-                     : exact_root();
+    Table root = padded(factor_->amplification() < kMostPlainAmplification
+                            ? factor_->inverse_root()
+                            : factor_->exact_inverse_root(multiplier()));
     Table penalised =
         factors.any() ? std::sqrt(objective_.ridge) * expansion_.penalised(PreciseTable(root)).high
                       : Table();
     return Pencil::of(std::move(root), inner_products(penalised, penalised), factors);
   }
 
+  Information information(const Source& source) {
+    Information found{source,
+                      basis_,
+                      {Loss::squared, {}},
+                      InverseRoot::of(*factor_, multiplier(), norms_, terms_.rows)};
+    if (!found.inverse.dependences.empty()) return found;
+    found.inverse.root = padded(std::move(found.inverse.root));
+    theta_.add(solve(first_.loss.gradient));
+    refine();
+    checked();
+    found.losses = costs_by_gram();
+    const double doubt = kGramRounding * factor_->amplification();
+    if (!(doubt * first_.loss.losses.array() < kUnrefinedError * found.losses.array()).all())
+      found.losses = precise_sums().losses;
+    found.optimum = expansion_.to_user(theta_).high;
+    found.predictor.theta = theta_.high;
+    return found;
+  }
+
  private:
-  // An F with F'AF = I for the Hessian A. One more product makes it exact to the rounding of the
-  // terms.
-  Table exact_root() const {
-    const Table root = factor_->inverse_root();
-    return padded(
-        multiply_tables(root, Cholesky::of_independent(multiply(root).inner).inverse_root()));
+  Cholesky::Multiply multiplier() const {
+    return [this](const Table& directions) { return multiply(directions); };
   }
 
   // For a residual of norm 1: the step that the gradient's rounding asks for, and a move along each
@@ -247,7 +260,7 @@ class NarrowSolver {
     const double contraction = std::min(4 * kEpsilon * factor_->amplification(), 0.1);
     const bool is_small =
         static_cast<double>(terms_.rows) * static_cast<double>(last_) < kAlwaysRefinedNumbers;
-    double tolerance = is_small || options_.with_errors ? kEpsilon : kUnrefinedError;
+    double tolerance = is_small ? kEpsilon : kUnrefinedError;
     const Vector harmless =
         (tolerance > kEpsilon ? kUnrefinedShare : 0) *
         (2 * costs_by_gram() / static_cast<double>(terms_.rows + 1)).cwiseSqrt();
@@ -356,6 +369,12 @@ class NarrowSolver {
 LeastSquaresFit fit_narrow(const Source& source, const LeastSquaresObjective& objective,
                            const LeastSquaresOptions& options) {
   return fit_narrow(RowTerms(source, objective), objective, options);
+}
+
+Information least_squares_information(const Source& source,
+                                      const LeastSquaresObjective& objective) {
+  const RowTerms terms(source, objective);
+  return NarrowSolver(terms, objective, {}).information(terms.source());
 }
 
 Pencil ridge_pencil(const Terms& terms, const LeastSquaresObjective& objective,

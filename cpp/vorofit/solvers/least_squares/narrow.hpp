@@ -1,5 +1,6 @@
 #pragma once
 
+#include "vorofit/inference/information.hpp"
 #include "vorofit/matrix/pencil.hpp"
 #include "vorofit/reductions/gram.hpp"
 #include "vorofit/reductions/hessian_product.hpp"
@@ -30,6 +31,9 @@ LeastSquaresFit fit_narrow(const Source& source, const LeastSquaresObjective& ob
                            const LeastSquaresOptions& options);
 LeastSquaresFit fit_narrow(const Terms& terms, const LeastSquaresObjective& objective,
                            const LeastSquaresOptions& options);
+
+// Of an unpenalised objective, at its own optimum.
+Information least_squares_information(const Source& source, const LeastSquaresObjective& objective);
 
 // The inverses of that objective's Hessian, with its ridge times each of 1 + factors.
 Pencil ridge_pencil(const Terms& terms, const LeastSquaresObjective& objective,

@@ -67,14 +67,6 @@ void for_each_run(const Vector& ridges, Index least_count, const Visit& visit) {
   }
 }
 
-// For the terms of the digest's whole basis, of which a lower degree has the first.
-Table padded(const Table& theta, Index rows) {
-  Table whole = Table::Zero(rows, theta.cols());
-  whole.topRows(theta.rows() - 1) = theta.topRows(theta.rows() - 1);
-  whole.bottomRows(1) = theta.bottomRows(1);
-  return whole;
-}
-
 LeftOutErrors leave_out_of_digest(const Source& source, const Digest& digest,
                                   const LeastSquaresObjective& objective, const Indices& degrees,
                                   const Vector& ridges, bool with_residuals) {
@@ -88,12 +80,12 @@ LeftOutErrors leave_out_of_digest(const Source& source, const Digest& digest,
     for_each_run(ridges, kLeastSharing, [&](double least, const Vector& factors) {
       Pencil& pencil = left_out.pencils.emplace_back(
           ridge_pencil(*terms, with(own, own.degree, least), factors));
-      pencil.basis = padded(pencil.basis, width);
+      pencil.basis = digest.padded(pencil.basis);
     });
     parallel_for(ridges.size(), [&](Index position) {
       const LeastSquaresFit fit = fit_narrow(*terms, with(own, own.degree, ridges[position]), {});
       left_out.thetas.middleCols((at * ridges.size() + position) * targets, targets) =
-          padded(fit.basis_coefficients, width);
+          digest.padded(fit.basis_coefficients);
       if (!fit.has_converged) has_converged = false;
     });
   }
@@ -164,15 +156,13 @@ Trial try_candidates(Part train, Part test, const LeastSquaresObjective& objecti
     try_path(train, test, objective, candidates, options, trial);
     return trial;
   }
-  Table kernel, copy;
+  Table kernel;
   std::optional<Source> rows;
   if (train.rows) rows = *train.rows;
   // The route through X X' transposes the matrix, which a list of rows does not allow.
   if (rows && rows->dense_matrix() && rows->dense_matrix()->chosen_rows().list &&
-      rows->shape().rows < rows->shape().columns) {
-    copy = as_table(*rows->dense_matrix());
-    rows = rows->with_matrix(std::make_shared<DenseMatrix>(view_of(copy)));
-  }
+      rows->shape().rows < rows->shape().columns)
+    rows = rows->copied();
   LeastSquaresOptions own_options = options;
   own_options.kernel = &kernel;
   LeastSquaresOptions on_digest;
@@ -192,8 +182,9 @@ Trial try_candidates(Part train, Part test, const LeastSquaresObjective& objecti
       trial.has_converged &= test.digest->reach(fit.doubts) <= kMostDoubt;
       trial.errors.col(at) = test.digest->errors(fit.basis_coefficients);
     } else {
-      fit =
-          fit_least_squares(*rows, with(objective, candidate.degree, candidate.ridge), own_options);
+      if (candidate.degree != own.degree) own = objective;
+      own = settled(*rows, with(own, candidate.degree, candidate.ridge));
+      fit = fit_least_squares(*rows, own, own_options);
       if (candidate.degree == 1) own_options.start = fit.coefficients;
       trial.errors.col(at) =
           errors_on(fit.basis.shift.size() > 0 ? test.rows->transformed(fit.basis) : *test.rows,
@@ -226,11 +217,9 @@ LeftOutErrors leave_one_out(const Source& source, const Digest* digest,
     }
     const Transform monomials =
         monomial_basis(source.shape().columns, with(objective, degrees[at], 0));
-    const Table terms = as_table(*source.transformed(monomials).rows().matrix);
     Table kept;
-    residuals.middleCols(at * each, each) =
-        leave_out_of_kernel(source.with_matrix(std::make_shared<DenseMatrix>(view_of(terms))),
-                            with(objective, degrees[at], 0), ridges, &kept);
+    residuals.middleCols(at * each, each) = leave_out_of_kernel(
+        source.transformed(monomials).copied(), with(objective, degrees[at], 0), ridges, &kept);
   }
   const View& given = source.rows().weights;
   const Vector weights = given.empty() ? Table::Ones(rows, 1) : as_table(DenseMatrix(given));

@@ -1,0 +1,145 @@
+"""Which columns or levels leave a fit without a unique, finite optimum, and what to do."""
+
+from bisect import bisect_left
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from .._core import core
+from .._core.records import LeastSquaresObjective, LogisticObjective, LogisticOptions
+from .._data.categories import Coding
+from .._data.compressed import Compressed
+from .._data.data import Data, LocalData
+from .._data.values import Array
+
+_MOST_NAMED = 16
+_MOST_CLAUSES = 5
+_REFIT = LogisticOptions(tolerance=1e-8, most_iterations=100)
+
+
+def _listed(names: list[Any], last_word: str = "and") -> str:
+    shown = [repr(name) for name in names[:_MOST_NAMED]]
+    if more := len(names) - len(shown):
+        shown.append(f"{more:,} more")
+    return f"{', '.join(shown[:-1])} {last_word} {shown[-1]}" if shown[1:] else shown[0]
+
+
+def _joined(clauses: list[str]) -> str:
+    return "; ".join(clauses[:_MOST_CLAUSES] + ["and so on"] * (len(clauses) > _MOST_CLAUSES))
+
+
+def require_independent(information: core.Information, terms: list[str], degree: int = 1) -> None:
+    clauses = {}
+    for redundant, *others in information.dependences:
+        # The intercept stays, and the last of the columns that make it up goes.
+        if redundant == len(terms) and others:
+            redundant, others = max(others), [*others, redundant]
+        names = [terms[at] for at in sorted({*others} - {redundant, len(terms)})]
+        with_intercept = " with the intercept" if len(terms) in others else ""
+        clauses[[*terms, "intercept"][redundant]] = (
+            f"follows from {_listed(names)}{with_intercept}"
+            if names
+            else "is constant" + (", or follows from lower powers" if degree > 1 else "")
+        )
+    if clauses:
+        causes = _joined([f"{name!r} {clause}" for name, clause in clauses.items()])
+        remedy = "Lower the degree, or drop the columns concerned" if degree > 1 else None
+        raise ValueError(
+            f"The columns are linearly dependent, so their coefficients cannot be told apart: "
+            f"{causes}. {remedy or f'Drop {_listed(list(clauses))}'} and refit. For a level, that "
+            "means merging it with another; a full set of dummies has one too many."
+        )
+
+
+def is_separated(rows: Data, objective: LogisticObjective) -> bool:
+    plain = objective._replace(ridge=0, lasso=0, is_firth=False)
+    reports = core.LogisticFitter(rows).fit(plain, _REFIT, None).reports
+    return any(report.stop == "separated" for report in reports)
+
+
+def _with_columns(columns: Array, rows: LocalData) -> LocalData:
+    index = slice(None), columns
+    X = rows.X.take(index) if isinstance(rows.X, Compressed) else rows.X[index]
+    return LocalData(X, rows.y, rows.weights, rows.class_weights)
+
+
+def _least_of_others(least: Array) -> Array:
+    """For each class, the least over the other classes."""
+    first, second = np.partition(least, 1, axis=0)[:2]
+    return np.where(least == first, second, first)
+
+
+def _single_causes(
+    rows: Data,
+    classes: Array,
+    terms: list[str],
+    references: list[str],
+    coding: Coding | None,
+    has_intercept: bool,
+) -> list[str]:
+    """The levels that lack a class, and the columns on which one class lies beyond all others."""
+    *ranges, totals = core.class_ranges(rows, len(classes))
+    least, greatest, counts = (each[totals > 0] for each in ranges)
+    classes, totals = classes[totals > 0], totals[totals > 0, None]
+    is_dummy = least.min(axis=0) == greatest.max(axis=0)
+    lacks = is_dummy & (counts == 0)
+    if coding and references:
+        spans = [coding.places()[at : at + 2] for at in coding.references]
+        in_dummies = np.column_stack([counts[:, start:stop].sum(axis=1) for start, stop in spans])
+        lacks = np.hstack([lacks, in_dummies == totals])
+    levels = np.array([*terms, *references], dtype=object)
+    clauses = [
+        f"class {label!r} never occurs with {_listed(levels[own].tolist(), 'or')}"
+        for label, own in zip(classes.tolist(), lacks, strict=True)
+        if own.any()
+    ]
+    least = np.where(counts < totals, least.clip(max=0), least)
+    greatest = np.where(counts < totals, greatest.clip(0), greatest)
+    is_apart = np.zeros(len(terms), bool)
+    for low, high in (least, greatest), (-greatest, -least):
+        above = _least_of_others(low)
+        has_gap = high <= above if has_intercept else (high <= 0) & (above >= 0)
+        is_apart |= has_gap.any(axis=0) & (low.min(axis=0) < high.max(axis=0))
+    if names := [terms[at] for at in np.flatnonzero(is_apart & ~lacks.any(axis=0)[: len(terms)])]:
+        clauses.append(f"a threshold on {_listed(names, 'or')} alone sets a class apart")
+    return clauses
+
+
+def _joint_cause(rows: Data, objective: LogisticObjective, coef: Array, terms: list[str]) -> str:
+    """The fewest of the columns that add most to the scores which still separate the classes."""
+    deviations = core.deviations(rows, LeastSquaresObjective(1, 1, True, 1, [], standardizes=True))
+    order = np.argsort(-np.abs(coef).max(axis=0) * deviations, kind="stable")[:_MOST_NAMED]
+
+    def separate(count: int) -> bool:
+        chosen = rows.changed(partial(_with_columns, order[:count]), count)
+        return count == len(terms) or is_separated(chosen, objective)
+
+    if not separate(len(order)):
+        largest = _listed([terms[at] for at in order[:_MOST_CLAUSES]])
+        return f"many columns set rows apart, {largest} most of all; there may be too few rows"
+    count = bisect_left(range(len(order)), True, lo=1, key=separate)
+    return (
+        f"a combination of {_listed([terms[at] for at in sorted(order[:count])])} sets rows apart"
+    )
+
+
+def explain_separation(
+    rows: Data,
+    objective: LogisticObjective,
+    coef: Array,
+    classes: Array,
+    terms: list[str],
+    references: list[str],
+    coding: Coding | None,
+) -> str:
+    """For a fit that has stopped at `coef` on finding separation."""
+    causes = _single_causes(rows, classes, terms, references, coding, objective.has_intercept)
+    firth = ", or fit with C=np.inf and firth=True" if len(classes) == 2 else ""
+    return (
+        "The classes show complete or quasi-complete separation, at least to the precision of "
+        "float64, so the likelihood has no finite maximum and some coefficients are arbitrary. "
+        "They are separated because "
+        f"{_joined(causes) or _joint_cause(rows, objective, coef, terms)}. For finite estimates "
+        f"with standard errors, drop such columns, merge such levels with others{firth}."
+    )

@@ -1,0 +1,157 @@
+"""The summary of a logistic fit."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+from scipy import special
+
+from .._core import core
+from .._core.records import Basis, Covariance, LogisticObjective, LogisticOptions
+from .._data.classification import class_totals
+from .._data.data import Data, LocalData
+from .._data.groups import number_groups
+from .._data.values import Array
+from ._covariance import Errors, Kind, Weights, find_constant, robust_errors
+from ._diagnosis import explain_separation, is_separated, require_independent
+from ._subject import MOST_PENALTY_MOVE, Subject, not_the_optimum, require_idle_penalty
+from ._summary import Summary, Test, tabulated
+
+_MOST_GAP = 1e-7  # twice what a fit that has converged may lack, over its loss
+_UNPENALISED = LogisticOptions(tolerance=1e-8, most_iterations=100, polishes=True)
+
+
+def _class_weights(rows: LocalData, classes: int) -> Array:
+    return class_totals(rows, classes) * (1 if rows.class_weights is None else rows.class_weights)
+
+
+def _null_loss(totals: Array, has_constant: bool, extra: float = 0) -> float:
+    """Of the best constant, or of even odds. `extra` adds to the weight of each class."""
+    totals = totals + extra
+    shares = totals / totals.sum() if has_constant else 1 / len(totals)
+    return -float(special.xlogy(totals, shares).sum())
+
+
+def _unpenalised(
+    subject: Subject, rows: Data, objective: LogisticObjective, theta: Array, classes: Array
+) -> Array:
+    """The optimum without a penalty, which has to be finite."""
+    coef, is_finite = theta[:-1].T, not subject.facts.get("is_separated")
+    if subject.facts["is_penalised"]:
+        found = core.LogisticFitter(rows).fit(objective, _UNPENALISED, theta)
+        coef, theta = found.coef, np.vstack([found.coef.T, found.intercept])
+        is_finite = all(report.stop != "separated" for report in found.reports)
+    if is_finite:
+        return theta
+    names = subject.terms, subject.references, subject.coding
+    message = explain_separation(rows, objective, coef, classes, *names)
+    raise ValueError(
+        f"This fit is penalised, and only that keeps it finite. {message}"
+        if subject.facts["is_penalised"]
+        else message
+    )
+
+
+def summarise_logistic(
+    subject: Subject,
+    rows: Data,
+    objective: LogisticObjective,
+    own: Array,
+    classes: Array,
+    has_class_weights: bool,
+    polished: Callable[[], Array],
+) -> Summary:
+    """`own` has a row a column and then the intercepts, and a column a score.
+
+    For a penalised fit, polished() is that to the last digits. `objective` has no penalty.
+    """
+    is_one_vs_rest = objective.is_one_vs_rest and len(classes) > 2
+    theta = _unpenalised(subject, rows, objective, own, classes)
+    weights = Weights.of(rows)
+    are_repeats = not weights.fractions
+    is_likelihood = are_repeats and not has_class_weights
+    cov_type = subject.cov_type or ("nonrobust" if is_likelihood else "HC0")
+    if objective.is_firth and cov_type != "nonrobust" and is_separated(rows, objective):
+        raise ValueError(
+            f"The classes are separated, so some residuals nearly vanish and {cov_type} errors "
+            "would be far too small. With firth=True, such data needs cov_type='nonrobust', and no "
+            "class or fractional weights."
+        )
+    rows, groups = number_groups(rows) if cov_type == "cluster" else (rows, 0)
+    kind = Kind(cov_type, weights.total if are_repeats else weights.rows, are_repeats, groups)
+
+    fits, found = [], []
+    for positive in range(len(classes)) if is_one_vs_rest else [-1]:
+        information = core.Information(rows, objective, positive, theta)
+        require_independent(information, subject.terms)
+        basis = Basis(information.shift, information.scale, 1, objective.has_intercept, [])
+        optimum = information.optimum
+        record = Covariance(
+            basis, information.estimates(0).reshape(optimum.shape), information.root()
+        )
+        is_plain = cov_type == "nonrobust"
+        fits.append(Errors(record, 1) if is_plain else robust_errors(information, 0, record, kind))
+        plain_errors, loss = core.standard_errors(record), information.losses[0]
+        own_errors = plain_errors if is_plain else fits[-1].standard_errors()
+        found.append((loss, optimum, own_errors, np.sqrt(_MOST_GAP * loss) * plain_errors))
+    losses, optima, errors, slack = map(np.array, zip(*found, strict=True))
+
+    def contrasts(table: Array) -> Array:
+        return table.T if is_one_vs_rest or len(classes) == 2 else table.T[1:] - table.T[0]
+
+    def moves(table: Array) -> Array:
+        return np.abs(contrasts(table).ravel() - optima.ravel())
+
+    labels = list(classes if is_one_vs_rest else classes[1:])
+    if subject.facts["is_penalised"]:
+        # On many rows, what a converged fit lacks can exceed what the penalty may move.
+        excess = moves(own) - MOST_PENALTY_MOVE * errors.ravel()
+        is_close = (excess > 0).any() and (excess <= slack.ravel()).all()
+        order = subject.order(len(labels))
+        require_idle_penalty(
+            moves(polished() if is_close else own)[order],
+            errors.ravel()[order],
+            subject.entries(labels),
+            "C=np.inf",
+        )
+    elif (moves(own) > slack.ravel()).any():
+        raise not_the_optimum()
+
+    constant = find_constant(rows, basis, len(subject.terms))
+    totals = np.sum(rows.map(partial(_class_weights, classes=len(classes))), axis=0)
+    sides = np.column_stack([totals, totals.sum() - totals]) if is_one_vs_rest else totals[None]
+    null_losses = np.array([_null_loss(each, constant is not None) for each in sides])
+    unknowns = len(record.root)
+    tested = unknowns - (constant is not None) * len(optimum)
+    name, statistics = "likelihood-ratio", 2 * (null_losses - losses)
+    if groups or not is_likelihood:  # twice the gain is then no chi-square
+        name, statistics = "Wald", np.array([fit.wald_statistic(constant, tested) for fit in fits])
+    elif objective.is_firth:
+        # With one p for all rows, X'DX is 4 p (1 - p) times that at even odds.
+        at_even_odds = core.Information(rows, objective, -1, 0 * theta).log_determinant
+        null = 2 * _null_loss(totals, constant is not None, unknowns / 2) - unknowns * np.log(4)
+        name = "penalised likelihood-ratio"
+        statistics = null - at_even_odds - 2 * losses + information.log_determinant
+
+    shown = [repr(label) for label in classes.tolist()]
+    event = (
+        "each class, against the rest"
+        if is_one_vs_rest
+        else f"{shown[1] if len(classes) == 2 else 'each class'}, against {shown[0]}"
+    )
+    return tabulated(
+        subject,
+        "Logistic regression" + (" by Firth's method" if objective.is_firth else ""),
+        [f"Event: {subject.target} = {event}"],
+        labels,
+        contrasts(own),
+        errors,
+        fits,
+        cov_type=cov_type,
+        n_rows=int(weights.rows),
+        test=Test(name, statistics, (tested,), special.chdtrc(tested, statistics.clip(0))),
+        aic=2 * losses + 2 * unknowns,
+        bic=2 * losses + np.log(kind.observations) * unknowns,
+        deviance=2 * losses,
+        null_deviance=2 * null_losses,
+    )
