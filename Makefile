@@ -4,7 +4,7 @@ BIN := .venv/bin
 SOURCES := pyproject.toml CMakeLists.txt $(shell find cmake cpp python -type f ! -name '*.pyc' ! -name '*.so')
 CPP := $(filter cpp/%,$(SOURCES))
 # The tests whose results depend on the compiled kernels.
-KERNEL_TESTS := $(addprefix tests/test_,$(addsuffix .py,descent prediction logistic many_classes least_squares hard_inputs inputs stored))
+KERNEL_TESTS := $(addprefix tests/test_,$(addsuffix .py,descent batches covariance prediction logistic many_classes least_squares hard_inputs inputs stored))
 comma := ,
 
 .PHONY: demo test test-hard test-oldest test-newest test-sklearn lint format bench sweep test-asan test-tsan test-emulated test-packages clean

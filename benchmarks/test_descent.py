@@ -2,7 +2,7 @@
 
 import pytest
 from problems import shape_name
-from races.descent import descent_race, loss_race
+from races.descent import batch_race, descent_race, loss_race
 
 
 @pytest.mark.parametrize(
@@ -34,6 +34,22 @@ def test_squared_descent(contest, rows, columns, steps, target):
 def test_classification_descent(contest, loss, rows, columns, classes, steps):
     race = descent_race(rows, columns, steps, loss, classes=classes, compiled_peers=False)
     contest(f"{loss} descent: {shape_name(rows, columns)}, {steps} steps", race, 5)
+
+
+@pytest.mark.parametrize("random_state", [None, 0])
+@pytest.mark.parametrize(
+    ("loss", "rows", "columns", "batch_size", "steps", "target"),
+    [
+        ("squared", 100_000, 20, 32, 30_000, 15),
+        ("logistic", 100_000, 20, 32, 30_000, 15),
+        ("squared", 3000, 7, 1, 30_000, 15),
+        ("logistic", 50_000, 60, 500, 1000, 2),
+    ],
+)
+def test_batches(contest, loss, rows, columns, batch_size, steps, target, random_state):
+    race = batch_race(rows, columns, steps, loss, batch_size=batch_size, random_state=random_state)
+    order = "in order" if random_state is None else "shuffled"
+    contest(f"{loss}, batches of {batch_size} {order}: {shape_name(rows, columns)}", race, target)
 
 
 @pytest.mark.parametrize("name", ["J", "grad"])

@@ -65,6 +65,17 @@ def descent_race(rows, columns, steps, loss="squared", *, compiled_peers=True, *
     )
 
 
+def batch_race(rows, columns, steps, loss="squared", **options):
+    inputs = *arguments(rows, columns, loss), 0.01, steps
+    loop = partial(reference.gradient_descent, *inputs, loss=loss, **options)
+    exact = loop()
+    return Race(
+        partial(vf.gradient_descent, *inputs, loss=loss, **options),
+        {"numpy": loop},
+        lambda answer: max(difference_from(exact[at])(answer[at]) for at in (0, 1)),
+    )
+
+
 def _call_race(name, *inputs, **options):
     numpy_path = getattr(reference, name)
     return Race(

@@ -1,4 +1,5 @@
 #include "bindings/topics.hpp"
+#include "vorofit/solvers/batch_descent.hpp"
 
 namespace vorofit::bindings {
 namespace {
@@ -30,14 +31,26 @@ Point evaluate(py::handle rows, py::handle theta, int loss_number, Order order) 
   return point;
 }
 
-py::tuple run_descent(py::handle rows, const py::array& start, int loss_number,
-                      py::handle options) {
+py::tuple run_descent(py::handle rows, const py::array& start, int loss_number, py::handle options,
+                      Index batch_size, py::handle next_epochs) {
   const HeldData data(rows);
   const auto loss = static_cast<Loss>(loss_number);
   Table theta = theta_of(start, data.source, loss);
   const DescentOptions descent = descent_options_of(options).value();
-  DescentReport run =
-      without_gil(kInfinity, [&] { return gradient_descent(data.source, loss, descent, theta); });
+  require(batch_size == 0 || data.source.is_local(), "batches need rows in memory");
+  Batches batches{batch_size};
+  py::object epochs;
+  if (!next_epochs.is_none()) {
+    batches.next_epochs = [&] {
+      const GilHeld held;
+      epochs = next_epochs();
+      return rows_of(epochs, *data.source.rows().matrix);
+    };
+  }
+  DescentReport run = without_gil(kInfinity, [&] {
+    return batch_size > 0 ? descend_in_batches(data.source, loss, batches, descent, theta)
+                          : gradient_descent(data.source, loss, descent, theta);
+  });
   return py::make_tuple(shaped_like(start, theta), std::move(run));
 }
 
@@ -54,6 +67,8 @@ std::optional<DescentOptions> descent_options_of(py::handle options) {
       report(steps);
     };
   }
+  result.momentum = FIELD(options, momentum).cast<double>();
+  result.keeps_path = FIELD(options, keeps_path).cast<bool>();
   return result;
 }
 
@@ -64,6 +79,12 @@ void bind_descent(py::module_& module) {
           [](const DescentReport& run) {
             return flat_array(Eigen::Map<const Vector>(run.costs.data(), size_of(run.costs)));
           })
+      .def_property_readonly("path",
+                             [](py::handle self) {
+                               const std::vector<double>& path =
+                                   self.cast<const DescentReport&>().path;
+                               return py::array_t<double>(size_of(path), path.data(), self);
+                             })
       .def_readonly("step", &DescentReport::step)
       .def_readonly("stable_step", &DescentReport::stable_step);
   module.def("cost", [](py::handle rows, py::handle theta, int loss) {

@@ -3,7 +3,7 @@
 This is the oracle of the tests and the baseline of the benchmarks. The library never calls it.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -46,6 +46,14 @@ def grad(X: Array, y: Array, theta: Array, *, loss: str = "squared") -> Array:
     return X.T @ residuals / len(y)
 
 
+def _batches(rows: int, size: int, random_state: Any) -> Iterator[Any]:
+    random = None if random_state is None else np.random.default_rng(random_state)
+    while True:
+        order = None if random is None else random.permutation(rows)
+        for start in range(0, rows, size):
+            yield slice(start, start + size) if order is None else order[start : start + size]
+
+
 def gradient_descent(
     X: Array,
     y: Array,
@@ -55,21 +63,38 @@ def gradient_descent(
     *,
     loss: str = "squared",
     progress: bool = False,
-) -> tuple[Array, Array]:
-    """Take n_iterations steps; return theta and the cost after each step."""
+    momentum: float = 0.0,
+    batch_size: int | None = None,
+    random_state: Any = None,
+    return_path: bool = False,
+) -> tuple[Array, ...]:
+    """Take n_iterations steps; return theta, the cost after each step, and perhaps the path."""
+    rows = len(y)
+    size = min(batch_size or rows, rows)
     if alpha is None:
         curvature = {"squared": 1, "logistic": 0.25, "softmax": 0.5}[loss]
-        alpha = len(X) / (curvature * float(np.linalg.norm(X, 2)) ** 2)
+        if size < rows:
+            alpha = (1 - momentum) / (curvature * float(np.linalg.norm(X, axis=1).max()) ** 2)
+        else:
+            alpha = rows / (curvature * float(np.linalg.norm(X, 2)) ** 2)
     steps = range(n_iterations)
     if progress:
         from tqdm.auto import tqdm
 
         steps = tqdm(steps)
-    history = np.zeros(n_iterations)
+    history, path, velocity = np.zeros(n_iterations), [theta], np.zeros(theta.shape)
+    batches, X_batch, y_batch = _batches(rows, size, random_state), X, y
     for step in steps:
-        theta = theta - alpha * grad(X, y, theta, loss=loss)
-        history[step] = J(X, y, theta, loss=loss)
-    return theta, history
+        if size < rows:
+            X_batch, y_batch = X[batch := next(batches)], y[batch]
+        move = alpha * grad(X_batch, y_batch, theta, loss=loss)
+        if momentum:
+            move = velocity = momentum * velocity + move
+        theta = theta - move
+        history[step] = J(X_batch, y_batch, theta, loss=loss)
+        if return_path:
+            path.append(theta)
+    return (theta, history, np.array(path)) if return_path else (theta, history)
 
 
 def decision_function(X: Array, coef: Array, intercept: Array) -> Array:

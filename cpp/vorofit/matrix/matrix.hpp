@@ -113,9 +113,14 @@ class Arrangement {
   }
 
   // Has room for the intercepts, as if they were one more column.
+  void clear(Table& arranged) const {
+    by_column_ ? arranged.setZero(round_up(classes_, kLanes), columns_ + 1)
+               : arranged.setZero(columns_ + 1, classes_);
+  }
   Table zeros() const {
-    return by_column_ ? Table::Zero(round_up(classes_, kLanes), columns_ + 1)
-                      : Table::Zero(columns_ + 1, classes_);
+    Table arranged;
+    clear(arranged);
+    return arranged;
   }
   MutableLines lines(Table& arranged) const { return {arranged.data(), arranged.rows(), classes_}; }
   double& intercept(Table& arranged, Index k) const {

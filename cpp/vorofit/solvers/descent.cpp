@@ -32,14 +32,17 @@ double scaled_curvature_bound(const Problem& problem, const Vector& rates) {
 
 }  // namespace
 
-void DescentReport::judge(const std::function<double()>& curvature_bound) {
+void DescentReport::judge(const std::function<double()>& curvature_bound, double momentum) {
   bool has_risen = !costs.empty() && !(costs.back() <= (1 + 1e-9) * start_cost);
-  for (Index at = std::max<Index>(size_of(costs) - 4 - size_of(costs) / 10, 1); at < size_of(costs);
-       ++at) {
-    has_risen |= !(costs[at] <= (1 + 1e-9) * costs[at - 1]);
+  // Momentum makes the cost swing, so a rise then has to pass the swings before it.
+  const Index last = std::max<Index>(size_of(costs) - 4 - size_of(costs) / 10, 1);
+  double before = -kInfinity;
+  for (Index at = momentum > 0 ? last / 2 : last - 1; at < size_of(costs); ++at) {
+    has_risen |= at >= last && !(costs[at] <= (1 + 1e-9) * before);
+    before = momentum > 0 ? std::max(before, costs[at]) : costs[at];
   }
   if (!has_risen) return;
-  const double limit = 2 / curvature_bound();
+  const double limit = 2 * (1 + momentum) / curvature_bound();
   if (step > limit || !std::isfinite(costs.back())) stable_step = limit;
 }
 
@@ -60,14 +63,18 @@ DescentReport descend(const std::function<Point(Table, Order)>& evaluate, double
   DescentReport run{options.step, point.value};
   const Vector lengths = options.step * rates, reaches = lengths.cwiseProduct(lassos);
   Pace pace(options, step_cycles);
+  Table velocity = Table::Zero(point.theta.rows(), point.theta.cols());
+  if (options.keeps_path) run.add_to_path(point.theta);
   for (Index steps = 1; steps <= options.most_steps; ++steps) {
-    point.theta -= lengths.asDiagonal() * point.gradient;
+    velocity = options.momentum * velocity - lengths.asDiagonal() * point.gradient;
+    point.theta += velocity;
     for (Index k = 0; k < point.theta.cols(); ++k) {
       point.theta.col(k) -= point.theta.col(k).cwiseMax(-reaches).cwiseMin(reaches);
     }
     point = evaluate(std::move(point.theta),
                      steps < options.most_steps ? Order::gradient : Order::value);
     run.costs.push_back(point.value);
+    if (options.keeps_path) run.add_to_path(point.theta);
     if (!std::isfinite(point.value) || point.value <= options.target_cost) break;
     pace.after(steps);
   }
@@ -82,7 +89,7 @@ DescentReport descend(const Problem& problem, const Vector& rates, DescentOption
   DescentReport run =
       descend([&](Table at, Order order) { return problem.evaluate(std::move(at), order); },
               problem.pass_cycles(), rates, problem.penalty.lasso, options, theta);
-  run.judge(bound);
+  run.judge(bound, options.momentum);
   return run;
 }
 

@@ -1,4 +1,4 @@
-// Gradient descent with a fixed step.
+// Gradient descent with a fixed step, and momentum: v <- momentum v - step g, theta <- theta + v.
 #pragma once
 
 #include <functional>
@@ -12,6 +12,8 @@ struct DescentOptions {
   Index most_steps = 0;
   double target_cost = -kInfinity;         // stop on reaching it
   std::function<void(Index)> report = {};  // called with the steps done, now and then
+  double momentum = 0;
+  bool keeps_path = false;
 };
 
 struct DescentReport {
@@ -19,10 +21,15 @@ struct DescentReport {
   double start_cost = 0;
   std::vector<double> costs = {};  // after each step; they end at the first that is not finite
   double stable_step = 0;          // if the descent diverged, the bound under which it would not
+  std::vector<double> path = {};   // if it is kept: theta at the start and after each step
+
+  void add_to_path(const Table& theta) {
+    path.insert(path.end(), theta.data(), theta.data() + theta.size());
+  }
 
   // Sets stable_step if the costs rose at the end, and the step is too long for that to be
   // rounding.
-  void judge(const std::function<double()>& curvature_bound);
+  void judge(const std::function<double()>& curvature_bound, double momentum = 0);
 };
 
 inline double safe_step(double curvature_bound) {
@@ -44,7 +51,7 @@ class Pace {
   Index next_ = period_;
 };
 
-// theta_j <- theta_j - step * rates[j] * gradient_j for each row j, then shrunk by the
+// Row j of theta has the step times rates[j], and is then shrunk by the
 // lasso. evaluate(theta, order) is Problem::evaluate or its like.
 DescentReport descend(const std::function<Point(Table, Order)>& evaluate, double step_cycles,
                       const Vector& rates, const Vector& lassos, const DescentOptions& options,

@@ -10,15 +10,17 @@
 namespace vorofit {
 namespace {
 
-// v <- v - step * G v. The gradient follows this with G = X'X / m, and the residuals with
-// G = X X' / m; theta moves by the sum of the v.
+// v <- v - step * G u, and then u <- momentum u + v, from u = v. The gradient follows this with
+// G = X'X / m, and the residuals with G = X X' / m; theta moves by the sum of the u.
 class Recurrence {
  public:
-  Recurrence(const Table& upper, Index size, double factor, const Vector& start, double step)
+  Recurrence(const Table& upper, Index size, double factor, const Vector& start,
+             const DescentOptions& options)
       : size_(size),
         stripes_(count_stripes(static_cast<double>(size * size))),
         matrix_(size, size),
-        vectors_(3, size) {
+        vectors_(4, size),
+        momentum_(options.momentum) {
     if (!upper.diagonal().allFinite() || !start.allFinite()) throw NotFinite();
     for (Index j = 0; j < size; ++j) {
       store(matrix_[j] + round_up(size, kLanes) - kLanes, Lanes{});
@@ -27,8 +29,9 @@ class Recurrence {
     mirror_upper(matrix_);
     for (Index line = 0; line < vectors_.count; ++line) fill(vectors_[line], size, 0);
     std::copy_n(start.data(), size, current_);
+    std::copy_n(start.data(), size, values_);
     factor_ = factor;
-    step_ = std::isnan(step) ? safe_step(largest_eigenvalue()) : step;
+    step_ = std::isnan(options.step) ? safe_step(largest_eigenvalue()) : options.step;
     // Below this, nothing changes any more, and subnormal numbers would be slow.
     negligible_ = 1e-70 * start.squaredNorm();
   }
@@ -50,13 +53,13 @@ class Recurrence {
     });
   }
 
-  // Takes a step from v to v'; returns v . (v + v') and v' . v'.
+  // Takes a step from v to v'; returns u . (v + v') and v' . v'.
   VOROFIT_INLINE std::pair<double, double> advance() {
     if (is_at_rest_) return {0, 0};
     double *before = current_, *after = last_;
     // A step of a few columns takes less time than a call to the tiles.
     const bool is_few = size_ <= 2 * kLanes;
-    Lanes overlap{}, square{};
+    Lanes overlap{}, square{}, speed{};
     for (Index at = 0; at < size_; at += kLanes)
       store(total_ + at, load(total_ + at) + load(after + at));
     if (!is_few) multiply(before, after);
@@ -64,14 +67,17 @@ class Recurrence {
       Lanes product = is_few ? before[0] * load(matrix_[0] + at) : load(after + at);
       for (Index j = 1; is_few && j < size_; ++j)
         product = multiply_add(broadcast(before[j]), load(matrix_[j] + at), product);
-      const Lanes old = load(before + at),
-                  next = multiply_add(broadcast(-step_ * factor_), product, old);
-      store(after + at, next);
-      overlap = multiply_add(old, old + next, overlap);
+      const Lanes moving = load(before + at), old = load(values_ + at),
+                  pace = broadcast(-step_ * factor_), next = multiply_add(pace, product, old);
+      store(values_ + at, next);
+      store(after + at,
+            multiply_add(pace, product, multiply_add(broadcast(momentum_), moving, old)));
+      overlap = multiply_add(moving, old + next, overlap);
+      speed = multiply_add(moving, moving, speed);
       square = multiply_add(next, next, square);
     }
     std::swap(current_, last_);
-    is_at_rest_ = sum(square) <= negligible_;
+    is_at_rest_ = sum(square + speed) <= negligible_;
     return {sum(overlap), sum(square)};
   }
 
@@ -87,39 +93,49 @@ class Recurrence {
 
   const Index size_, stripes_;
   const Panel matrix_, vectors_;
-  double *current_ = vectors_[0], *last_ = vectors_[1];
-  double* const total_ = vectors_[2];  // of the v before the last
+  const double momentum_;
+  double *current_ = vectors_[0], *last_ = vectors_[1];  // u
+  double* const total_ = vectors_[2];                    // of the u before the last
+  double* const values_ = vectors_[3];
   double factor_, step_, negligible_;
   bool is_at_rest_ = false;
 };
 
 // The expanded quadratic would cancel away a small cost. But one step lowers the cost by exactly
-// (step / 2) g . (g + g'), so the true cost at the lowest point plus those drops gives all others.
+// (step / 2) u . (g + g'), so the true cost at the lowest point plus those drops gives all others.
 DescentReport descend_on_gradient(const Problem& problem, const DescentOptions& options,
                                   Table& theta) {
   const Index columns = problem.width() - 1;
   const Point start = problem.evaluate(theta, Order::hessian);
   if (!std::isfinite(start.value)) throw NotFinite();
   Recurrence gradient(start.grams, columns, problem.factor, start.gradient.topRows(columns),
-                      options.step);
+                      options);
   DescentReport run{gradient.step(), start.value, std::vector<double>(options.most_steps)};
   std::vector<double>& costs = run.costs;
 
   Pace pace(options, gradient.step_cycles());
-  Index lowest = options.most_steps, steps = 0;  // the cost falls, then perhaps rises
-  Table at_lowest = theta;
+  Index lowest = 0, steps = 0;
+  double above_lowest = 0;
+  Table at_lowest = theta, current = theta;
+  if (options.keeps_path) run.add_to_path(theta);
   while (steps < options.most_steps) {
     const double drop = costs[steps] = gradient.step() / 2 * gradient.advance().first;
-    if (!(drop >= 0) && lowest > steps) {
-      lowest = steps;
-      at_lowest.topRows(columns) += gradient.moved_before_last_step();
+    if (std::isfinite(drop) && (above_lowest -= drop) <= 0) {
+      above_lowest = 0;
+      lowest = steps + 1;
+    } else if (lowest == steps) {
+      at_lowest.topRows(columns) = theta.topRows(columns) + gradient.moved_before_last_step();
+    }
+    if (options.keeps_path) {
+      current.topRows(columns) = theta.topRows(columns) + gradient.moved();
+      run.add_to_path(current);
     }
     pace.after(++steps);
     if (!std::isfinite(drop)) break;
   }
   costs.resize(steps);
   theta.topRows(columns) += gradient.moved();
-  if (lowest == options.most_steps) at_lowest = theta;
+  if (lowest == steps) at_lowest = theta;
 
   const double lowest_cost =
       lowest > 0 ? problem.evaluate(std::move(at_lowest), Order::value).value : start.value;
@@ -127,7 +143,7 @@ DescentReport descend_on_gradient(const Problem& problem, const DescentOptions& 
   for (Index at = lowest; at-- > 0;) cost += std::exchange(costs[at], cost);
   cost = lowest_cost;
   for (Index at = lowest; at < steps; ++at) costs[at] = cost = std::abs(cost - costs[at]);
-  run.judge([&] { return gradient.largest_eigenvalue(); });
+  run.judge([&] { return gradient.largest_eigenvalue(); }, options.momentum);
   return run;
 }
 
@@ -140,7 +156,7 @@ DescentReport descend_on_residuals(const Source& source, const DescentOptions& o
   pack(data.targets, data.selection(), targets);
   const Vector errors = multiply(*data.matrix, theta) - Eigen::Map<const Vector>(targets[0], rows);
   const RowSpace space = RowSpace::of(*source.dense_matrix());
-  Recurrence residuals(space.kernel(), rows, factor, errors, options.step);
+  Recurrence residuals(space.kernel(), rows, factor, errors, options);
   DescentReport run{residuals.step(), factor / 2 * errors.squaredNorm()};
   Pace pace(options, residuals.step_cycles());
   for (Index steps = 1; steps <= options.most_steps; ++steps) {
@@ -148,7 +164,7 @@ DescentReport descend_on_residuals(const Source& source, const DescentOptions& o
     if (!std::isfinite(run.costs.back())) break;
     pace.after(steps);
   }
-  run.judge([&] { return residuals.largest_eigenvalue(); });
+  run.judge([&] { return residuals.largest_eigenvalue(); }, options.momentum);
   if (std::isfinite(run.costs.back())) {
     theta.topRows(source.shape().columns) += space.to_columns(factor * residuals.moved());
   }
@@ -170,7 +186,8 @@ std::optional<DescentReport> descend_on_gram(const Problem& problem, const Desce
   const double gram_cycles = rows * tall.gram_cycles_per_row() + size * size * (3 + products / 3);
   const bool fits = size * size <= std::max(rows * tall.entries_per_row, 1e6);
   const bool is_remote = problem.source.latency_cycles() > 0;
-  if (options.most_steps == 0 || !fits ||
+  // Each theta of a path would take the residuals' route a pass.
+  if (options.most_steps == 0 || !fits || (is_wide && options.keeps_path) ||
       (!is_remote && gram_cycles > (products - 1.5) * problem.pass_cycles()))
     return std::nullopt;
   return is_wide ? descend_on_residuals(problem.source, options, theta)

@@ -8,6 +8,8 @@ class Descent(NamedTuple):
     step: float | None  # None: a safe one
     most_steps: int
     report: Callable[[int], object] | None = None  # called with the steps done, now and then
+    momentum: float = 0.0
+    keeps_path: bool = False
 
 
 class LogisticObjective(NamedTuple):

@@ -8,6 +8,7 @@ LIMITS = {
     "pixels of a plot": 25_000_000,
     "entries of a linear system": 250_000_000,
     "descent steps": 100_000_000,
+    "numbers in a path": 250_000_000,
     "polynomial terms": 10_000,
     "columns of a direct solve": 10_000,
     "coefficients to summarise": 10_000,
