@@ -216,7 +216,7 @@ def test_a_constant_among_the_columns_centres_the_statistics(rng, kind, constant
         "none": [],
         "ones": [np.full(200, 3)],
         "dummies": [is_odd, 1 - is_odd],
-        "nearly": [1 + 1e-7 * rng.normal(size=200)],
+        "nearly": [1 + 1e-5 * rng.normal(size=200)],
     }
     X, y = np.column_stack([X[:, 1:], *extra[constant]]), y + 50
     found = vf.LinearRegression(fit_intercept=False).fit(X, y).summary(X, y, cov_type=kind)
@@ -243,6 +243,32 @@ def test_few_groups_leave_the_errors_but_no_test(rng):
     expected = sm.OLS(y, sm.add_constant(X)).fit(**of_statsmodels("cluster", groups))
     assert_same_covariance(found.covariance, expected.cov_params())
     assert "F(12, 4) is not defined" in str(found)
+
+
+def test_errors_that_no_residual_bears_on_are_not_numbers(rng):
+    groups, y = np.arange(200) // 10, rng.normal(size=200)
+    for levels, options, undefined in [
+        (groups, {"groups": groups}, 20),
+        (np.arange(200).clip(max=2), {"cov_type": "HC1"}, 2),
+    ]:
+        X = pd.DataFrame({"level": pd.Categorical(levels)})
+        found = vf.LinearRegression().fit(X, y).summary(X, y, **options)
+        assert np.isnan(found.p_values).sum() == undefined
+        assert "is not defined" in str(found)
+
+
+def test_shares_in_float32_make_a_constant(rng):
+    X, y = rng.dirichlet([1, 1, 1], 200).astype(np.float32), 50 + rng.normal(size=200)
+    model = vf.LinearRegression(fit_intercept=False).fit(X, y)
+    assert model.summary(X, y).r_squared == pytest.approx(model.score(X, y))
+
+
+@pytest.mark.parametrize("is_rare", [False, True])
+def test_the_table_says_when_weights_leave_a_level_to_a_few_rows(rng, is_rare):
+    y, level = np.arange(6000) % 30 == 0, np.arange(6000) < (60 if is_rare else 3000)
+    X = np.column_stack([y + rng.normal(size=6000), level])
+    found = vf.LogisticRegression(C=np.inf, class_weight="balanced").fit(X, y).summary(X, y)
+    assert ("Few rows decide 'x1'" in str(found)) == is_rare
 
 
 def test_levels_within_one_group_each_leave_no_test(rng):

@@ -251,6 +251,20 @@ def test_a_hundredth_of_a_standard_error_is_the_limit(rng, share, has_table):
         assert_allclose(model.summary(x, y).standard_errors, plain.bse)
 
 
+def test_other_data_is_not_blamed_on_the_penalty(rng):
+    X, y = classification(rng, 200, 2, strength=1)
+    with pytest.raises(ValueError, match="not the optimum"):
+        vf.LogisticRegression(C=1e9).fit(X, y).summary(X, y[::-1])
+
+
+def test_targets_and_dates_keep_their_names(rng):
+    X, y = classification(rng, 200, 2, strength=1)
+    targets = pd.DataFrame({"wage": y, "hours": rng.normal(size=200)})
+    assert vf.LinearRegression().fit(X, targets).summary(X, targets).names[4] == "hours: x0"
+    dates = np.array(["2021-01-01", "2022-01-01"], "datetime64[ns]")[y]
+    assert "= '2022-01-01'" in str(vf.LogisticRegression(C=np.inf).fit(X, dates).summary(X, dates))
+
+
 def test_the_chosen_polynomial_has_a_summary(rng):
     x = rng.normal(size=(80, 1))
     y = x[:, 0] ** 2 + rng.normal(size=80)
@@ -313,6 +327,7 @@ def test_a_summary_outlives_a_refit_and_pickles(rng):
         ({"level": np.nan}, "level"),
         ({"names": "ab"}, "names"),
         ({"names": ["a"]}, "names"),
+        ({"names": {"a", "b"}}, "names"),
         ({"cov_type": "HC3"}, "row 17 has a leverage of 1"),
     ],
 )

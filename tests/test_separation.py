@@ -52,6 +52,7 @@ def test_a_reference_level(reference_data):
     for message in diagnoses(X, y):
         assert "class True never occurs with 'education[1. < HS Grad]'." in message
     for message in diagnoses(pd.get_dummies(X, drop_first=True), y):
+        assert "omitted level" in message
         assert message.count("'education_") == 4
         assert "'age'" not in message
 
@@ -68,6 +69,40 @@ def test_only_the_columns_that_separate_are_named(rng, form, fit_intercept, colu
     ]:
         for message in diagnoses(form(X * units), y, fit_intercept=fit_intercept)[:2]:
             assert f"because {cause}" in message
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_the_omitted_level_of_many_dummies(rng, form):
+    levels = rng.integers(25, size=2000)
+    X = np.column_stack([rng.integers(2, size=2000), np.eye(25)[levels, 1:]])
+    for message in diagnoses(form(X), rng.integers(2, size=2000) * (levels > 0))[:2]:
+        assert "class 1 never occurs at the omitted level of the dummies 'x1', 'x2'" in message
+
+
+def test_a_class_of_no_weight_without_an_intercept(rng):
+    X, y = classification(rng, 200, 2, 3, strength=1)
+    with pytest.raises(ValueError, match="class 0 has no weight"):
+        vf.LogisticRegression(C=np.inf, fit_intercept=False).fit(X, y, y > 0).summary(X, y, y > 0)
+
+
+def test_firth_ignores_the_scale_of_sampling_weights(rng):
+    (X, y), weights = classification(rng, 60, 2, strength=1), rng.exponential(size=60)
+    weights /= weights.mean()
+    model = vf.LogisticRegression(C=np.inf, firth=True).fit(X, y, weights / 1000)
+    lowest = optimize.minimize(firth_objective, np.zeros(3), (np.c_[np.ones(60), X], y, weights))
+    assert_allclose(model.summary(X, y, weights / 1000).estimates, lowest.x, atol=1e-4)
+
+
+def test_firth_is_not_drawn_to_a_worse_optimum_by_an_outlier():
+    X = np.c_[
+        [0.3, 1.9, 5.3, 4.2, 75.3, 0.2, 0.5, 0.6, 1.2, 0.8, 1.4, 0.3],
+        [-0.3, -2, 0.9, -1.6, -1.1, -1, -0.8, 2, 0.6, -0.2, -1.5, -0.3],
+    ]
+    model = vf.LogisticRegression(C=np.inf, firth=True).fit(X, y := np.arange(12) == 4)
+    lowest = optimize.minimize(
+        firth_objective, np.zeros(3), (np.c_[np.ones(12), X], y, np.ones(12))
+    )
+    assert_allclose(model.coef_[0], lowest.x[1:], atol=1e-4)
 
 
 def test_more_columns_than_rows(rng):

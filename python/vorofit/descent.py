@@ -147,11 +147,13 @@ def report_divergence(
 
 
 def _require_step_options(alpha: Any, n_iterations: Any, momentum: Any, batch_size: Any) -> None:
-    if alpha is not None and not (isinstance(alpha, (float, Real)) and 0 <= alpha < math.inf):
+    if alpha is not None and not (
+        isinstance(alpha, (float, Real)) and 0 <= float(alpha) < math.inf
+    ):
         raise ValueError(f"alpha must be None or a finite number, at least 0; got {alpha!r}")
     if not isinstance(n_iterations, (int, Integral)) or n_iterations < 0:
         raise ValueError(f"n_iterations must be an integer, at least 0; got {n_iterations!r}")
-    if not (isinstance(momentum, (float, Real)) and 0 <= momentum < 1):
+    if not (isinstance(momentum, (float, Real)) and 0 <= float(momentum) < 1):
         raise ValueError(f"momentum must be a number from 0 to under 1; got {momentum!r}")
     if batch_size is not None and not (isinstance(batch_size, Integral) and int(batch_size) > 0):
         raise ValueError(f"batch_size must be None or an integer, at least 1; got {batch_size!r}")

@@ -82,8 +82,9 @@ void write_rows(Lines lines, Index rows, double* out);
 // Aims at the block after `rows`, if the array is too large to be in cache already.
 void aim_past(const View& view, Selection rows, Prefetcher& prefetcher);
 
-// Asks memory for the start of each of these rows, if their entries lie together.
-inline void prefetch_rows(const View& view, Selection rows) {
+// Asks memory for the start of each of these rows, if their entries lie together. GCC drops
+// a call that only prefetches, unless it is inlined first.
+VOROFIT_INLINE void prefetch_rows(const View& view, Selection rows) {
   constexpr Index kLineBytes = 64, kMostBytes = 512;
   if (view.columns > 1 && view.column_stride != 1) return;
   const Index bytes = view.element_bytes(), last = std::min(view.columns * bytes, kMostBytes) - 1;

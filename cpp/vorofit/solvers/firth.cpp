@@ -59,11 +59,9 @@ std::optional<FirthPoint> firth_step(const Problem& problem, const FirthPoint& f
   return std::nullopt;
 }
 
-}  // namespace
-
-Outcome minimise_firth(const Problem& problem, const Options& options, Table& theta) {
+Outcome descend_firth(const Problem& problem, const Options& options, Point& point) {
   Indices entries = all_entries(problem);
-  FirthPoint current(problem, theta, entries, true);
+  FirthPoint current(problem, point.theta, entries, true);
   if (!std::isfinite(current.point.value)) throw NotFinite();
   Outcome outcome{Stop::rounding, {}, 0, "lbfgs"};
   Secants secants(problem);
@@ -86,8 +84,25 @@ Outcome minimise_firth(const Problem& problem, const Options& options, Table& th
   }
   if (current.distance <= std::max(options.tolerance, kLeastTolerance) * current.point.loss)
     outcome.stop = Stop::converged;
-  theta = std::move(current.point.theta);
+  point = std::move(current.point);
   return outcome;
+}
+
+}  // namespace
+
+Outcome minimise_firth(const Problem& problem, const Options& options, Table& theta) {
+  Point from_given{theta}, from_zero{Table::Zero(theta.rows(), 1)};
+  const Outcome first = descend_firth(problem, options, from_given);
+  if (theta.any() && first.stop != Stop::observer) {
+    const Outcome second =
+        descend_firth(problem, {options.tolerance, true, options.most_iterations}, from_zero);
+    if (from_zero.value < from_given.value - kFirthNear) {
+      theta = std::move(from_zero.theta);
+      return second;
+    }
+  }
+  theta = std::move(from_given.theta);
+  return first;
 }
 
 }  // namespace vorofit

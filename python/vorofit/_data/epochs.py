@@ -33,6 +33,6 @@ def shuffled_epochs(random: np.random.Generator, rows: int, epochs: int) -> Iter
         return
     from concurrent.futures import ThreadPoolExecutor
 
-    # Drawing an epoch takes nearly as long as descending through it, so the next is drawn meanwhile.
+    # Drawing an epoch takes half as long as descending through it, so it goes on meanwhile.
     with ThreadPoolExecutor(1) as drawer:
         yield from drawer.map(draw, range(0, epochs, together), buffersize=1)

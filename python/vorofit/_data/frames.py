@@ -97,8 +97,11 @@ class Frame:
         codes = whole.indices.cast("int32").fill_null(-1).to_numpy()
         return [*whole.dictionary.to_pylist(), None], codes
 
+    def values(self, position: int) -> Array:
+        return self._column(position).to_numpy()
+
     def _numbers_of(self, position: int, name: str) -> Array:
-        values = self._column(position).to_numpy()
+        values = self.values(position)
         values = values.astype(object) if values.dtype.kind == "U" else values
         try:
             return as_plain_numbers(values, f"{name}'s column {self.labels[position]!r}")

@@ -33,6 +33,14 @@ def as_labels(y: Any, name: str) -> Array:
     return labels.astype(object) if labels.dtype.kind == "T" else labels
 
 
+def readable(labels: Any) -> list[Any]:
+    """As Python's own values, with dates and durations as text: numpy would make them integers."""
+    labels = np.asarray(labels)
+    if labels.dtype.kind == "M":
+        return np.datetime_as_string(labels, unit="auto").tolist()
+    return list(map(str, labels)) if labels.dtype.kind == "m" else labels.tolist()
+
+
 def _tightest(objects: Array) -> Array:
     """In one of numpy's own types, if that holds them exactly."""
     plain = np.array(objects.tolist())

@@ -1,6 +1,7 @@
 """From a fit and its data to a table of standard errors."""
 
-from ._diagnosis import explain_separation, is_separated
+from ._covariance import with_firths_weights
+from ._diagnosis import explain_separation
 from ._least_squares import summarise_least_squares
 from ._logistic import summarise_logistic
 from ._subject import Subject, require_options, require_same_data
@@ -10,9 +11,9 @@ __all__ = [
     "Subject",
     "Summary",
     "explain_separation",
-    "is_separated",
     "require_options",
     "require_same_data",
     "summarise_least_squares",
     "summarise_logistic",
+    "with_firths_weights",
 ]

@@ -1,6 +1,8 @@
 """The covariance of any fit, of the kind that was asked for."""
 
+import copy
 import math
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +13,9 @@ from .._data.data import Data, LocalData
 from .._data.values import Array
 
 _LEVERAGE_POWERS = {"HC2": 0.5, "HC3": 1.0}
-_CONSTANT_SHARE = 1e-22  # of its squares, that the columns may leave of a constant which they span
+# Of its squares, what columns that span a constant may leave of it: float32's rounding.
+_CONSTANT_SHARE = 1e-13
+_VANISHED_SHARE = 1e-9  # of a plain error
 
 
 class Weights(NamedTuple):
@@ -35,6 +39,24 @@ def _weight_sums(rows: LocalData) -> list[float]:
         return [count := int(has_weight.sum()), count, 0, 0]
     weights = rows.weights[has_weight].astype(np.float64)
     return [len(weights), weights.sum(), np.log(weights).sum(), (weights != weights.round()).sum()]
+
+
+def _with_class_factor(factor: float, rows: LocalData) -> LocalData:
+    scaled = copy.copy(rows)
+    own = np.ones(2) if rows.class_weights is None else rows.class_weights
+    scaled.class_weights = factor * own
+    return scaled
+
+
+def _total_weight(rows: LocalData) -> float:
+    return float(rows.all_weights().sum())
+
+
+def with_firths_weights(rows: Data) -> Data:
+    """His penalty is worth a few observations, so sampling weights must add up to their number."""
+    weights = Weights.of(rows)
+    factor = (weights.rows if weights.fractions else weights.total) / sum(rows.map(_total_weight))
+    return rows if factor == 1 else rows.changed(partial(_with_class_factor, factor))
 
 
 class Kind(NamedTuple):
@@ -74,7 +96,7 @@ def robust_errors(
         raise ValueError(
             f"cov_type={kind.cov_type!r} divides by 1 - leverage, and row {decisive} has a "
             "leverage of 1: it decides a coefficient alone, as a far outlier or the only row of a "
-            "level does. Drop that row, or use 'HC1'."
+            "level does. Drop that row, or merge its level with another."
         )
     factor = rows / (rows - unknowns) if kind.cov_type == "HC1" else 1
     if kind.cov_type == "cluster":
@@ -82,6 +104,11 @@ def robust_errors(
             raise ValueError("groups has a single group with weight; clustered errors need more")
         factor = groups / (groups - 1) * (rows - 1) / (rows - unknowns)
     return Errors(plain._replace(root=root), math.sqrt(factor), groups)
+
+
+def without_vanished(errors: Array, plain: Array) -> Array:
+    """NaN where a robust error is only rounding: no residual bears on that estimate."""
+    return np.where(errors < _VANISHED_SHARE * plain, np.nan, errors)
 
 
 def too_few_rows(rows: float, unknowns: int) -> ValueError:

@@ -11,6 +11,7 @@ from .._core.records import LeastSquaresObjective, LogisticObjective, LogisticOp
 from .._data.categories import Coding
 from .._data.compressed import Compressed
 from .._data.data import Data, LocalData
+from .._data.labels import readable
 from .._data.values import Array
 
 _MOST_NAMED = 16
@@ -72,6 +73,7 @@ def _least_of_others(least: Array) -> Array:
 
 def _single_causes(
     rows: Data,
+    coef: Array,
     classes: Array,
     terms: list[str],
     references: list[str],
@@ -80,8 +82,10 @@ def _single_causes(
 ) -> list[str]:
     """The levels that lack a class, and the columns on which one class lies beyond all others."""
     *ranges, totals = core.class_ranges(rows, len(classes))
+    if not (has_intercept or totals.all()):
+        return [f"class {_listed(readable(classes[totals == 0]))} has no weight"]
     least, greatest, counts = (each[totals > 0] for each in ranges)
-    classes, totals = classes[totals > 0], totals[totals > 0, None]
+    all_classes, classes, totals = classes, classes[totals > 0], totals[totals > 0, None]
     is_dummy = least.min(axis=0) == greatest.max(axis=0)
     lacks = is_dummy & (counts == 0)
     if coding and references:
@@ -91,7 +95,7 @@ def _single_causes(
     levels = np.array([*terms, *references], dtype=object)
     clauses = [
         f"class {label!r} never occurs with {_listed(levels[own].tolist(), 'or')}"
-        for label, own in zip(classes.tolist(), lacks, strict=True)
+        for label, own in zip(readable(classes), lacks, strict=True)
         if own.any()
     ]
     least = np.where(counts < totals, least.clip(max=0), least)
@@ -103,7 +107,30 @@ def _single_causes(
         is_apart |= has_gap.any(axis=0) & (low.min(axis=0) < high.max(axis=0))
     if names := [terms[at] for at in np.flatnonzero(is_apart & ~lacks.any(axis=0)[: len(terms)])]:
         clauses.append(f"a threshold on {_listed(names, 'or')} alone sets a class apart")
-    return clauses
+    if clauses or not (has_intercept and is_dummy.any()):
+        return clauses
+    # All the dummies of a set grow without bound when its omitted level lacks a class.
+    sizes = np.abs(coef).max(axis=0) * is_dummy
+    return _omitted_level(rows, np.flatnonzero(sizes >= sizes.max() / 2), all_classes, terms)
+
+
+def _count_nonzero(columns: Array, rows: LocalData) -> LocalData:
+    chosen = _with_columns(columns, rows).X
+    is_set = (chosen.to_scipy() if isinstance(chosen, Compressed) else chosen) != 0
+    return LocalData(is_set.sum(axis=1)[:, None], rows.y, rows.weights, rows.class_weights)
+
+
+def _omitted_level(rows: Data, dummies: Array, classes: Array, terms: list[str]) -> list[str]:
+    together = rows.changed(partial(_count_nonzero, dummies), 1)
+    _, greatest, counts, totals = core.class_ranges(together, len(classes))
+    in_level = totals - counts[:, 0]
+    if greatest.max() > 1 or not in_level.any():
+        return []
+    return [
+        f"class {label!r} never occurs at the omitted level of the dummies "
+        f"{_listed([terms[at] for at in dummies])}, where all of them are 0"
+        for label in readable(classes[(in_level == 0) & (totals > 0)])
+    ]
 
 
 def _joint_cause(rows: Data, objective: LogisticObjective, coef: Array, terms: list[str]) -> str:
@@ -134,8 +161,12 @@ def explain_separation(
     coding: Coding | None,
 ) -> str:
     """For a fit that has stopped at `coef` on finding separation."""
-    causes = _single_causes(rows, classes, terms, references, coding, objective.has_intercept)
-    firth = ", or fit with C=np.inf and firth=True" if len(classes) == 2 else ""
+    causes = _single_causes(rows, coef, classes, terms, references, coding, objective.has_intercept)
+    firth = (
+        ", or for a table of nonrobust errors fit with C=np.inf and firth=True"
+        if len(classes) == 2
+        else ""
+    )
     return (
         "The classes show complete or quasi-complete separation, at least to the precision of "
         "float64, so the likelihood has no finite maximum and some coefficients are arbitrary. "

@@ -8,7 +8,15 @@ from .._core.records import Basis, Covariance, LeastSquaresObjective
 from .._data.data import Data
 from .._data.groups import number_groups
 from .._data.values import Array
-from ._covariance import Errors, Kind, Weights, find_constant, robust_errors, too_few_rows
+from ._covariance import (
+    Errors,
+    Kind,
+    Weights,
+    find_constant,
+    robust_errors,
+    too_few_rows,
+    without_vanished,
+)
 from ._diagnosis import require_independent
 from ._subject import Subject, not_the_optimum, require_idle_penalty, require_same_data
 from ._summary import Summary, Test, tabulated
@@ -60,12 +68,13 @@ def summarise_least_squares(
         else:
             kind = Kind(cov_type, count, False, groups)
             fits = [robust_errors(information, *each, kind) for each in enumerate(records)]
-            errors = np.array([fit.standard_errors() for fit in fits])
+            errors = without_vanished(np.array([fit.standard_errors() for fit in fits]), errors)
             statistics = np.array([fit.wald_statistic(constant, tested) for fit in fits])
+            statistics[np.isnan(errors).any(axis=1)] = np.nan
         statistics /= tested
         deviance = count * (np.log(2 * np.pi * squares / count) + 1) - weights.logarithms
 
-    labels, order = [f"y{target}" for target in range(len(own))], subject.order(len(own))
+    labels, order = subject.targets or [f"y{at}" for at in range(len(own))], subject.order(len(own))
     if subject.facts["is_penalised"]:
         require_idle_penalty(
             moves.ravel()[order],
@@ -78,7 +87,7 @@ def summarise_least_squares(
     return tabulated(
         subject,
         f"{'Weighted least' if has_weights else 'Least'} squares",
-        [f"Response: {subject.target}"],
+        [f"Response: {', '.join(subject.targets) or 'y'}"],
         labels,
         own,
         errors,

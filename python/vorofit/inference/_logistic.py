@@ -11,13 +11,23 @@ from .._core.records import Basis, Covariance, LogisticObjective, LogisticOption
 from .._data.classification import class_totals
 from .._data.data import Data, LocalData
 from .._data.groups import number_groups
+from .._data.labels import readable
 from .._data.values import Array
-from ._covariance import Errors, Kind, Weights, find_constant, robust_errors
+from ._covariance import (
+    Errors,
+    Kind,
+    Weights,
+    find_constant,
+    robust_errors,
+    with_firths_weights,
+    without_vanished,
+)
 from ._diagnosis import explain_separation, is_separated, require_independent
 from ._subject import MOST_PENALTY_MOVE, Subject, not_the_optimum, require_idle_penalty
 from ._summary import Summary, Test, tabulated
 
 _MOST_GAP = 1e-7  # twice what a fit that has converged may lack, over its loss
+_MOST_HC3_RATIO = 1.1
 _UNPENALISED = LogisticOptions(tolerance=1e-8, most_iterations=100, polishes=True)
 
 
@@ -46,10 +56,20 @@ def _unpenalised(
     names = subject.terms, subject.references, subject.coding
     message = explain_separation(rows, objective, coef, classes, *names)
     raise ValueError(
-        f"This fit is penalised, and only that keeps it finite. {message}"
+        f"This fit is penalised, and without that this data has no finite fit. {message}"
         if subject.facts["is_penalised"]
         else message
     )
+
+
+def _cautious_errors(information: core.Information, record: Covariance, kind: Kind) -> Array:
+    """HC3's. Weights put a rare level's estimate on a few rows, whose residuals then shrink."""
+    try:
+        return robust_errors(
+            information, 0, record, kind._replace(cov_type="HC3")
+        ).standard_errors()
+    except ValueError:  # a row decides a coefficient alone
+        return np.full(record.estimates.size, np.inf)
 
 
 def summarise_logistic(
@@ -66,6 +86,13 @@ def summarise_logistic(
     For a penalised fit, polished() is that to the last digits. `objective` has no penalty.
     """
     is_one_vs_rest = objective.is_one_vs_rest and len(classes) > 2
+    rows = with_firths_weights(rows) if objective.is_firth else rows
+    totals = np.sum(rows.map(partial(_class_weights, classes=len(classes))), axis=0)
+    for label in readable(classes[totals == 0]):
+        raise ValueError(
+            f"The class {label!r} has no weight, yet a fit without an intercept gives it "
+            "coefficients. Leave out its rows, and refit."
+        )
     theta = _unpenalised(subject, rows, objective, own, classes)
     weights = Weights.of(rows)
     are_repeats = not weights.fractions
@@ -74,13 +101,14 @@ def summarise_logistic(
     if objective.is_firth and cov_type != "nonrobust" and is_separated(rows, objective):
         raise ValueError(
             f"The classes are separated, so some residuals nearly vanish and {cov_type} errors "
-            "would be far too small. With firth=True, such data needs cov_type='nonrobust', and no "
-            "class or fractional weights."
+            "would be far too small. Drop the columns that separate, or merge such levels; a fit "
+            "without firth=True names them. For independent rows without sampling weights, "
+            "cov_type='nonrobust' is sound."
         )
     rows, groups = number_groups(rows) if cov_type == "cluster" else (rows, 0)
     kind = Kind(cov_type, weights.total if are_repeats else weights.rows, are_repeats, groups)
 
-    fits, found = [], []
+    fits, found, cautious = [], [], []
     for positive in range(len(classes)) if is_one_vs_rest else [-1]:
         information = core.Information(rows, objective, positive, theta)
         require_independent(information, subject.terms)
@@ -92,7 +120,11 @@ def summarise_logistic(
         is_plain = cov_type == "nonrobust"
         fits.append(Errors(record, 1) if is_plain else robust_errors(information, 0, record, kind))
         plain_errors, loss = core.standard_errors(record), information.losses[0]
-        own_errors = plain_errors if is_plain else fits[-1].standard_errors()
+        own_errors = (
+            plain_errors if is_plain else without_vanished(fits[-1].standard_errors(), plain_errors)
+        )
+        if subject.cov_type is None and not is_plain:
+            cautious.append(_cautious_errors(information, record, kind))
         found.append((loss, optimum, own_errors, np.sqrt(_MOST_GAP * loss) * plain_errors))
     losses, optima, errors, slack = map(np.array, zip(*found, strict=True))
 
@@ -102,23 +134,19 @@ def summarise_logistic(
     def moves(table: Array) -> Array:
         return np.abs(contrasts(table).ravel() - optima.ravel())
 
-    labels = list(classes if is_one_vs_rest else classes[1:])
-    if subject.facts["is_penalised"]:
+    labels = readable(classes if is_one_vs_rest else classes[1:])
+    order, names = subject.order(len(labels)), subject.entries(labels)
+    if not subject.facts["is_penalised"]:
+        if (moves(own) > slack.ravel()).any():
+            raise not_the_optimum()
+    elif (moves(own) > MOST_PENALTY_MOVE * errors.ravel()).any():
         # On many rows, what a converged fit lacks can exceed what the penalty may move.
-        excess = moves(own) - MOST_PENALTY_MOVE * errors.ravel()
-        is_close = (excess > 0).any() and (excess <= slack.ravel()).all()
-        order = subject.order(len(labels))
-        require_idle_penalty(
-            moves(polished() if is_close else own)[order],
-            errors.ravel()[order],
-            subject.entries(labels),
-            "C=np.inf",
-        )
-    elif (moves(own) > slack.ravel()).any():
-        raise not_the_optimum()
+        exact = polished()
+        if (np.abs(contrasts(own - exact)).ravel() > slack.ravel()).any():
+            raise not_the_optimum()
+        require_idle_penalty(moves(exact)[order], errors.ravel()[order], names, "C=np.inf")
 
     constant = find_constant(rows, basis, len(subject.terms))
-    totals = np.sum(rows.map(partial(_class_weights, classes=len(classes))), axis=0)
     sides = np.column_stack([totals, totals.sum() - totals]) if is_one_vs_rest else totals[None]
     null_losses = np.array([_null_loss(each, constant is not None) for each in sides])
     unknowns = len(record.root)
@@ -126,6 +154,7 @@ def summarise_logistic(
     name, statistics = "likelihood-ratio", 2 * (null_losses - losses)
     if groups or not is_likelihood:  # twice the gain is then no chi-square
         name, statistics = "Wald", np.array([fit.wald_statistic(constant, tested) for fit in fits])
+        statistics[np.isnan(errors).any(axis=1)] = np.nan
     elif objective.is_firth:
         # With one p for all rows, X'DX is 4 p (1 - p) times that at even odds.
         at_even_odds = core.Information(rows, objective, -1, 0 * theta).log_determinant
@@ -133,16 +162,27 @@ def summarise_logistic(
         name = "penalised likelihood-ratio"
         statistics = null - at_even_odds - 2 * losses + information.log_determinant
 
-    shown = [repr(label) for label in classes.tolist()]
+    shown = [repr(label) for label in readable(classes)]
     event = (
         "each class, against the rest"
         if is_one_vs_rest
         else f"{shown[1] if len(classes) == 2 else 'each class'}, against {shown[0]}"
     )
+    notes = [f"Event: {''.join(subject.targets) or 'y'} = {event}"]
+    if not is_likelihood or weights.total != weights.rows:
+        notes.append(f"Weights: {'repeats' if is_likelihood else 'sampling weights'}")
+    if (
+        cautious
+        and (ratios := np.ravel(cautious)[order] / errors.ravel()[order]).max() > _MOST_HC3_RATIO
+    ):
+        notes.append(
+            f"Few rows decide {names[ratios.argmax()]!r}, so HC0 errors are too small. "
+            "Use cov_type='HC3'."
+        )
     return tabulated(
         subject,
         "Logistic regression" + (" by Firth's method" if objective.is_firth else ""),
-        [f"Event: {subject.target} = {event}"],
+        notes,
         labels,
         contrasts(own),
         errors,

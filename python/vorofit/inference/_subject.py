@@ -22,7 +22,7 @@ class Subject(NamedTuple):
     references: list[str]  # the levels that have no coefficient
     coding: Coding | None
     has_intercept: bool
-    target: str  # the name of y
+    targets: list[str]  # the names of the columns of y, if it has any
     facts: dict[str, Any]  # what the fit recorded
     read: Callable[[Any], Any]  # from new rows to their design
     cov_type: str | None
@@ -79,7 +79,7 @@ def not_the_optimum() -> ValueError:
 
 def require_idle_penalty(moves: Array, errors: Array, names: list[str], remedy: str) -> None:
     """`moves` are the distances from the unpenalised estimates, beyond rounding."""
-    if (moves <= MOST_PENALTY_MOVE * errors).all():
+    if not (moves > MOST_PENALTY_MOVE * errors).any():
         return
     with np.errstate(divide="ignore", invalid="ignore"):
         sizes = moves / errors

@@ -159,6 +159,10 @@ class Summary:
             else of_rows(X)
         )
 
+    def _are_intercepts(self) -> Array:
+        width = self._fits[0].record.estimates.shape[1]
+        return np.tile(self._order % width == width - 1, len(self._fits))
+
     def _columns(self) -> dict[str, Array]:
         tail = 50 * (1 - self.level)
         columns = {
@@ -247,6 +251,10 @@ def tabulated(
     references = (
         [f"Reference levels: {', '.join(subject.references)}"] if subject.references else []
     )
+    if np.isnan(errors).any():
+        references.append(
+            "An error is nan where the model fits each of its groups or rows exactly."
+        )
     return Summary(
         title=title,
         names=subject.entries(labels),

@@ -162,6 +162,10 @@ class LogisticRegression(LogisticBase):
         rows, classes = data.rows, data.classes
         if self.firth:
             self._require_firth_possible(C, len(classes), rows.shape[1])
+            if sample_weight is not None or self.class_weight is not None:
+                from ..inference import with_firths_weights
+
+                rows = with_firths_weights(rows)
         columns = column_attributes(table, rows.shape[1], coding)
         objective = self._objective(len(classes), C, l1_ratio)
         start = self._start(len(classes), rows.shape[1])

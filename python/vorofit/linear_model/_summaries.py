@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from .._data.arrays import column_names
 from .._data.data import explaining_not_finite
 from .._data.groups import as_groups
 from .._data.limits import require_within_limit
@@ -24,6 +25,15 @@ def fit_facts(
     """What a summary has to know of a fit. `weight` is the sum of the sample weights, if known."""
     facts = {"is_weighted": sample_weight is not None, "is_penalised": bool(is_penalised)}
     return {"_fit_facts": {"rows": rows, "weight": weight} | facts | others}
+
+
+def _target_names(y: Any) -> list[str]:
+    if (names := column_names(y)) is not None:
+        return list(names)
+    name = (
+        None if hasattr(y, "blocks") else getattr(y, "name", None)
+    )  # a Dask array names its tasks
+    return [name] if name and isinstance(name, str) else []
 
 
 class Summarised(Estimator):
@@ -75,14 +85,12 @@ class Summarised(Estimator):
         if coding:
             coding = coding.with_references(self.fit_intercept)
             model.__dict__["_coding"] = coding._asdict()
-        target = getattr(y, "name", None)
         subject = Subject(
             model.get_feature_names_out(labels).tolist(),
             coding.reference_names(labels) if coding else [],
             coding,
             self.fit_intercept,
-            # A Dask array's name is that of its tasks.
-            target if target and isinstance(target, str) and not hasattr(y, "blocks") else "y",
+            _target_names(y),
             self._fit_facts,
             model._design,
             cov_type,
@@ -92,7 +100,11 @@ class Summarised(Estimator):
 
     def _checked_names(self, names: Any) -> list[str]:
         count = self.n_features_in_
-        if isinstance(names, str) or not np.iterable(names) or len(names := list(names)) != count:
+        if (
+            isinstance(names, str | dict | set)
+            or not np.iterable(names)
+            or len(names := list(names)) != count
+        ):
             raise ValueError(f"names must be a list of {count} names, one for each column of X")
         return list(map(str, names))
 
