@@ -60,13 +60,12 @@ print(f"exact sites anchored at 3:\n{sites}")
 
 sepal = {"xlabel": "sepal length (cm)", "ylabel": "sepal width (cm)"}
 box = np.column_stack([X.min(axis=0) - 1, X.max(axis=0) + 1]).ravel()
-save(plot.points(X, species), "iris_points", **sepal)
+save(plot.points(X, species), "iris_points", title="Iris", **sepal)
 for lines in ("pairs", "rest"):
-    save(
-        plot.decision_regions(model, X, species, lines=lines, bounds=box), f"iris_{lines}", **sepal
-    )
+    ax = plot.decision_regions(model, X, species, lines=lines, bounds=box)
+    save(ax, f"iris_{lines}", title="Iris, classic fit", **sepal)
 ax = plot.decision_regions(model, X, species, sites=sites, bounds=(2.5, 8.5, -0.3, 5))
-save(ax, "iris_sites", aspect="equal", **sepal)
+save(ax, "iris_sites", title="Exact sites: each border is a bisector", **sepal)
 
 print("\nTraining accuracy")
 data = {
@@ -88,34 +87,25 @@ for layout, name, model, lines in [
     ("moons", "k_means", make_pipeline(BarycenterDistances(4), multinomial(C=100)), None),
 ]:
     X, y = data[layout]
-    title = f"{layout}, {name}: {model.fit(X, y).score(X, y):.4f}".replace("_", " ")
-    print(title)
+    case, accuracy = f"{layout}, {name}".replace("_", " "), model.fit(X, y).score(X, y)
+    print(f"{case}: {accuracy:.4f}")
+    title = f"{case.capitalize()}: training accuracy {accuracy:.1%}"
     save(plot.decision_regions(model, X, y, lines=lines), f"{layout}_{name}", title=title)
 
 print("\nAgreement of the closest Voronoi diagram, on fresh points of the data's box")
 for layout in ("grid", "spaced_grid", "circle", "hexagonal"):
     X, y = data[layout]
-    save(plot.points(X, y), f"{layout}_points")
+    save(plot.points(X, y), f"{layout}_points", title=layout.replace("_", " ").capitalize())
     uniform = np.random.default_rng(0).uniform(X.min(axis=0), X.max(axis=0), (24_000, 2))
     for name, model in [("classic", classic()), ("multinomial", multinomial())]:
         L, B = model.fit(X, y).coef_, model.intercept_
         sites = voronoi.voronoi_estimation_from_lr(L, B, X=uniform[:4000])
         share = voronoi.agreement(sites, L, B, uniform[4000:])
-        title = f"{layout}, {name}: agreement {share:.1%}".replace("_", " ")
-        print(title)
-        ax = plot.voronoi_diagram(
-            sites, fill=False, ax=plot.decision_regions(model, X, y, sites=sites)
-        )
-        save(ax, f"{layout}_{name}_voronoi", title=title, aspect="equal")
-
-# The README's figure: exact polygons for a linear classifier, a mesh for the others.
-_, (left, right) = plt.subplots(1, 2, figsize=(8.6, 3.4), layout="constrained")
-X, y = data["grid"]
-plot.decision_regions(multinomial().fit(X, y), X, y, sites=True, legend=False, ax=left)
-left.set_title("Exact regions, and the closest Voronoi sites")
-model = make_pipeline(BarycenterDistances(), classic()).fit(X, y)
-plot.decision_regions(model, X, y, legend=False, ax=right)
-save(right, "regions", title="With distances to the class means")
+        case = f"{layout}, {name}".replace("_", " ")
+        print(f"{case}: {share:.1%}")
+        title = f"{case.capitalize()}: the nearest site is the\npredicted class on {share:.1%} of the data's box"
+        ax = plot.decision_regions(model, X, y, sites=sites, voronoi=True)
+        save(ax, f"{layout}_{name}_voronoi", title=title)
 
 print("\nTime to fit the spaced grid, best of 5")
 for name, model in [("one-vs-rest", classic()), ("multinomial", multinomial())]:

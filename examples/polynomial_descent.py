@@ -17,7 +17,9 @@ x, y = vf.datasets.make_polynomial(random_state=0)
 X = np.hstack([x**2, x, np.ones_like(x)])
 start = np.random.default_rng(0).standard_normal(3)
 
-theta, J_history = vf.gradient_descent(X, y, start, alpha=0.01, n_iterations=1000)
+theta, J_history, path = vf.gradient_descent(
+    X, y, start, alpha=0.01, n_iterations=1000, return_path=True
+)
 optimum = np.linalg.lstsq(X, y)[0]
 
 print(f"{'':18}{'a':>10}{'b':>10}{'c':>10}{'cost':>12}")
@@ -27,4 +29,5 @@ for name, values in [("start", start), ("after 1000 steps", theta), ("least squa
 
 vf.plot.fit(x, y, theta).figure.savefig(folder / "polynomial_fit.png", dpi=150)
 vf.plot.cost_history(J_history).figure.savefig(folder / "polynomial_cost.png", dpi=150)
+vf.plot.cost_surface(X, y, path).figure.savefig(folder / "polynomial_path.png", dpi=150)
 print(f"The figures are in {folder.resolve()}")

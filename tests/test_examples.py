@@ -13,10 +13,10 @@ EXAMPLES = Path(__file__).parents[1] / "examples"
 @pytest.mark.parametrize(
     ("script", "n_figures", "results"),
     [
-        ("polynomial_descent.py", 2, ["after 1000 steps      6.2691   34.1046    3.9503"]),
+        ("polynomial_descent.py", 3, ["after 1000 steps      6.2691   34.1046    3.9503"]),
         (
             "logistic_voronoi.py",
-            29,
+            28,
             ["[2.75 2.25]", "determinant 42.08", "hexagonal, multinomial: 0.9879", "one-vs-rest: "],
         ),
     ],

@@ -8,17 +8,33 @@ import pandas as pd
 import polars as pl
 import pytest
 from matplotlib.collections import LineCollection, PatchCollection, PathCollection, PolyCollection
+from matplotlib.colors import ListedColormap
 from numpy.testing import assert_allclose, assert_array_equal
+from oracles import mixed_frame
 from scipy.spatial.distance import cdist, pdist
 from sklearn.compose import make_column_transformer
+from sklearn.datasets import load_breast_cancer
+from sklearn.decomposition import PCA
+from sklearn.feature_selection import SelectKBest
+from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression, LogisticRegression
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline, make_union
+from sklearn.preprocessing import (
+    FunctionTransformer,
+    MinMaxScaler,
+    Normalizer,
+    OneHotEncoder,
+    PowerTransformer,
+    RobustScaler,
+    StandardScaler,
+)
 from sklearn.svm import SVC
 
 import vorofit as vf
 from vorofit import datasets, plot
 from vorofit.features import SquaredFeatures
+from vorofit.linear_model._classifier import LinearClassifier
 from vorofit.plot._style import palette, tint
 from vorofit.voronoi import diagram, power_diagram
 
@@ -51,7 +67,11 @@ def artists(ax, kind):
 def legend_colors(ax):
     legend = ax.get_legend()
     pairs = zip(legend.get_texts(), legend.legend_handles, strict=True)
-    return {text.get_text(): handle.get_color() for text, handle in pairs}
+    return {
+        text.get_text(): handle.get_color()
+        for text, handle in pairs
+        if hasattr(handle, "get_color")
+    }
 
 
 def assert_regions_show(ax, predict):
@@ -128,6 +148,147 @@ def test_a_pipeline_is_drawn_in_the_units_of_its_input(units):
     assert_regions_show(ax, classifier.predict)
 
 
+@pytest.mark.parametrize(
+    ("steps", "is_affine"),
+    [
+        ([StandardScaler()], True),
+        ([RobustScaler(), PCA(2, whiten=True), "passthrough", MinMaxScaler()], True),
+        ([make_pipeline(SimpleImputer(), StandardScaler()), SelectKBest(k=1)], True),
+        ([make_column_transformer((StandardScaler(), [1]), remainder="passthrough")], True),
+        ([make_union(PCA(1), FunctionTransformer())], True),
+        ([MinMaxScaler(clip=True)], False),
+        ([StandardScaler(), Normalizer()], False),
+        ([make_union(PCA(1), FunctionTransformer(np.square))], False),
+        ([make_column_transformer((PowerTransformer(), [1]), remainder="passthrough")], False),
+        ([type("Own", (StandardScaler,), {})()], False),
+    ],
+)
+def test_affine_steps_keep_the_polygons(steps, is_affine, monkeypatch):
+    X = IRIS * [1, 30] + [0, 1000]
+    classifier = make_pipeline(*steps, vf.LogisticRegression()).fit(X, SPECIES)
+    ax = plot.decision_regions(classifier, X, SPECIES)
+    assert (not ax.images) == is_affine
+    assert_regions_show(ax, classifier.predict)
+    axes = np.linspace(4, 8, 50), np.linspace(1050, 1150, 40)
+    expected = vf.reference.predict_mesh(classifier, *axes)
+    if is_affine:
+        corners = np.vstack([each.vertices for each in artists(ax, PolyCollection)[0].get_paths()])
+        on_border = corners[~np.isin(corners, ax.axis()).all(axis=1)]
+        leaders = np.sort(classifier.decision_function(on_border))[:, -2:]
+        assert_allclose(np.diff(leaders), 0, atol=1e-9)
+        monkeypatch.setattr(LinearClassifier, "predict", lambda *_: pytest.fail("a mesh of points"))
+    assert_array_equal(vf.predict_mesh(classifier, *axes), expected)
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+@pytest.mark.parametrize("last", [vf.LogisticRegression(), SVC()], ids=repr)
+def test_text_and_missing_values(rng, frame, last):
+    town, age = rng.choice(["ash", "elm", "elm"], 150).tolist(), IRIS[:, 0].copy()
+    age[::9] = np.nan
+    X = frame({"town": town, "age": age, "size": np.arange(150) % 5, "width": IRIS[:, 1]})
+    numbers = make_pipeline(SimpleImputer(), StandardScaler()), ["age", "size", "width"]
+    columns = make_column_transformer(numbers, (OneHotEncoder(), ["town"]))
+    classifier = make_pipeline(columns, last).fit(X, SPECIES)
+    ax = plot.decision_regions(classifier, X, SPECIES, held={"size": 2}, resolution=100)
+    assert (ax.get_xlabel(), ax.get_ylabel()) == ("age", "width")
+    assert ax.get_title() == "Slice at town = elm, size = 2"
+    assert bool(ax.images) == isinstance(last, SVC)
+    assert len(artists(ax, PathCollection)[0].get_offsets()) == 133
+
+    def predict(points):
+        own = {"town": ["elm"] * 400, "age": points[:, 0], "size": [2] * 400, "width": points[:, 1]}
+        return classifier.predict(frame(own))
+
+    assert_regions_show(ax, predict)
+
+
+def test_a_categorical_column_is_held_at_a_level(rng):
+    X, labels, _ = mixed_frame(rng)
+    classifier = vf.LogisticRegression().fit(X, labels)
+    ax = plot.decision_regions(classifier, X, held={"town": "ash", "rank": 2})
+    assert not ax.images
+
+    def predict(points):
+        own = {"age": points[:, 0], "rank": 2, "pay": points[:, 1], "town": "ash"}
+        return classifier.predict(pd.DataFrame(own))
+
+    assert_regions_show(ax, predict)
+
+
+def test_a_slice_rings_the_real_errors():
+    X, y = load_breast_cancer(return_X_y=True, as_frame=True)
+    classifier = make_pipeline(StandardScaler(), vf.LogisticRegression()).fit(X, y)
+    ax = plot.decision_regions(classifier, X, y)
+    assert ax.get_title() == "Slice at the medians of 28 other columns"
+    wrong = X[classifier.predict(X) != y].iloc[:, :2]
+    assert_array_equal(artists(ax, PathCollection)[1].get_offsets(), wrong)
+
+
+def test_a_model_of_a_polars_frame_is_given_one():
+    X = pl.DataFrame(IRIS, ["a", "b"], orient="row")
+    product = FunctionTransformer(lambda frame: frame.with_columns(c=pl.col("a") * pl.col("b")))
+    classifier = make_pipeline(product, LogisticRegression(max_iter=999)).fit(X, SPECIES)
+    assert vf.predict_mesh(classifier, [5], [3.5])[0, 0] == 0
+
+
+@pytest.mark.parametrize("kind", [vf.LogisticRegression, KNeighborsClassifier])
+def test_dates_stay_dates(kind):
+    names = ["2020-01-01", "2020-06-01", "2021-01-01"]
+    y = np.array(names, "datetime64[ns]")[SPECIES]
+    assert (
+        list(legend_colors(plot.decision_regions(kind().fit(IRIS, y), IRIS, y, resolution=9)))
+        == names
+    )
+
+
+@pytest.mark.parametrize(
+    "colors", [["r", "g", "b"], {2: "b", 1: "g", 0: "r"}, ListedColormap(["r", "g", "b"])]
+)
+def test_classes_take_colours_and_differ_in_marker(linear, colors):
+    ax = plot.decision_regions(linear, IRIS, SPECIES, colors=colors)
+    assert list(legend_colors(ax).values()) == [(1, 0, 0), (0, 0.5, 0), (0, 0, 1)]
+    shapes = [path.vertices.tobytes() for path in artists(ax, PathCollection)[0].get_paths()]
+    assert len(set(shapes)) == len(set(zip(shapes, SPECIES, strict=True))) == 3
+    assert len({handle.get_marker() for handle in ax.get_legend().legend_handles}) == 3
+    assert_regions_show(ax, linear.predict)
+
+
+def test_the_shade_is_the_probability(linear):
+    ax = plot.decision_regions(
+        linear, bounds=(4, 8, 2, 4), probability=True, resolution=2, colors=["k"] * 3
+    )
+    chances = linear.predict_proba([[5, 2.5], [7, 2.5], [5, 3.5], [7, 3.5]]).max(axis=1)
+    darkness = 1 - ax.images[0].get_array()[..., 0].ravel()
+    assert_allclose(darkness / darkness[0], (chances - 1 / 3) / (chances[0] - 1 / 3))
+
+
+@pytest.mark.parametrize("lines", ["pairs", "rest"])
+def test_many_lines_keep_to_where_their_classes_lead(lines):
+    X, y = datasets.make_circle(random_state=0)
+    classifier = vf.LogisticRegression(solver="liblinear").fit(X, y)
+    ax = plot.decision_regions(classifier, X, y, lines=lines)
+    colors, strokes = list(legend_colors(ax).values()), artists(ax, LineCollection)
+    assert len(strokes) == (2 if lines == "pairs" else 1)
+    for stroke in strokes:
+        owners = [colors.index(tuple(color[:3])) for color in stroke.get_colors()]
+        scores = classifier.decision_function(np.mean(stroke.get_segments(), axis=1))
+        ranked = np.sort(scores)
+        assert_allclose(scores[np.arange(len(owners)), owners], ranked[:, -1], atol=1e-9)
+        assert_allclose(ranked[:, -1], ranked[:, -2] if lines == "pairs" else 0, atol=1e-9)
+
+
+def test_the_shaded_area_is_where_the_diagram_disagrees(linear):
+    sites = np.array([[5, 3.5], [6, 2.5], [7, 3]])
+    ax = plot.decision_regions(linear, sites=sites, voronoi=True, bounds=(4, 8, 2, 5))
+    rings = ax.patches[0].get_path().to_polygons()
+    area = sum(np.sum(x[:-1] * y[1:] - x[1:] * y[:-1]) / 2 for x, y in map(np.transpose, rings))
+    points = np.random.default_rng(0).uniform([4, 2], [8, 5], (100_000, 2))
+    share = np.mean(cdist(points, sites).argmin(axis=1) != linear.predict(points))
+    assert area / 12 == pytest.approx(share, abs=0.005)
+    assert ax.get_aspect() == 1
+    assert "Voronoi border" in legend_colors(ax)
+
+
 def test_a_function_of_points():
     def side(points):
         return np.where(points[:, 1] > np.sin(points[:, 0]), "above", "below")
@@ -148,7 +309,7 @@ def test_two_of_five_features(five_columns, frame, mesh):
     ax = plot.decision_regions(classifier, frame(columns), y, features=("d", 1), held={"a": 0.5})
     held = {"a": 0.5, "c": np.median(columns["c"]), "e": np.median(columns["e"])}
     assert (ax.get_xlabel(), ax.get_ylabel()) == ("d", "b")
-    assert ax.get_title() == "at " + ", ".join(f"{name} = {held[name]:.6g}" for name in held)
+    assert ax.get_title() == "Slice at " + ", ".join(f"{name} = {held[name]:.6g}" for name in held)
 
     def predict(points):
         values = {name: np.full(len(points), value) for name, value in held.items()}
@@ -307,6 +468,11 @@ def test_an_overlay_keeps_the_view(linear):
         (lambda _: plot.decision_regions(LogisticRegression(), IRIS, resolution=9), "not fitted"),
         (lambda _: plot.points(IRIS, features=(0, "petal")), "'petal'"),
         (lambda _: plot.points(IRIS, features=(1, -1)), "two different"),
+        (lambda model: plot.decision_regions(model, IRIS, colors=["r"]), "colors must"),
+        (
+            lambda model: plot.decision_regions(model.predict, IRIS, probability=True),
+            "predict_proba",
+        ),
         (lambda _: plot.points(IRIS[:, :1]), "two features"),
         (lambda _: plot.points([[0, np.nan]]), "row 0, column 1"),
         (lambda _: plot.fit([1, 2], [1], [1]), "y has 1"),

@@ -1,5 +1,8 @@
 """Cells, vertices and predictions, against brute force and SciPy's Qhull."""
 
+from fractions import Fraction
+from itertools import combinations
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -89,6 +92,34 @@ def test_a_tight_cluster_far_from_the_origin(outliers):
         assert all(len(cell) for cell in cells[:30])
         assert_partition(cells, box, nearness(sites), rtol=1e-6)
     assert len(diagram(cluster).vertices) == len(Voronoi(cluster - 1e6).vertices)
+
+
+@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize(("centre", "size"), [(1e6, 1e-2), (1e3, 1e-4), (1e9, 10)])
+def test_a_cluster_beside_an_outlier_keeps_every_vertex(seed, centre, size):
+    sites = np.vstack([centre + np.random.default_rng(seed).uniform(-size, size, (12, 2)), [0, 0]])
+    exact = np.vectorize(Fraction)(sites)
+    squares, expected = (exact**2).sum(axis=1), {}
+    for triple in combinations(range(13), 3):
+        (a, b), (c, d) = 2 * (exact[[*triple[1:]]] - exact[triple[0]])
+        e, f = squares[[*triple[1:]]] - squares[triple[0]]
+        point = np.array([e * d - b * f, a * f - e * c]) / (a * d - b * c)
+        distances = ((exact - point) ** 2).sum(axis=1)
+        if distances.min() == distances[triple[0]]:
+            expected[triple] = point.astype(float)
+    result = diagram(sites)
+    assert set(map(tuple, np.sort(result.triangles))) == set(expected)
+    assert_allclose(
+        result.vertices - centre, np.unique([*expected.values()], axis=0) - centre, 1e-5
+    )
+
+
+@pytest.mark.parametrize("others", [0, 3000])
+def test_close_sites_are_told_apart_from_afar(others):
+    sites = np.vstack([[[0, 0.001], [0, 0.002]], -1 - np.random.default_rng(0).random((others, 2))])
+    assert_array_equal(
+        diagram(sites).predict([[1e6, 0.002], [1e6, 0.001], [1e6, 0.0016]]), [1, 0, 1]
+    )
 
 
 def test_sites_one_rounding_apart_do_not_overlap():

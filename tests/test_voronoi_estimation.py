@@ -5,7 +5,9 @@ import json
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.spatial.distance import cdist
+from scipy.spatial.distance import cdist, pdist
+from sklearn.datasets import load_iris
+from sklearn.linear_model import LogisticRegression
 
 from vorofit.voronoi import linear_system
 from vorofit.voronoi import voronoi_estimation_from_lr as estimate
@@ -56,6 +58,25 @@ def test_any_classifier_with_few_classes_is_exact(seed):
     intercept = random.normal(size=len(coef))
     X = random.normal(size=(500, n_dimensions)) * units
     assert share(estimate(coef, intercept, X=X[: seed + 1]), coef, intercept, X) == 1
+
+
+@pytest.mark.parametrize("columns", [2, 4])
+@pytest.mark.parametrize("column", [0, 1])
+@pytest.mark.parametrize("unit", [1e-8, 1e4, 1e8, 1e12])
+@pytest.mark.parametrize("given_points", [True, False])
+def test_unlike_units_give_exact_sites_or_say_why_not(columns, column, unit, given_points):
+    X, y = load_iris(return_X_y=True)
+    model, units = (
+        LogisticRegression(max_iter=999).fit(X[:, :columns], y),
+        unit ** np.eye(columns)[column],
+    )
+    problem = model.coef_ / units, model.intercept_, X[:, :columns] * units
+    try:
+        outcome = share(estimate(*problem[:2], X=problem[2] if given_points else None), *problem)
+    except ValueError as error:
+        outcome = str(error)
+    may_fail = unit in (1e-8, 1e12) or (columns == 2 and unit != 1e4)
+    assert outcome == 1 or (may_fail and "these units" in str(outcome))
 
 
 def test_cones_leave_the_scale_free():
@@ -174,7 +195,9 @@ def test_agreement_on_the_reference_cases(reference_data):
         case = json.loads(line)
         problem = case["coef"], case["intercept"]
         X = random.uniform(case["bounds"][::2], case["bounds"][1::2], (54_000, 2))
-        shares.append(share(estimate(*problem, X=X[:4000]), *problem, X[4000:]))
+        sites = estimate(*problem, X=X[:4000])
+        shares.append(share(sites, *problem, X[4000:]))
+        assert pdist(sites).min() > 0.07 * np.sqrt(X.var(axis=0).sum())
         assert shares[-1] >= case["mlstatpy_agreement"] - 0.005
         if case["layout"] == "grid":
             assert share(estimate(*problem), *problem, X) >= case["mlstatpy_agreement"]

@@ -1,6 +1,6 @@
 """The look that the plots share: axes, colours, text and legend."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -8,7 +8,8 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
-from matplotlib.colors import hsv_to_rgb, to_rgba_array
+from matplotlib.colors import Colormap, hsv_to_rgb, is_color_like, to_rgba_array
+from matplotlib.lines import Line2D
 
 from ..voronoi._arguments import Bounds, Floats
 
@@ -30,7 +31,7 @@ PALETTE = to_rgba_array(
 
 
 def axes_or_new(ax: Axes | None) -> Axes:
-    return plt.subplots(figsize=(6.4, 4.4), layout="constrained")[1] if ax is None else ax
+    return plt.subplots(figsize=(6.4, 4.4), layout="compressed")[1] if ax is None else ax
 
 
 def name_axes(ax: Axes, x_name: str, y_name: str) -> None:
@@ -58,10 +59,36 @@ def palette(count: int) -> Floats:
     return np.vstack([PALETTE, hsv_to_rgb([0, 0.5, 0.5] + steps * [1, 0.5, 0.45])])[:count]
 
 
-def class_colors(*groups: Iterable[Any]) -> dict[Any, Floats]:
-    """A colour for each label of any group, in sorted order."""
+def class_colors(given: Any, *groups: Iterable[Any]) -> dict[Any, Floats]:
+    """A colour for each label of any group, in sorted order. `given` is the user's `colors`."""
     labels = sorted(set().union(*groups), key=lambda label: (isinstance(label, str), label))
-    return dict(zip(labels, palette(len(labels)), strict=True))
+    if given is None:
+        return dict(zip(labels, palette(len(labels)), strict=True))
+    try:
+        if isinstance(given, str | Colormap):
+            scale = plt.get_cmap(given)
+            is_short = len(labels) <= scale.N <= LEGEND_ROWS  # such as "tab10"
+            given = scale(np.arange(len(labels)) if is_short else np.linspace(0, 1, len(labels)))
+        elif isinstance(given, Mapping):
+            given = [given[label] for label in labels]
+        return dict(zip(labels, to_rgba_array(given)[: len(labels), :3], strict=True))
+    except (KeyError, TypeError, ValueError) as error:
+        raise ValueError(
+            f"colors must be a colour map, or a list or dict with a colour for each of {labels}"
+        ) from error
+
+
+def curve_color(ax: Axes | None, color: Any, group: str, first: int = 0) -> Any:
+    """The user's, or the next one for a curve of this group."""
+    if color is None:
+        return tuple(PALETTE[(first + len(curves_of(ax, group))) % len(PALETTE)])
+    if not is_color_like(color):
+        raise ValueError(f"color must be a colour of matplotlib's; got {color!r}")
+    return color
+
+
+def curves_of(ax: Axes | None, group: str) -> list[Line2D]:
+    return [] if ax is None else [line for line in ax.lines if line.get_gid() == group]
 
 
 def tint(colors: Floats) -> Floats:
@@ -92,6 +119,14 @@ def add_legend(ax: Axes, entries: Sequence[tuple[Artist, Any]], inside: str | No
     )
     for text, (_, label) in zip(legend.get_texts(), entries, strict=True):
         text.set(text=str(label), **LITERAL)
+
+
+def extend_legend(ax: Axes, entries: Sequence[tuple[Artist, Any]], inside: str | None) -> None:
+    """Adds to those of earlier calls on these axes."""
+    earlier: Any = ax.get_legend()
+    kept = [] if earlier is None else zip(earlier.legend_handles, earlier.get_texts(), strict=True)
+    if entries:
+        add_legend(ax, [(handle, text.get_text()) for handle, text in kept] + [*entries], inside)
 
 
 def marker_style(n_points: int) -> dict[str, Any]:

@@ -21,10 +21,11 @@ def voronoi_diagram(
     bounds: ArrayLike | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Draw the cells of `sites`, an (n, 2) array or a `Diagram`, with equal scales on both axes.
+    """Draw the cells of `sites`, with equal scales on both axes.
 
     Parameters
     ----------
+    sites : array of shape (n, 2), or a `Diagram`
     delaunay : bool
         Join the sites of neighbouring cells with dashed edges.
     circumcircles : bool
@@ -32,9 +33,10 @@ def voronoi_diagram(
         vertex of the diagram. The weights must be equal.
     fill : bool
         Colour the cells. Without it only borders are drawn, to lay over another plot, whose
-        limits, names and scales are kept.
+        limits and names are kept.
     bounds : (x_min, x_max, y_min, y_max), optional
         The box to draw; by default around the sites, and the vertices or circles near them.
+    ax : Axes, optional
     """
     cells = sites if isinstance(sites, Diagram) else diagram(sites)
     points = cells.sites
@@ -72,8 +74,8 @@ def voronoi_diagram(
     ax.scatter(points[:, 0], points[:, 1], c=faces, **markers)
 
     style.show_box(ax, box)
+    ax.set_aspect("equal")
     if not overlay:
-        ax.set_aspect("equal")
         style.name_axes(ax, *Plane(points if sites is cells else sites, None).axis_names)
     return ax
 

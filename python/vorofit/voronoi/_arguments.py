@@ -5,6 +5,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from .._data.arrays import as_matrix, as_vector, require_finite
 
+EPSILON = np.finfo(float).eps
+
 Floats = NDArray[np.float64]
 Bounds = tuple[float, float, float, float]
 

@@ -8,14 +8,16 @@ from scipy.spatial import KDTree
 
 from .._core import core
 from ..prediction import labels
-from ._arguments import Floats, as_bounds, class_scores, finite_matrix, finite_vector
-from ._polygon import cut, rectangle
-from ._triangulation import EPSILON, triangulate
+from ._arguments import EPSILON, Floats, as_bounds, class_scores, finite_matrix, finite_vector
+from ._polygon import Polygon, cut, rectangle
+from ._vertices import find_vertices
 
 Indices = NDArray[np.intp]
 
 FEWEST_SITES_FOR_A_TREE = 3000
 FIRST_RIVALS = 8
+WHOLE_PLANE = np.array([[-1e150, 1e150]] * 2)
+FAR = 1e3  # times the extent of the sites
 
 
 class Diagram:
@@ -58,6 +60,14 @@ class Diagram:
         """
         self._require_plane("cells")
         box = np.reshape(as_bounds(bounds), (2, 2))
+        polygons = self._polygons(box)
+        return [
+            np.clip(np.reshape([c[:2] for c in polygons.get(site, [])], (-1, 2)) + origin, *box.T)
+            for site, origin in enumerate(self._origins)
+        ]
+
+    def _polygons(self, box: Floats) -> dict[int, Polygon]:
+        """Each from its site's origin."""
         origins = self._origins
         boxes = (box - origins[:, :, None]).reshape(-1, 4).tolist()
         polygons = {site: rectangle(*boxes[site]) for site in self._contenders.tolist()}
@@ -70,7 +80,7 @@ class Diagram:
             new_pairs = sorted(set(pairs) - met)
             met.update(new_pairs)
             sites, rivals = np.array(new_pairs, dtype=np.intp).reshape(-1, 2).T
-            lines = self._borders(sites, rivals).tolist()
+            lines = np.column_stack([self._borders(sites, rivals), rivals]).tolist()
             for site, line in zip(sites.tolist(), lines, strict=True):
                 polygons[site] = cut(polygons[site], line)
             owners = [site for site in unsettled for _ in polygons[site]]
@@ -78,11 +88,7 @@ class Diagram:
             leaders = self._leaders(np.reshape(corners, (-1, 2)) + origins[owners])
             pairs = [pair for pair in zip(owners, leaders.tolist(), strict=True) if pair not in met]
             unsettled = {site for site, _ in pairs}
-
-        return [
-            np.clip(np.reshape([c[:2] for c in polygons.get(site, [])], (-1, 2)) + origin, *box.T)
-            for site, origin in enumerate(origins)
-        ]
+        return polygons
 
     def _require_plane(self, what: str) -> None:
         if self.sites.shape[1] != 2:
@@ -93,10 +99,9 @@ class Diagram:
     @cached_property
     def _dual(self) -> tuple[Floats, Indices]:
         self._require_plane("vertices and triangles")
-        sites = self.sites[self._contenders]
-        center, heights, noise = self._lift()
-        points, triples = triangulate(sites, heights[self._contenders], noise)
-        return points + center, self._contenders[triples]
+        return find_vertices(
+            self._polygons(WHOLE_PLANE), self._origins, self.sites, self._strengths
+        )
 
     @cached_property
     def _contenders(self) -> Indices:
@@ -128,13 +133,6 @@ class Diagram:
         lead = self.weights[sites] - self.weights[rivals]
         return np.column_stack([normals, ((normals**2).sum(axis=1) + lead) / 2])
 
-    def _lift(self) -> tuple[Floats, Floats, float]:
-        """A center, heights and their rounding error: `sites @ (x - center) + heights` scores x."""
-        center = self.sites.mean(axis=0)
-        squares = ((self.sites - center) ** 2).sum(axis=1)
-        size = np.sqrt(squares.max()) * np.abs(self.sites).max() + np.ptp(self.weights)
-        return center, (self.weights - self.weights.max() - squares) / 2, EPSILON * size
-
     @cached_property
     def _tree(self) -> KDTree:
         # A weight is a distance along one more axis: -w = sqrt(max w - w)^2 - max w.
@@ -143,7 +141,13 @@ class Diagram:
 
     def _leaders(self, X: Floats) -> Indices:
         """A winner at each point, with ties broken anyhow."""
-        return self._contenders[self._tree.query(np.pad(X, ((0, 0), (0, 1))))[1]]
+        is_far = np.abs(X - self.sites[0]).max(axis=1) > FAR * np.ptp(self.sites, axis=0).max()
+        leaders = np.empty(len(X), np.intp)
+        leaders[~is_far] = self._contenders[
+            self._tree.query(np.pad(X[~is_far], ((0, 0), (0, 1))))[1]
+        ]
+        leaders[is_far] = core.nearest_sites(X[is_far], self.sites, self.weights)
+        return leaders
 
     def _owners(self, X: Floats) -> Indices:
         if len(self.sites) < FEWEST_SITES_FOR_A_TREE:
@@ -174,9 +178,6 @@ class ScoreDiagram(Diagram):
         lead = self.intercept[sites] - self.intercept[rivals]
         return np.column_stack([self.sites[rivals] - self.sites[sites], lead])
 
-    def _lift(self) -> tuple[Floats, Floats, float]:
-        return np.zeros(2), self.intercept, EPSILON * np.abs(self.intercept).max()
-
     def _leaders(self, X: Floats) -> Indices:
         return self._owners(X)
 
@@ -188,9 +189,13 @@ class ScoreDiagram(Diagram):
 
 
 def diagram(sites: ArrayLike, weights: ArrayLike | None = None) -> Diagram:
-    """The Voronoi diagram of `sites` (n_sites, n_dimensions); with `weights`, the power diagram.
+    """The Voronoi diagram of `sites`; with `weights`, the power diagram.
 
-    Any number of sites will do, collinear or repeated ones too.
+    Parameters
+    ----------
+    sites : array of shape (n_sites, n_dimensions)
+        Any number will do, collinear or repeated ones too.
+    weights : array of shape (n_sites,) or None
     """
     points = finite_matrix(sites, "sites").copy()
     if weights is None:
@@ -202,13 +207,25 @@ def power_diagram(coef: ArrayLike, intercept: ArrayLike) -> Diagram:
     """The exact regions of the classifier that predicts the largest of `coef @ x + intercept`.
 
     Cell k is class k, its site is `coef[k]` and its weight `|coef[k]|^2 + 2 intercept[k]`.
-    A `coef` of one row is a binary classifier: cell 1 is where its score is positive.
+
+    Parameters
+    ----------
+    coef, intercept : arrays of shapes (n_classes, n_dimensions) and (n_classes,)
+        One row is a binary classifier: cell 1 is where its score is positive.
     """
     return ScoreDiagram(*class_scores(coef, intercept))
 
 
 def agreement(sites: ArrayLike, coef: ArrayLike, intercept: ArrayLike, X: ArrayLike) -> float:
-    """The share of the rows of X whose nearest site is the class that the classifier predicts."""
+    """The share of the rows of X whose nearest site is the class that the classifier predicts.
+
+    Parameters
+    ----------
+    sites : array of shape (n_classes, n_dimensions)
+    coef, intercept : arrays
+        As in `power_diagram`.
+    X : array of shape (n_points, n_dimensions)
+    """
     nearest, classifier = diagram(sites), power_diagram(coef, intercept)
     if nearest.sites.shape != classifier.sites.shape:
         raise ValueError(

@@ -1,20 +1,24 @@
 """One site a class, such that the nearest site is what a linear classifier predicts."""
 
+from collections.abc import Iterator
 from numbers import Integral
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy.spatial.distance import cdist
 from threadpoolctl import threadpool_limits
 
-from ._arguments import Floats, class_scores, finite_matrix, finite_vector
-from ._diagram import Diagram, ScoreDiagram
+from ._arguments import EPSILON, Floats, class_scores, finite_matrix, finite_vector
+from ._diagram import ScoreDiagram
 from ._exact import Anchor, EqualWeights
 from ._search import Search
-from ._triangulation import EPSILON
 
 DEFAULT_STEPS = 60
 MOST_POINTS = 10_000
 MOST_SAMPLED_VALUES = 2_000_000
+PROBES = 2000
+EXACT_SHARE = 0.999
+UNLIKE_UNITS = 1e3  # a ratio of the spreads of two columns
 
 
 def voronoi_estimation_from_lr(
@@ -32,7 +36,8 @@ def voronoi_estimation_from_lr(
 
     The sites are exact whenever s |L_k|^2 + 2 L_k . t + 2 B_k can be made the same for all k with
     s > 0. Otherwise a local search maximises their `agreement` with the classifier on X.
-    The result is deterministic.
+    The result is deterministic. If exact sites exist, but the columns' units differ so much that
+    float64 cannot hold them, a ValueError says so.
 
     Parameters
     ----------
@@ -80,12 +85,37 @@ def voronoi_estimation_from_lr(
 
     # The products are too small to share, and idle BLAS threads would spin on the same cores.
     with threadpool_limits(1, "blas"):
-        sites = _exact_sites(classifier, noise, points, anchor)
+        equations = EqualWeights(classifier.sites, classifier.intercept, noise)
+        # The probes are blurred because points that lie on a border would count against it.
+        probes = np.resize(
+            points, (max(len(points), min(PROBES, MOST_SAMPLED_VALUES // len(center))), len(center))
+        )
+        probes += 1e-2 * points.std(axis=0) * np.random.default_rng(0).normal(size=probes.shape)
+
+        def holds(sites: Floats) -> bool:
+            """In the user's coordinates, where float64 may lose the digits that matter."""
+            nearest = cdist(center + radius * probes, center + radius * sites, "sqeuclidean")
+            return np.mean(nearest.argmin(axis=1) == classifier.predict(probes)) > EXACT_SHARE
+
+        sites = next(filter(holds, _exact_sites(equations, classifier, points, anchor)), None)
         if sites is None:
             sites = _closest_sites(classifier, noise, points, anchor, steps, verbose)
+            if equations.exact and not holds(sites):
+                _refuse_unlike_units(points)
         elif verbose:
             print("agreement 1.0000: the diagram is exact")
     return center + radius * sites
+
+
+def _refuse_unlike_units(points: Floats) -> None:
+    spreads = points.std(axis=0)
+    widest, narrowest = spreads.argmax(), np.where(spreads > 0, spreads, np.inf).argmin()
+    if spreads[widest] > UNLIKE_UNITS * spreads[narrowest]:
+        raise ValueError(
+            f"float64 cannot hold the exact sites in these units: column {widest} spreads "
+            f"{spreads[widest] / spreads[narrowest]:.0e} times as far as column {narrowest}. "
+            "Standardise the columns, or use power_diagram, which takes any units"
+        )
 
 
 def points_around_borders(slopes: Floats, heights: Floats) -> Floats:
@@ -97,7 +127,7 @@ def points_around_borders(slopes: Floats, heights: Floats) -> Floats:
     """
     slopes, centered = slopes - slopes.mean(axis=0), heights - heights.mean()
     rates = slopes.std(axis=0)
-    flat = rates <= 1e-12 * rates.max()
+    flat = rates <= 4 * EPSILON * rates.max()
     rates[flat] = rates.max() or 1.0
     hub = np.linalg.lstsq(slopes / rates, -centered, rcond=1e-6)[0] / rates
     hub = np.linalg.lstsq(slopes, slopes @ hub)[0]  # the shortest with the same scores
@@ -132,22 +162,17 @@ def _centroids(points: Floats, labels: NDArray[np.intp]) -> tuple[NDArray[np.int
 
 
 def _exact_sites(
-    classifier: ScoreDiagram, noise: float, points: Floats, anchor: Anchor | None
-) -> Floats | None:
-    equations = EqualWeights(classifier.sites, classifier.intercept, noise)
+    equations: EqualWeights, classifier: ScoreDiagram, points: Floats, anchor: Anchor | None
+) -> Iterator[Floats]:
+    """Those nearest to the points first. Sites further apart need fewer digits."""
     if not equations.exact:
-        return None
+        return
     scale = equations.scale or equations.closest_scale(
         *_centroids(points, classifier.predict(points))
     )
-    if anchor is not None:
-        return equations.anchored(scale, anchor)
-    # With nearly parallel borders the solution can be too remote for float64 to hold its digits.
-    # The probes are blurred because points that lie on a border would count against it.
-    sites = equations.sites(scale)
-    probes = points + 1e-3 * points.std(axis=0) * np.random.default_rng(0).normal(size=points.shape)
-    nearest = Diagram(sites.copy(), np.zeros(len(sites))).predict(probes)
-    return sites if np.mean(nearest == classifier.predict(probes)) > 0.999 else None
+    for factor in [1] if equations.scale else 10.0 ** np.arange(0, 21):
+        own = factor * scale
+        yield equations.sites(own) if anchor is None else equations.anchored(own, anchor)
 
 
 def _closest_sites(

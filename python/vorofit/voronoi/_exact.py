@@ -47,7 +47,10 @@ class EqualWeights:
         units = np.linalg.norm(slopes, axis=0)
         left, values, _ = np.linalg.svd(slopes / np.where(units > 0, units, 1), False)
         span = left[:, values > TOLERANCE * values[0]]
-        basis, triangle = np.linalg.qr(slopes.T @ span)
+        # Householder's method keeps the digits of small rows only if they come last.
+        order = np.argsort(-units)
+        basis, triangle = np.linalg.qr(slopes.T[order] @ span)
+        basis = basis[np.argsort(order)]
         inverse = basis @ np.linalg.solve(triangle.T, span.T)
 
         self.hub = -inverse @ heights

@@ -17,6 +17,11 @@ def linear_system(coef: ArrayLike, intercept: ArrayLike) -> tuple[Floats, Floats
       left out follows from the others; it is the last in which c is not zero.
 
     A solution may have its sites on the wrong sides; `voronoi_estimation_from_lr` never does.
+
+    Parameters
+    ----------
+    coef, intercept : arrays
+        As in `power_diagram`.
     """
     slopes, heights = class_scores(coef, intercept)
     n_classes, n_dimensions = slopes.shape

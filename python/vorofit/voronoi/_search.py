@@ -15,7 +15,21 @@ SCOUTING_SHARPNESS = ((20, 50, 120), (120,))
 FINAL_SHARPNESS = (200, 600)
 SCOUTING_POINTS = 2000
 POWER = 0.3  # p^POWER is bounded, unlike log p, so points that cannot be won stop pulling
+# Sites nearer than this, in radii of the region, would hide one another in a plot. Each such pair
+# costs up to CROWDING of the agreement.
+LEAST_GAP, CROWDING = 0.08, 0.03
+ROOMY_SITES = 25  # more of them share the same room
 SMALLEST_EXPONENT = -30  # keeps float32 clear of subnormal numbers, which are slow
+
+
+def crowding(sites: Floats) -> tuple[float, Floats]:
+    """The price of sites that are too close, and its gradient."""
+    least = LEAST_GAP / np.sqrt(max(len(sites) / ROOMY_SITES, 1))
+    gaps = cdist(sites, sites) + np.eye(len(sites)) * least + 1e-12
+    shortfalls = np.maximum(1 - gaps / least, 0)
+    springs = -2 * CROWDING * shortfalls / (least * gaps)
+    gradient = springs.sum(axis=1, keepdims=True) * sites - springs @ sites
+    return CROWDING * float((shortfalls**2).sum()) / 2, gradient
 
 
 class SoftAgreement:
@@ -77,7 +91,8 @@ class SoftAgreement:
 
         def objective(variables: Floats) -> tuple[float, Floats]:
             loss, gradient = self.loss_and_gradient(sites_at(variables), sharpness)
-            return loss, (allowed(gradient) * self.spreads).ravel()
+            price, push = crowding(sites_at(variables))
+            return loss + price, (allowed(gradient + push) * self.spreads).ravel()
 
         options = {"maxiter": steps, "maxfun": steps + 10, "maxcor": 20, "ftol": 1e-7, "gtol": 1e-8}
         origin = np.zeros(start.size)
@@ -91,15 +106,15 @@ class Search:
         """The points come in random order, centred, with a mean square length of one."""
         self.points, self.labels, self.anchor = points, labels, anchor
         self.best = np.empty(0)
-        self.best_share = -1.0
+        self.best_merit = -np.inf
 
     def run(self, starts: list[Floats], steps: int) -> Iterator[float]:
-        """Yield each agreement that beats those before it; `best` holds its sites."""
+        """Yield the agreement of each new `best`."""
         for sites in self._candidates(starts, steps):
             nearest = cdist(self.points, sites, "sqeuclidean").argmin(axis=1)
             share = float(np.mean(nearest == self.labels))
-            if share > self.best_share:
-                self.best, self.best_share = sites, share
+            if (merit := share - crowding(sites)[0]) > self.best_merit or share == 1:
+                self.best, self.best_merit = sites, merit
                 yield share
             if share == 1:
                 return
