@@ -7,7 +7,7 @@ CPP := $(filter cpp/%,$(SOURCES))
 KERNEL_TESTS := $(addprefix tests/test_,$(addsuffix .py,descent batches covariance prediction logistic many_classes least_squares hard_inputs inputs stored))
 comma := ,
 
-.PHONY: demo test test-hard test-oldest test-newest test-sklearn lint format bench sweep test-asan test-tsan test-emulated test-packages clean
+.PHONY: demo docs figures test test-hard test-oldest test-newest test-sklearn lint format bench sweep test-asan test-tsan test-emulated test-packages clean
 
 # Only the instruction set that this machine will run, unless all are built already.
 demo: .venv/installed$(if $(wildcard .venv/installed),,-native)
@@ -49,6 +49,13 @@ test-newest: .venv/base
 IN ?= .venv
 test-sklearn: .venv/installed .venv/extra-test
 	$(IN)/bin/python tests/swapped_in.py $(ARGS)
+
+docs: .venv/extra-docs
+	PATH=$(CURDIR)/$(BIN):$$PATH mkdocs build
+
+# Runs the tutorials, and keeps what they draw in docs/tutorials.
+figures: .venv/installed .venv/extra-test
+	$(BIN)/python tests/test_docs.py
 
 lint: .venv/extra-lint
 	$(BIN)/ruff check .

@@ -1,8 +1,15 @@
 """Fits with robust and clustered standard errors."""
 
+import signal
+import time
+
+import numpy as np
+import pandas as pd
 import pytest
 from problems import shape_name
 from races.inference import errors_race
+
+import vorofit as vf
 
 
 @pytest.mark.parametrize("kind", ["least squares", "logistic"])
@@ -19,3 +26,21 @@ def test_clustered(contest, kind, rows, columns, groups, target):
 def test_robust(contest, kind, cov_type, rows, columns, target):
     race = errors_race(kind, rows, columns, cov_type=cov_type)
     contest(f"{kind}, {cov_type}: {shape_name(rows, columns)}", race, target)
+
+
+@pytest.mark.parametrize("cov_type", ["nonrobust", "cluster"])
+def test_ctrl_c(record, cov_type):
+    rng = np.random.default_rng(0)
+    levels, y = rng.integers(6000, size=100_000), rng.normal(size=100_000)
+    X = pd.DataFrame({"x": rng.normal(size=100_000), "level": pd.Categorical(levels)})
+    model, answers = vf.LinearRegression().fit(X, y), [time.perf_counter()]
+    earlier = signal.signal(signal.SIGALRM, lambda *_: answers.append(time.perf_counter()))
+    signal.setitimer(signal.ITIMER_REAL, 0.02, 0.02)
+    try:
+        model.summary(X, y, groups=levels if cov_type == "cluster" else None)
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, earlier)
+    longest = np.diff([*answers, time.perf_counter()]).max()
+    case = f"{cov_type} summary of 6,000 levels, longest wait for a signal"
+    record(case, longest, "s", "under 1", longest < 1)

@@ -103,7 +103,8 @@ for layout in ("grid", "spaced_grid", "circle", "hexagonal"):
         share = voronoi.agreement(sites, L, B, uniform[4000:])
         case = f"{layout}, {name}".replace("_", " ")
         print(f"{case}: {share:.1%}")
-        title = f"{case.capitalize()}: the nearest site is the\npredicted class on {share:.1%} of the data's box"
+        title = f"{case.capitalize()}: the nearest site is the\n"
+        title += f"predicted class on {share:.1%} of the data's box"
         ax = plot.decision_regions(model, X, y, sites=sites, voronoi=True)
         save(ax, f"{layout}_{name}_voronoi", title=title)
 

@@ -21,6 +21,8 @@ from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 from test_elastic_net import TIGHT, regression
 
 import vorofit as vf
+from vorofit._core.records import LeastSquaresObjective
+from vorofit._data.data import LocalData
 from vorofit._data.limits import LIMITS
 
 SPLITTERS = {
@@ -138,6 +140,27 @@ def test_leave_one_out_on_hard_tables(rows):
                     exact_least_squares(shifted[others], y[others], None, ridges)[-1] - y[row]
                 )
                 assert found[row, position] == pytest.approx(left_out**2, 1e-3), seed
+
+
+@pytest.mark.parametrize("difference", [1e-1, 1e-2, 1e-5])
+def test_leave_one_out_on_each_side_of_the_need_for_a_second_product(rng, difference):
+    X, y = regression(rng, 30, 3)
+    alike = np.column_stack([X[:, :2], X[:, 0] + difference * X[:, 2]])
+    found = vf.RidgeCV([1e-30], store_cv_results=True).fit(alike, y).cv_results_[:, 0]
+    left_out = model_selection.LeaveOneOut()
+    expected = model_selection.cross_val_predict(linear_model.LinearRegression(), X, y, cv=left_out)
+    assert_allclose(found, (expected - y) ** 2, 1e-6)
+
+
+@pytest.mark.parametrize(
+    ("rows", "columns", "is_digested"),
+    [(41, 20, False), (42, 20, True), (13_000, 5999, True), (13_000, 6000, False)],
+)
+def test_the_shapes_that_may_be_digested(rows, columns, is_digested):
+    data = LocalData(np.broadcast_to(1.0, (rows, columns)), np.ones(rows), None)
+    with thresholds(digest_price=0):
+        lasso = LeastSquaresObjective(1, 1, True, 0, [], lasso=1)
+        assert vf._core.core.digest_pays(data, lasso, 5, 100) == is_digested
 
 
 def own_scorer(model, X, y):

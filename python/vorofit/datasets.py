@@ -28,6 +28,13 @@ def make_polynomial(
 
     The x and y of a one-column `make_regression` are sorted separately; y is shifted by a whole
     number from -50 to 50 and then replaced by y + |y| / 2.
+
+    Parameters
+    ----------
+    n_samples : int
+    noise : float
+        The standard deviation of y before that.
+    random_state : int, RandomState, Generator or None
     """
     _require_counts(n_samples=n_samples)
     _require_lengths(noise=noise)
@@ -40,8 +47,10 @@ def make_polynomial(
 def load_iris_2d(*, corrected: bool = False) -> Labelled:
     """Sepal length and width, in cm, of Fisher's 150 irises, and their species as 0, 1 and 2.
 
-    By default this is the UCI copy that the study used, where `X[37, 1]` is 3.1.
-    With `corrected=True` it is 3.6, as in Fisher's paper and scikit-learn.
+    Parameters
+    ----------
+    corrected : bool
+        False is the UCI copy, where `X[37, 1]` is 3.1. True has 3.6, as in Fisher's paper.
     """
     X, y = load_iris(return_X_y=True)
     if not corrected:
@@ -59,7 +68,12 @@ def make_grid(
 ) -> Labelled:
     """Class `n_rows * i + j` is uniform in the unit square with lower corner `spacing * (i, j)`.
 
-    The study's spaced grid is `spacing=3`.
+    Parameters
+    ----------
+    n_columns, n_rows, n_per_class : int
+    spacing : float
+        3 gives the spaced grid.
+    random_state : int, RandomState, Generator or None
     """
     _require_counts(n_columns=n_columns, n_rows=n_rows)
     _require_lengths(spacing=spacing)
@@ -69,14 +83,27 @@ def make_grid(
 def make_circle(
     n_classes: int = 12, *, radius: float = 2.3, n_per_class: int = 20, random_state: Seed = None
 ) -> Labelled:
-    """Each class is uniform in a unit square; the lower corners are evenly spaced on a circle."""
+    """Each class is uniform in a unit square; the lower corners are evenly spaced on a circle.
+
+    Parameters
+    ----------
+    n_classes, n_per_class : int
+    radius : float
+    random_state : int, RandomState, Generator or None
+    """
     _require_counts(n_classes=n_classes)
     _require_lengths(radius=radius)
     return _unit_squares(_ring(radius, n_classes), n_per_class, random_state)
 
 
 def hexagonal_lattice(size: int = 5) -> Floats:
-    """The size^2 sites (i + j cos 120deg, j sin 120deg), site `size * i + j` from i and j."""
+    """The size^2 sites (i + j cos 120deg, j sin 120deg), site `size * i + j` from i and j.
+
+    Parameters
+    ----------
+    size : int
+        i and j run from 0 to size - 1.
+    """
     _require_counts(size=size)
     i, j = _index_pairs(size, size).T
     return np.column_stack([i - j / 2, j * np.sqrt(3) / 2])
@@ -86,7 +113,13 @@ def make_hexagonal(size: int = 4, *, n_repeats: int = 20) -> Labelled:
     """size^2 round classes on a hexagonal lattice, larger away from the origin. Not random.
 
     Class `size * i + j` is its site of `hexagonal_lattice` and three rings around it, 31 points
-    in all, multiplied by ((i + 1)^2 + (j + 1)^2)^0.6. The whole set comes `n_repeats` times.
+    in all, multiplied by ((i + 1)^2 + (j + 1)^2)^0.6.
+
+    Parameters
+    ----------
+    size : int
+    n_repeats : int
+        How often the whole set comes.
     """
     _require_counts(n_repeats=n_repeats)
     centers = hexagonal_lattice(size)

@@ -78,7 +78,13 @@ class _AppendingMap(OneToOneFeatureMixin, TransformerMixin, Storable):
 
 
 class SquaredFeatures(_AppendingMap):
-    """Append the square of each column, named like `x0^2`. Borders become conic sections."""
+    """Append the square of each column, named like `x0^2`. Borders become conic sections.
+
+    Attributes
+    ----------
+    n_features_in_, feature_names_in_
+        As in scikit-learn.
+    """
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         """Record the number and names of the columns."""
@@ -108,6 +114,8 @@ class BarycenterDistances(_AppendingMap):
     classes_ : array (n_classes,)
     centers_ : array (n_centers, n_features), class after class
     center_classes_ : array (n_centers,), the label of each centre
+    n_features_in_, feature_names_in_
+        As in scikit-learn.
     """
 
     def __init__(self, n_clusters: int = 1, *, random_state: Any = 0) -> None:

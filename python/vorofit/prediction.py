@@ -119,7 +119,14 @@ def as_intercepts(intercept: Any, coef: Array) -> Array:
 
 
 def decision_function(X: Any, coef: Any, intercept: Any) -> Array:
-    """The scores X @ coef.T + intercept: shape (m, K) for coef of shape (K, n)."""
+    """The scores X @ coef.T + intercept, shaped (m, K).
+
+    Parameters
+    ----------
+    X : table of shape (m, n)
+    coef : array of shape (K, n)
+    intercept : array of shape (K,), or a number
+    """
     if type(X) is not np.ndarray:
         refuse_categories(X := framed(X))
     coef = as_numbers(coef, "coef")

@@ -177,7 +177,22 @@ class ElasticNet(ElasticNetBase):
 
 
 class Lasso(ElasticNet):
-    """`ElasticNet` with an L1 penalty alone: mean of (y - X w - b)^2 / 2 + alpha * |w|_1."""
+    """`ElasticNet` with an L1 penalty alone: mean of (y - X w - b)^2 / 2 + alpha * |w|_1.
+
+    Parameters
+    ----------
+    alpha, fit_intercept, positive, standardize, tol, max_iter, warm_start
+        As in `ElasticNet`.
+    precompute, copy_X, random_state, selection
+        Accepted; they cannot change the optimum.
+
+    Attributes
+    ----------
+    coef_, sparse_coef_, intercept_, n_iter_, n_features_in_, feature_names_in_
+        As in scikit-learn, always in float64.
+    gap_, dual_gap_, n_passes_
+        As in `ElasticNet`.
+    """
 
     __module__ = "vorofit"
 

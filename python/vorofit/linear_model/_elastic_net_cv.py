@@ -34,7 +34,10 @@ class ElasticNetCV(ElasticNetBase):
     l1_ratio : float, or several
     alphas : int, or the alphas themselves
         So many, evenly spaced in their logarithms, from the least at which every coefficient is 0
-        down to `eps` times that. `n_alphas` is the older spelling of the number.
+        down to `eps` times that.
+    eps : float
+    n_alphas : int
+        The older spelling of a number of `alphas`.
     cv : int, splitter, or pairs of indices
         None is five consecutive folds.
     standardize : bool
@@ -179,7 +182,26 @@ class ElasticNetCV(ElasticNetBase):
 
 
 class LassoCV(ElasticNetCV):
-    """`ElasticNetCV` with an L1 penalty alone."""
+    """`ElasticNetCV` with an L1 penalty alone.
+
+    Parameters
+    ----------
+    alphas, eps, n_alphas, cv, standardize, verbose, fit_intercept, positive, tol, max_iter
+        As in `ElasticNetCV`.
+    precompute, copy_X, n_jobs, random_state, selection
+        Accepted; they cannot change the optimum.
+
+    Attributes
+    ----------
+    alpha_, alphas_
+        The choice, and the alphas that were tried, largest first.
+    l1_ratio_ : float
+        Always 1.
+    mse_path_ : array of shape (alphas, folds)
+        Mean squared test errors.
+    coef_, intercept_, gap_, dual_gap_, n_iter_, n_passes_, n_features_in_, feature_names_in_
+        As in `Lasso`, of the fit to all rows.
+    """
 
     __module__ = "vorofit"
 

@@ -68,11 +68,41 @@ def _gap_shower(report: Report | None, place: str) -> Callable[..., bool] | None
 class LogisticRegressionCV(LogisticBase):
     """`LogisticRegression` with C and l1_ratio chosen by cross-validation.
 
-    The arguments and attributes are those of scikit-learn's class, in both its spellings (`Cs` or
-    `alphas`, `C_` and `alpha_`), with `multi_class`, `learning_rate` and `standardize` as in
-    `LogisticRegression`. A fold reads only its own rows of the one X, and each fit along a path
-    goes on from the one before. One-vs-rest models share one C. `gap_` is that of the refit, and
-    inf with `refit=False`.
+    A fold reads only its own rows of the one X, and each fit along a path goes on from the one
+    before. One-vs-rest models share one C.
+
+    Parameters
+    ----------
+    Cs : int, or the values themselves
+        So many from 1e-4 to 1e4, evenly spaced in their logarithms.
+    alphas : the same, or None
+        The newer spelling: 1 / C.
+    l1_ratios : sequence of floats, or None
+    cv : int, splitter, or pairs of indices
+        None is five stratified folds.
+    scoring : name, function or None
+        None is the accuracy.
+    refit : bool
+        Fit the choice to all rows. Otherwise, average each fold's best fit.
+    use_legacy_attributes : bool
+        Shape the attributes as scikit-learn does up to 1.9, with dicts by class.
+    penalty, solver, multi_class, fit_intercept, intercept_scaling, class_weight, standardize
+        As in `LogisticRegression`.
+    tol, max_iter, learning_rate, verbose, dual, random_state, n_jobs
+        As in `LogisticRegression`.
+
+    Attributes
+    ----------
+    C_, alpha_, l1_ratio_
+        The choice.
+    Cs_, alphas_, l1_ratios_ : arrays
+        The grid.
+    scores_, coefs_paths_, n_iter_
+        By fold and point of the grid, shaped as in scikit-learn.
+    gap_ : float
+        That of the refit; inf with `refit=False`.
+    coef_, intercept_, classes_, solver_, n_passes_, n_features_in_, feature_names_in_
+        As in `LogisticRegression`.
     """
 
     __module__ = "vorofit"

@@ -115,10 +115,27 @@ class Polynomial(Regressor):
 class PolynomialRegression(Polynomial, LeastSquares):
     """`LinearRegression` on all monomials up to `degree`, which are never stored.
 
-    `coef_` is in the user's units and in the order of `get_feature_names_out()`: x, x^2, ... for
-    one variable. Predictions use a well-conditioned basis, so they stay exact where evaluating
-    `coef_` would cancel. Degree 0 is the mean, with an empty `coef_`. With `standardize`, the
-    ridge acts as if each monomial had unit variance.
+    Predictions use a well-conditioned basis, so they stay exact where evaluating `coef_` would
+    cancel.
+
+    Parameters
+    ----------
+    degree : int
+        0 is the mean, with an empty `coef_`.
+    standardize : bool
+        Apply the ridge as if each monomial had unit variance.
+    fit_intercept, ridge, solver, learning_rate, max_iter, tol
+        As in `LinearRegression`.
+
+    Attributes
+    ----------
+    coef_ : array
+        In the user's units and the order of `get_feature_names_out()`: x, x^2, ... for one
+        variable.
+    intercept_, rank_, n_iter_, n_passes_, n_features_in_, feature_names_in_
+        As in `LinearRegression`.
+    gap_, cost_history_, learning_rate_
+        For "gd", as in `LinearRegression`.
     """
 
     __module__ = "vorofit"

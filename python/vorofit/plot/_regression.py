@@ -204,7 +204,7 @@ def residuals(model: Any, X: Any, y: ArrayLike, *, ax: Axes | None = None) -> Ax
     ax.axhline(0, color=style.BORDER, linewidth=0.8)
     style.name_axes(ax, "predicted probability" if classes else "fitted value", "residual")
     if count <= 2 * style.LEGEND_ROWS:
-        style.add_legend(ax, entries, "upper right" if count == 1 else None)
+        style.add_legend(ax, entries)
     return ax
 
 
