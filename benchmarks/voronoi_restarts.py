@@ -4,13 +4,14 @@ Usage: python benchmarks/voronoi_restarts.py [restarts for each classifier]
 """
 
 import sys
+from unittest.mock import patch
 
 import numpy as np
 from scipy.spatial.distance import cdist
 from threadpoolctl import threadpool_limits
 
 import vorofit as vf
-from vorofit.voronoi._search import SoftAgreement
+from vorofit.voronoi import _search
 
 LAYOUTS = {
     "grid": vf.datasets.make_grid(random_state=0),
@@ -18,7 +19,7 @@ LAYOUTS = {
     "circle": vf.datasets.make_circle(random_state=0),
     "hexagonal": vf.datasets.make_hexagonal(),
 }
-SCOUTED, TRAINED, ALL = slice(2000), slice(20_000), 120_000
+SCOUTED, TRAINED, ALL = slice(2000), slice(12_000), 120_000
 
 
 def restart(rng, best, points, labels):
@@ -36,6 +37,13 @@ def restart(rng, best, points, labels):
     return sites
 
 
+@patch.object(_search, "CROWDING", 0)  # here sites may hide one another
+def climbed(objective, sites, sharpnesses):
+    for sharpness in sharpnesses:
+        sites = objective.climb(sites, sharpness, 100, None)
+    return sites
+
+
 def disagreements(model, X, restarts):
     """On fresh points: of the sites that vorofit returns, and of the best of all restarts."""
     rng = np.random.default_rng(0)
@@ -48,14 +56,15 @@ def disagreements(model, X, restarts):
         return np.mean(cdist(points[rows], sites).argmin(axis=1) != labels[rows])
 
     spreads = points.std(axis=0) / points.std(axis=0).max()
-    scout, full = (SoftAgreement(points[at], labels[at], spreads) for at in (SCOUTED, TRAINED))
+    scout, full = (
+        _search.SoftAgreement(points[at], labels[at], spreads) for at in (SCOUTED, TRAINED)
+    )
     best = first
     for _ in range(restarts):
         sites = restart(rng, best, points[SCOUTED], labels[SCOUTED])
-        for sharpness in (rng.choice([10, 30, 60]), 120):
-            sites = scout.climb(sites, sharpness, 100, None)
-        if missed(sites) < missed(best) + 0.002:
-            best = min(best, full.climb(sites, 400, 60, None), key=missed)
+        sites = climbed(scout, sites, (rng.choice([10, 30, 60]), 120))
+        if missed(sites) < missed(best) + 0.006:
+            best = min(best, climbed(full, sites, (200, 600)), key=missed)
     return [missed(sites, slice(TRAINED.stop, None)) for sites in (first, best)]
 
 

@@ -12,12 +12,16 @@ from matplotlib.colors import ListedColormap
 from numpy.testing import assert_allclose, assert_array_equal
 from oracles import mixed_frame
 from scipy.spatial.distance import cdist, pdist
+from sklearn.cluster import FeatureAgglomeration
 from sklearn.compose import make_column_transformer
 from sklearn.datasets import load_breast_cancer
 from sklearn.decomposition import PCA
 from sklearn.feature_selection import SelectKBest
+from sklearn.frozen import FrozenEstimator
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.model_selection import FixedThresholdClassifier
+from sklearn.multiclass import OneVsRestClassifier
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import (
@@ -156,6 +160,13 @@ def test_a_pipeline_is_drawn_in_the_units_of_its_input(units):
         ([make_pipeline(SimpleImputer(), StandardScaler()), SelectKBest(k=1)], True),
         ([make_column_transformer((StandardScaler(), [1]), remainder="passthrough")], True),
         ([make_union(PCA(1), FunctionTransformer())], True),
+        (
+            [
+                FrozenEstimator(StandardScaler().fit(IRIS * [1, 30] + [0, 1000])),
+                FeatureAgglomeration(),
+            ],
+            True,
+        ),
         ([MinMaxScaler(clip=True)], False),
         ([StandardScaler(), Normalizer()], False),
         ([make_union(PCA(1), FunctionTransformer(np.square))], False),
@@ -202,6 +213,60 @@ def test_text_and_missing_values(rng, frame, last):
     assert_regions_show(ax, predict)
 
 
+@pytest.mark.parametrize(
+    ("last", "y"),
+    [(SVC(kernel="linear"), SPECIES > 0), (OneVsRestClassifier(LogisticRegression()), SPECIES)],
+)
+def test_other_linear_classifiers_and_curved_steps_off_the_plane(last, y):
+    X = np.column_stack([IRIS, np.arange(150) % 7 + 1.0])
+    columns = make_column_transformer((PowerTransformer(), [2]), remainder="passthrough")
+    classifier = make_pipeline(SimpleImputer(copy=False), StandardScaler(copy=False), columns, last)
+    classifier.fit(X.copy(), y)
+    ax = plot.decision_regions(classifier, X, y)
+    assert_array_equal(X[:, :2], IRIS)
+    assert not ax.images
+    assert_regions_show(ax, lambda points: classifier.predict(np.c_[points, np.full(400, 4)]))
+
+
+@pytest.mark.parametrize(
+    "form", [pd.DataFrame, pl.DataFrame, lambda table: pd.DataFrame(table).to_numpy(object)]
+)
+def test_a_held_value_keeps_its_type(form):
+    def as_text(column):
+        return np.array([[str(value)] for value in np.asarray(column, object).ravel()])
+
+    coded = make_pipeline(FunctionTransformer(as_text), OneHotEncoder()), [2]
+    classifier = make_pipeline(
+        make_column_transformer(coded, remainder="passthrough"), vf.LogisticRegression()
+    )
+    X = form({"a": IRIS[:, 0], "b": IRIS[:, 1], "k": np.arange(150) % 2})
+    ax = plot.decision_regions(classifier.fit(X, SPECIES), X, SPECIES)
+    assert_regions_show(
+        ax,
+        lambda points: classifier.predict(
+            form({"a": points[:, 0], "b": points[:, 1], "k": [0] * 400})
+        ),
+    )
+
+
+def test_the_shade_follows_a_threshold():
+    classifier = FixedThresholdClassifier(LogisticRegression(), threshold=0.9).fit(
+        IRIS, SPECIES == 2
+    )
+    ax = plot.decision_regions(
+        classifier, bounds=(6.7, 6.8, 2.9, 3), probability=True, resolution=2
+    )
+    assert 0.5 < classifier.predict_proba([[6.75, 2.95]])[0, 1] < 0.9
+    assert (ax.images[0].get_array() == 1).all()
+
+
+def test_sites_in_unlike_units_leave_the_scales_alone():
+    X = IRIS * [1000, 1]
+    ax = plot.decision_regions(vf.LogisticRegression().fit(X, SPECIES), X, SPECIES, sites=True)
+    assert ax.get_aspect() == "auto"
+    assert ax.get_legend().get_texts()[-1].get_text() == "sites (unequal scales)"
+
+
 def test_a_categorical_column_is_held_at_a_level(rng):
     X, labels, _ = mixed_frame(rng)
     classifier = vf.LogisticRegression().fit(X, labels)
@@ -229,6 +294,10 @@ def test_a_model_of_a_polars_frame_is_given_one():
     product = FunctionTransformer(lambda frame: frame.with_columns(c=pl.col("a") * pl.col("b")))
     classifier = make_pipeline(product, LogisticRegression(max_iter=999)).fit(X, SPECIES)
     assert vf.predict_mesh(classifier, [5], [3.5])[0, 0] == 0
+    seen = set()
+    spy = FunctionTransformer(lambda frame: seen.add(type(frame)) or frame)
+    vf.predict_mesh(make_pipeline(spy, vf.LogisticRegression()).fit(X, SPECIES), [5], [3.5])
+    assert seen == {pl.DataFrame}
 
 
 @pytest.mark.parametrize("kind", [vf.LogisticRegression, KNeighborsClassifier])

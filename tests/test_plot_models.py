@@ -73,6 +73,17 @@ def test_a_classifier_shows_its_probabilities(rng, classes, kind):
         assert ax.get_ylabel() == "probability of yes"
 
 
+def test_a_wild_curve_leaves_the_axes():
+    ax = plot.fit(x, y, lambda x: 1e4 * x**5, label="wild")
+    assert np.ptp(ax.get_ylim()) <= 2.001 * np.ptp(y)
+    assert ax.lines[0].get_label() == "wild"
+
+
+def test_a_swinging_history_does_not_flatten_the_rest():
+    ax = plot.cost_history(0.3 + 0.4 * 0.9 ** np.arange(50))
+    assert plot.cost_history(np.resize([22, 3, 9], 50), ax=ax).get_ylim()[1] < 1
+
+
 def test_residuals(rng):
     model = vf.LinearRegression().fit(x, y)
     ax = plot.residuals(model, x, y)
@@ -188,6 +199,23 @@ def test_a_path_is_best_at_the_marked_choice(rng, search, choice, curves, best):
     grid, scores = np.hstack([line.get_data() for line in lines])
     assert len(lines) == curves
     assert grid[best(scores)] == mark.get_xdata()[0] == np.ravel(getattr(search, choice))[0]
+
+
+@pytest.mark.parametrize(
+    ("search", "ticks", "chosen"),
+    [
+        (vf.LogisticRegressionCV(Cs=[np.inf, 1e-3], scoring="neg_log_loss"), ["0.001", "inf"], 1),
+        (
+            GridSearchCV(Ridge(), {"max_iter": [None, 9]}, scoring="r2", refit="r2"),
+            ["None", "9"],
+            0,
+        ),
+    ],
+)
+def test_a_grid_of_more_than_finite_numbers(rng, search, ticks, chosen):
+    ax = plot.path(make_pipeline(StandardScaler(), search).fit(*classification(rng, 90, 2, 2, 1)))
+    assert [text.get_text() for text in ax.get_xticklabels()] == ticks
+    assert ax.lines[-1].get_xdata()[0] == chosen
 
 
 def test_the_path_of_a_grid_search():

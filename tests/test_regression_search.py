@@ -144,7 +144,7 @@ def test_leave_one_out_on_hard_tables(rows):
 
 @pytest.mark.parametrize("difference", [1e-1, 1e-2, 1e-5])
 def test_leave_one_out_on_each_side_of_the_need_for_a_second_product(rng, difference):
-    X, y = regression(rng, 30, 3)
+    X, y = rng.normal(size=(30, 3)), rng.normal(size=30)
     alike = np.column_stack([X[:, :2], X[:, 0] + difference * X[:, 2]])
     found = vf.RidgeCV([1e-30], store_cv_results=True).fit(alike, y).cv_results_[:, 0]
     left_out = model_selection.LeaveOneOut()

@@ -122,6 +122,13 @@ def test_close_sites_are_told_apart_from_afar(others):
     )
 
 
+def test_equal_weights_change_nothing():
+    sites = 1e-7 * np.random.default_rng(0).random((12, 2))
+    assert_allclose(
+        diagram(sites, np.ones(12)).vertices, np.unique(Voronoi(sites * 1e7).vertices, axis=0) / 1e7
+    )
+
+
 def test_sites_one_rounding_apart_do_not_overlap():
     sites = np.random.default_rng(1).normal(size=(20, 2))
     cells = diagram(np.vstack([sites, np.nextafter(sites, 9)])).cells(BOX)

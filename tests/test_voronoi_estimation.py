@@ -9,6 +9,7 @@ from scipy.spatial.distance import cdist, pdist
 from sklearn.datasets import load_iris
 from sklearn.linear_model import LogisticRegression
 
+from vorofit.datasets import make_grid
 from vorofit.voronoi import linear_system
 from vorofit.voronoi import voronoi_estimation_from_lr as estimate
 from vorofit.voronoi._search import SoftAgreement
@@ -77,6 +78,14 @@ def test_unlike_units_give_exact_sites_or_say_why_not(columns, column, unit, giv
         outcome = str(error)
     may_fail = unit in (1e-8, 1e12) or (columns == 2 and unit != 1e4)
     assert outcome == 1 or (may_fail and "these units" in str(outcome))
+
+
+@pytest.mark.parametrize("unit", [100, 1e4, 1e6])
+def test_many_classes_in_unlike_units(unit):
+    X, y = make_grid(random_state=0)
+    model = LogisticRegression(max_iter=999).fit(X, y)
+    problem = model.coef_ / [unit, 1], model.intercept_, X * [unit, 1]
+    assert share(estimate(*problem[:2], X=problem[2]), *problem) > 0.95
 
 
 def test_cones_leave_the_scale_free():
@@ -197,7 +206,7 @@ def test_agreement_on_the_reference_cases(reference_data):
         X = random.uniform(case["bounds"][::2], case["bounds"][1::2], (54_000, 2))
         sites = estimate(*problem, X=X[:4000])
         shares.append(share(sites, *problem, X[4000:]))
-        assert pdist(sites).min() > 0.07 * np.sqrt(X.var(axis=0).sum())
+        assert pdist(sites / X.std(axis=0)).min() > 0.08
         assert shares[-1] >= case["mlstatpy_agreement"] - 0.005
         if case["layout"] == "grid":
             assert share(estimate(*problem), *problem, X) >= case["mlstatpy_agreement"]

@@ -58,6 +58,16 @@ def _predicts_largest_score(classifier: Any) -> bool:
     return owners <= _ARGMAX_CLASSES and hasattr(classifier, "coef_") and kind[:6] != "multil"
 
 
+def _is_linear(classifier: Any) -> bool:
+    """That, or two others of scikit-learn's whose scores have no `coef_` of the usual kind."""
+    owner = defined_by(classifier, "predict")
+    if owner == ("sklearn", "OneVsRestClassifier") and hasattr(classifier, "estimators_"):
+        return not classifier.multilabel_ and all(map(_is_linear, classifier.estimators_))
+    if owner == ("sklearn", "BaseSVC"):  # more classes vote by pairs
+        return classifier.kernel == "linear" and len(getattr(classifier, "classes_", ())) == 2
+    return _predicts_largest_score(classifier)
+
+
 def steps_of(model: Any) -> list[Any]:
     """Those of a pipeline, or of the best one of a search; any other model is one step."""
     if defined_by(model, "predict") == ("sklearn", "BaseSearchCV"):
@@ -70,18 +80,33 @@ def steps_of(model: Any) -> list[Any]:
 
 def _are_affine(steps: list[Any], varying: Sequence[int] | None) -> bool:
     """In these columns of the first step's input; None is all of them."""
-    return all(_is_affine(step, None if at else varying) for at, step in enumerate(steps))
+    for step in steps:
+        if not _is_affine(step, varying):
+            return False
+        varying = varying if _keeps_columns(step) else None
+    return True
+
+
+def _keeps_columns(step: Any) -> bool:
+    """Whether each column of an affine step's output comes from that of its input alone."""
+    if type(step).__name__ == "SimpleImputer":  # it drops those that were empty
+        return not step.add_indicator and len(step.get_feature_names_out()) == step.n_features_in_
+    return type(step).__name__.endswith("Scaler")
 
 
 def _is_affine(step: Any, varying: Sequence[int] | None) -> bool:
     if isinstance(step, str):  # "drop" or "passthrough"
         return True
-    # scikit-learn wraps `transform` in each subclass, for set_output.
+    # Not by `defined_by`: scikit-learn wraps `transform` anew in each subclass.
     package, name = type(step).__module__.partition(".")[0], type(step).__name__
     if package != "sklearn":
         return False
     if name == "Pipeline":
         return _are_affine(steps_of(step), varying)
+    if name == "FrozenEstimator":
+        return _is_affine(step.estimator, varying)
+    if name == "FeatureAgglomeration":
+        return step.pooling_func is np.mean
     if name == "FeatureUnion":
         return all(_is_affine(part, varying) for _, part in step.transformer_list)
     if name == "ColumnTransformer":
@@ -118,7 +143,7 @@ def plane_scores(
     decide(points) gives the scores at points of that plane.
     """
     *maps, last = steps_of(classifier)
-    if not (_predicts_largest_score(last) and _are_affine(maps, shown)):
+    if not (_is_linear(last) and _are_affine(maps, shown)):
         return None
     if maps and hasattr(last, "_coding"):  # a step might feed a level
         return None
@@ -126,7 +151,7 @@ def plane_scores(
     return (scores[:2] - scores[2]).T / _PROBE_STEP, scores[2], np.asarray(last.classes_)
 
 
-def as_frame(columns: dict[Any, Array], library: str) -> Any:
+def _as_frame(columns: dict[Any, Array], library: str) -> Any:
     import narwhals as nw
 
     plain = {
@@ -138,12 +163,13 @@ def as_frame(columns: dict[Any, Array], library: str) -> Any:
 def on_columns(model: Any, method: Callable[[Any], Any]) -> Callable[[Sequence[Array]], Any]:
     """method(a table of the columns), in the kind of table that the model was fitted on.
 
-    A model keeps the names of a frame but not its library, so those in use are tried in turn.
+    scikit-learn keeps the names of a frame but not its library, so those in use are tried in turn.
     """
     names = getattr(model, "feature_names_in_", None)
     libraries = [name for name in ("pandas", "polars", "pyarrow") if name in sys.modules]
-    first = getattr(steps_of(model)[0], "_sklearn_output_config", {}).get("transform")
-    libraries.sort(key=lambda name: name != first)
+    steps = steps_of(model)
+    hints = {getattr(step, "_sklearn_output_config", {}).get("transform") for step in steps}
+    libraries.sort(key=lambda name: name not in {*hints, getattr(steps[-1], "_library", None)})
 
     def call(columns: Sequence[Array]) -> Any:
         if names is None or not libraries:
@@ -151,7 +177,7 @@ def on_columns(model: Any, method: Callable[[Any], Any]) -> Callable[[Sequence[A
         errors = []
         for library in libraries:
             try:
-                return method(as_frame(dict(zip(names, columns, strict=True)), library))
+                return method(_as_frame(dict(zip(names, columns, strict=True)), library))
             except Exception as error:
                 errors.append(error)
         raise errors[0]

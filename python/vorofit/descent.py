@@ -206,10 +206,11 @@ def gradient_descent(
         With `return_path`: theta at the start and after each step.
     """
     _require_step_options(alpha, n_iterations, momentum, batch_size)
+    n_iterations = int(n_iterations)
     random = None if random_state is None else as_generator(random_state)
     rows, start, number = _checked(X, y, theta, loss)
     if return_path:
-        require_within_limit("numbers in a path", int(n_iterations) * start.size, "return_path")
+        require_within_limit("numbers in a path", n_iterations * start.size, "return_path")
     count = rows.shape[0]
     size = int(batch_size) if batch_size and batch_size < count else 0
     if size and not rows.is_local:

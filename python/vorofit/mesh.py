@@ -19,8 +19,8 @@ _POINTS_AT_ONCE = 1 << 15
 def _known_scores(classifier: Any) -> tuple[Scores | None, Array | None]:
     """The linear scores of the points, or of features that the core can make from these centres."""
     *maps, last = steps_of(classifier)
-    if not maps:
-        return own_scores(last), None
+    if not maps and (own := own_scores(last)):
+        return own, None
     if len(maps) == 1 and getattr(maps[0], "n_features_in_", None) == 2:
         from .features import BarycenterDistances, SquaredFeatures
 

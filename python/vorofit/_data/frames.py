@@ -100,6 +100,24 @@ class Frame:
     def values(self, position: int) -> Array:
         return self._column(position).to_numpy()
 
+    def made_of(self, columns: list[Array | int], count: int) -> Any:
+        """A frame of this kind. A row's number stands for its entry, repeated, in its own type."""
+        import narwhals as nw
+
+        def series(at: int, values: Array | int) -> Any:
+            if isinstance(values, int):
+                return self._column(at)[np.full(count, values)]
+            return nw.new_series(
+                "",
+                values.tolist() if values.dtype.hasobject else values,
+                backend=self._frame.implementation,
+            )
+
+        named = {
+            key: series(*each) for key, each in zip(self._keys, enumerate(columns), strict=True)
+        }
+        return nw.maybe_reset_index(nw.from_dict(named)).to_native()
+
     def _numbers_of(self, position: int, name: str) -> Array:
         values = self.values(position)
         values = values.astype(object) if values.dtype.kind == "U" else values

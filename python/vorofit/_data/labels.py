@@ -34,11 +34,11 @@ def as_labels(y: Any, name: str) -> Array:
 
 
 def readable(labels: Any) -> list[Any]:
-    """As Python's own values, with dates and durations as text: numpy would make them integers."""
+    """As Python's own values, with dates as text. numpy would make integers of nanoseconds."""
     labels = np.asarray(labels)
     if labels.dtype.kind == "M":
         return np.datetime_as_string(labels, unit="auto").tolist()
-    return list(map(str, labels)) if labels.dtype.kind == "m" else labels.tolist()
+    return (labels.astype("m8[us]") if labels.dtype == "m8[ns]" else labels).tolist()
 
 
 def _tightest(objects: Array) -> Array:

@@ -20,6 +20,7 @@ _OPTIONAL = (
     "cv_results_",
     "_basis",
     "_coding",
+    "_library",
 )
 
 
@@ -28,8 +29,8 @@ def column_attributes(X: Any, columns: int, coding: Coding | None) -> dict[str, 
     fitted: dict[str, Any] = {"n_features_in_": coding.columns if coding else columns}
     if coding:
         fitted["_coding"] = coding._asdict()
-    if (names := column_names(X)) is not None:
-        fitted["feature_names_in_"] = names
+    if (frame := described(X)) and (names := column_names(frame)) is not None:
+        fitted |= {"feature_names_in_": names, "_library": frame.library}
     return fitted
 
 

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.ticker import LogLocator
 
 from . import _style as style
 
@@ -51,7 +52,9 @@ def coefficients(
     ax.set_ylim(len(rows) - 0.5, -0.5)
     if odds_ratios:
         ax.set_xscale("log")
-        ax.xaxis.set_major_formatter("{x:g}")
+        if values.max() < 100 * values.min():
+            ax.xaxis.set_major_locator(LogLocator(subs=(1, 1.5, 2, 3, 5, 7)))
+        ax.xaxis.set(major_formatter="{x:g}", minor_formatter="")
     kind = "odds ratio" if odds_ratios else "estimate"
     ax.set_xlabel(f"{kind}, with its {100 * summary.level:g}% confidence interval")
     return ax

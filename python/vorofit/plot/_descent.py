@@ -16,7 +16,8 @@ from ..voronoi._arguments import Bounds, Floats, as_bounds
 from . import _style as style
 
 LARGEST_DRAWN = 1e100  # matplotlib's axes overflow not far beyond
-DIVERGENT_RISE = 10
+SWING = 3  # how far above the steady curves another still counts, in their own height
+DIVERGENT_STEPS = 6
 GRID_POINTS = 45
 CONTOURS = 12
 
@@ -64,17 +65,20 @@ def cost_history(
         raise ValueError(f"log=True needs positive costs, but J_history holds {costs.min()}")
     ax = style.axes_or_new(ax)
     steps, marker = np.arange(1, len(costs) + 1), "o" if len(costs) <= 30 else ""
-    (line,) = ax.plot(steps, costs, marker=marker, ms=4, color=color, gid="cost")
+    (line,) = ax.plot(steps, costs, marker=marker, ms=4, color=color, gid="cost", label=label)
 
     curves = [np.asarray(each.get_ydata()) for each in style.curves_of(ax, "cost")]
     judged = [each for each in curves if not _diverges(each)] or curves
+    # Too long a step on a classifier's cost swings high rather than grows.
+    if steady := [each[0] for each in judged if (np.diff(each) <= 1e-9 * abs(each[0])).all()]:
+        judged = [each for each in judged if each.max() <= max(steady) + SWING * abs(max(steady))]
     low, high = min(map(np.min, judged)), max(map(np.max, judged))
     is_log = (low > 0 and high / 1000 > low) if log is None else log
     ax.set_yscale("log" if is_log else "linear")
     ax.autoscale(axis="y")
     if len(judged) < len(curves):
         low = min(low, *(each.min() for each in curves if not is_log or each.min() > 0))
-        high = max(high, *(each[0] for each in curves if each[0] <= DIVERGENT_RISE * high), high)
+        high = max(high, *(each[0] for each in curves if each[0] <= SWING * high), high)
         room = (high / low) ** 0.1 if is_log else 0.1 * ((high - low) or abs(high) or 1)
         ax.set_ylim((low / room, high * room**2) if is_log else (low - room / 2, high + 2 * room))
     ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5], min_n_ticks=1))
@@ -135,7 +139,7 @@ def cost_surface(
     """Draw the contours of the cost over two coefficients, with the paths of descents on them.
 
     Any other coefficients are held where the best path ends, and the title says so. With a single
-    coefficient, the cost is a curve.
+    coefficient, the cost is a curve. Of a path that diverges, only the first steps are drawn.
 
     Parameters
     ----------
@@ -190,9 +194,10 @@ def cost_surface(
         _draw_contours(ax, axes, costs.reshape(GRID_POINTS, GRID_POINTS))
     entries: list[Any] = []
     for (key, trail), color in zip(trails.items(), style.palette(len(trails)), strict=True):
-        look: dict[str, Any] = {"color": tuple(color), "markeredgewidth": 0}
+        look: dict[str, Any] = {"color": tuple(color), "mew": 0, "zorder": 2 + falls[key]}
+        trail = trail if falls[key] else trail[: DIVERGENT_STEPS + 1]
         (line,) = ax.plot(*trail.T, marker="o" if len(trail) <= 300 else "", ms=3, lw=1.1, **look)
-        ax.plot(*trail[-1], "X", ms=8, **look)
+        ax.plot(*trail[-1], "X" if falls[key] else "", ms=8, **look)
         entries += [(line, key)] * (key is not None)
     starts = np.array([trail[0] for trail in trails.values()])
     entries.append(

@@ -1,12 +1,13 @@
 """The scores of a search along its grid."""
 
+from collections.abc import Callable
 from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
 
-from .._foreign import steps_of
 from ..voronoi._arguments import Floats
 from . import _style as style
 
@@ -36,7 +37,7 @@ def _of_logistic(model: Any) -> Search:
         scores = np.atleast_3d(np.mean(list(scores.values()), axis=0)).swapaxes(1, 2)
     labels = _labelled("l1_ratio", ratios)
     curves = {label: (model.Cs_, scores[:, at].T) for at, label in enumerate(labels)}
-    return Search("C", _scoring(model, "accuracy"), curves, model.C_)
+    return Search("C", _scoring(model, "accuracy"), curves, np.unique(model.C_))
 
 
 def _of_elastic_net(model: Any) -> Search:
@@ -44,7 +45,11 @@ def _of_elastic_net(model: Any) -> Search:
     grids = np.broadcast_to(model.alphas_, (len(labels), np.shape(model.alphas_)[-1]))
     curves = zip(grids, np.reshape(model.mse_path_, (*grids.shape, -1)), strict=True)
     return Search(
-        "alpha", "mean squared error", dict(zip(labels, curves, strict=True)), model.alpha_, True
+        "alpha",
+        "mean squared error",
+        dict(zip(labels, curves, strict=True)),
+        np.unique(model.alpha_),
+        True,
     )
 
 
@@ -54,7 +59,7 @@ def _of_ridge(model: Any) -> Search:
     labels = _labelled("target", range(scores.shape[1]))
     curves = {label: (grid, scores[:, [at]]) for at, label in enumerate(labels)}
     measure = "mean squared error" if is_error else _scoring(model, "R^2")
-    return Search("alpha", measure, curves, model.alpha_, is_error)
+    return Search("alpha", measure, curves, np.unique(model.alpha_), is_error)
 
 
 def _of_polynomial(model: Any) -> Search:
@@ -64,33 +69,37 @@ def _of_polynomial(model: Any) -> Search:
     curves = {
         label: (grids[along], each[:, None]) for label, each in zip(labels, errors, strict=True)
     }
-    return Search(along, "mean squared error", curves, getattr(model, f"{along}_"), True)
+    return Search(along, "mean squared error", curves, [getattr(model, f"{along}_")], True)
 
 
 def _of_grid_search(model: Any) -> Search:
-    """Along its numeric parameter of the most values, with a curve for each setting of the rest."""
+    """Along its parameter of the most values, with a curve for each setting of the rest."""
     results, best = model.cv_results_, model.best_params_
+    if not best:
+        raise ValueError("model searched no parameter, so it has no path")
     settings = results["params"]
-    numeric = [name for name in best if all(isinstance(each.get(name), Real) for each in settings)]
-    if not numeric:
-        raise ValueError("model searched no numeric parameter, so it has no path")
-    along = max(numeric, key=lambda name: len({each[name] for each in settings}))
-    metric = model.refit if isinstance(model.refit, str) else "score"
+    along = max(best, key=lambda name: len({repr(each.get(name)) for each in settings}))
+    metrics = [key.removeprefix("mean_test_") for key in results if key.startswith("mean_test_")]
+    metric = model.refit if model.refit in metrics else metrics[0]
     scores = np.column_stack([results[f"split{at}_test_{metric}"] for at in range(model.n_splits_)])
     members: dict[Any, list[int]] = {}
     for at, each in enumerate(settings):
         label = ", ".join(f"{name} = {value}" for name, value in each.items() if name != along)
         members.setdefault(label or None, []).append(at)
+    if len(members) == len(settings):  # as in a random search, no two share the rest
+        members = {None: list(range(len(settings)))}
     curves = {
-        key: ([settings[at][along] for at in own], scores[own]) for key, own in members.items()
+        key: ([settings[at].get(along) for at in own], scores[own]) for key, own in members.items()
     }
-    return Search(along, _scoring(model, metric), curves, best[along])
+    return Search(along, _scoring(model, metric), curves, [best[along]])
 
 
 def _search_of(model: Any) -> Search:
-    if hasattr(model, "best_params_"):
-        return _of_grid_search(model)
-    last = steps_of(model)[-1]
+    last = model
+    while hasattr(last, "steps"):
+        last = last.steps[-1][1]
+    if hasattr(last, "best_params_"):
+        return _of_grid_search(last)
     readers = {
         "Cs_": _of_logistic,
         "mse_path_": _of_elastic_net,
@@ -101,6 +110,32 @@ def _search_of(model: Any) -> Search:
         if hasattr(last, attribute):
             return read(last)
     raise ValueError(f"model must be a fitted search that keeps its scores; got {model!r}")
+
+
+def _text(value: Any) -> str:
+    return format(value, ".4g" if isinstance(value, float) else "")
+
+
+def _places(ax: Axes, search: Search) -> Callable[[Any], float]:
+    """Readies the horizontal axis. A grid that holds inf, None or text has its values in a row."""
+    values = [value for grid, _ in search.curves.values() for value in grid]
+    if all(isinstance(value, Real) for value in values):
+        grid = np.unique(values)
+        if np.isfinite(grid).all():
+            if search.parameter == "degree":
+                ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+            elif len(positive := grid[grid > 0]) and positive[-1] > 20 * positive[0]:
+                scale = (
+                    {"value": "log"}
+                    if grid[0] > 0
+                    else {"value": "symlog", "linthresh": positive[0]}
+                )
+                ax.set_xscale(**scale)
+            return float
+        values = grid.tolist()
+    texts = list(dict.fromkeys(map(_text, values)))
+    ax.set_xticks(range(len(texts)), texts, **style.LITERAL)
+    return lambda value: texts.index(_text(value))
 
 
 def path(model: Any, *, ax: Axes | None = None) -> Axes:
@@ -116,10 +151,11 @@ def path(model: Any, *, ax: Axes | None = None) -> Axes:
     """
     search = _search_of(model)
     ax, entries, all_means = style.axes_or_new(ax), list[Any](), []
+    place = _places(ax, search)
     for (label, (grid, scores)), color in zip(
         search.curves.items(), style.palette(len(search.curves)), strict=True
     ):
-        order = np.argsort(grid)
+        order = np.argsort(grid := list(map(place, grid)))
         grid, scores = (
             np.asarray(grid, float)[order],
             np.where(np.isfinite(scores), scores, np.nan)[order],
@@ -133,18 +169,10 @@ def path(model: Any, *, ax: Axes | None = None) -> Axes:
             )
         entries += [(line, label)] * (label is not None)
         all_means.append(means)
-    for choice in np.unique(search.choices).tolist():
-        mark = ax.axvline(choice, color=style.INK, linestyle="--", linewidth=1)
-        entries.append((mark, f"chosen: {search.parameter} = {choice:.4g}"))
+    for choice in search.choices:
+        mark = ax.axvline(place(choice), color=style.INK, linestyle="--", linewidth=1)
+        entries.append((mark, f"chosen: {search.parameter} = {_text(choice)}"))
 
-    grid = np.unique(np.concatenate([each for each, _ in search.curves.values()]))
-    if search.parameter == "degree":
-        ax.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
-    elif len(positive := grid[(grid > 0) & (grid < np.inf)]) and positive[-1] > 20 * positive[0]:
-        if grid[0] > 0:
-            ax.set_xscale("log")
-        else:
-            ax.set_xscale("symlog", linthresh=positive[0])
     errors = (errors := np.concatenate(all_means))[~np.isnan(errors)]
     if search.is_error and len(errors) and errors.max() > 20 * errors.min() > 0:
         ax.set_yscale("log")

@@ -10,7 +10,7 @@ import numpy as np
 from .._data.arrays import as_numbers, column_names, in_memory, require_finite
 from .._data.frames import Frame, framed
 from .._data.values import Array, as_array, is_missing, is_sparse, require_table
-from .._foreign import as_frame, on_columns, steps_of
+from .._foreign import on_columns, steps_of
 from ..voronoi._arguments import Floats, finite_matrix
 
 Column = int | str
@@ -81,7 +81,11 @@ class Plane:
         self.shown = self._axes(features, coded, given)
         self.chosen, self.held = sorted(given), self._held_values(columns, given, coded)
         self.points: Floats | None = None
+        self._holders: dict[int, int] = {}  # for a held column, a row that has its value
         if columns is not None:
+            for index, value in self.held.items():
+                for row in np.flatnonzero(columns[index] == value)[:1].tolist():
+                    self._holders[index] = row
             self._read_points(columns)
 
     def _column_names(self, columns: list[Array] | None, n_held: int) -> list[str]:
@@ -163,19 +167,22 @@ class Plane:
         """A method of the classifier, as a function of points of the plane."""
         frame, call = self._frame, on_columns(self.classifier, method)
         takes_frame = type(frame) is Frame and hasattr(self.classifier, "feature_names_in_")
+        is_mixed = type(frame) is np.ndarray and frame.dtype.hasobject
 
         def on_block(points: Floats) -> Any:
-            columns = {
-                index: np.full(len(points), value, object if isinstance(value, str) else None)
-                for index, value in self.held.items()
-            }
-            columns |= dict(zip(self.shown, points.T, strict=True))
+            # A held value keeps the type of its column: an encoder may tell 0 from 0.0.
+            count, columns = len(points), dict(zip(self.shown, points.T, strict=True))
+            for index, value in self.held.items():
+                if takes_frame and index in self._holders:
+                    columns[index] = self._holders[index]
+                elif is_mixed and index in self._holders:
+                    columns[index] = frame[self._holders[index], [index]].repeat(count)
+                else:
+                    columns[index] = np.full(
+                        count, value, object if isinstance(value, str) else None
+                    )
             ordered = [columns[index] for index in range(len(self.names))]
-            if takes_frame:
-                return method(
-                    as_frame(dict(zip(frame.labels, ordered, strict=True)), frame.library)
-                )
-            return call(ordered)
+            return method(frame.made_of(ordered, count)) if takes_frame else call(ordered)
 
         step = max(3, VALUES_PER_BLOCK // len(self.names))  # a full row can be very wide
         return lambda points: np.concatenate(

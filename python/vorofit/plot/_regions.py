@@ -1,5 +1,6 @@
 """The regions of a classifier: exact polygons if it is linear, a mesh otherwise."""
 
+import copy
 from collections.abc import Mapping, Sequence
 from numbers import Integral
 from typing import Any, Literal
@@ -13,7 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from .._data.labels import encode_labels, readable
 from .._data.limits import require_within_limit
-from .._foreign import plane_scores, predictor
+from .._foreign import plane_scores, predictor, steps_of
 from ..mesh import predict_mesh
 from ..voronoi import power_diagram, voronoi_estimation_from_lr
 from ..voronoi._arguments import Bounds, Floats, as_bounds, class_scores, finite_matrix
@@ -23,7 +24,7 @@ from ._plane import Column, Plane
 from ._points import class_entries, draw_points, read_labels
 
 MOST_TITLE_LETTERS = 60
-MOST_SIDE_RATIO = 3  # of a box with equal scales
+MOST_SIDE_RATIO = 10  # of a box with equal scales; a longer one would be a line
 FULL_SHADE = 0.55  # of a class's colour, where its probability is 1
 
 
@@ -63,7 +64,7 @@ def decision_regions(
         class's score is zero. Of more than six lines, only the parts where their classes lead.
     sites : bool or array of shape (n_classes, 2)
         Sites to mark, in the order of the classes. True estimates those of a linear classifier.
-        Both axes then have the same scale.
+        Both axes then have the same scale, unless one is ten times as long.
     voronoi : bool
         Add the sites' Voronoi diagram, and shade where it disagrees with a linear classifier.
     features : two column indices or names, optional
@@ -92,8 +93,8 @@ def decision_regions(
     if linear is None and (lines or voronoi or sites is True):
         raise ValueError(
             f"{'lines' if lines else 'voronoi' if voronoi else 'sites=True'} needs a classifier "
-            f"that predicts the largest of linear scores, and {type(classifier).__name__} is not "
-            "known to be one"
+            f"that predicts the largest of linear scores, alone or after affine steps, and "
+            f"{' + '.join(type(step).__name__ for step in steps_of(classifier))} is not known to be one"
         )
     if linear is None or probability:
         require_within_limit("pixels of a plot", int(resolution) ** 2, "resolution")
@@ -137,7 +138,7 @@ def decision_regions(
         if is_wrong is not None:
             entries.append(_ring(ax, plane.points, is_wrong))
     if marked is not None:
-        entries.append(_draw_sites(ax, marked, known_colors))
+        entries.append(_draw_sites(ax, marked, known_colors, box))
 
     style.show_box(ax, box)
     style.name_axes(ax, *plane.axis_names)
@@ -165,9 +166,7 @@ def _choose_box(bounds: ArrayLike | None, points: Floats | None, sites: Floats |
     if sites is not None:  # a remote site would shrink the data to a dot
         near = (np.abs(sites - (low + high) / 2) <= 1.5 * (high - low)).all(axis=1)
         points = np.vstack([low, high, sites[near]])
-    spans = np.ptp(points, axis=0)
-    least = 0 if sites is None else spans.max() / MOST_SIDE_RATIO
-    return style.padded_bounds(points, np.maximum(0.08 * spans, (least - spans) / 2))
+    return style.padded_bounds(points, 0.08 * np.ptp(points, axis=0))
 
 
 def _pixel_centres(box: Bounds, resolution: int) -> tuple[Floats, Floats]:
@@ -206,15 +205,18 @@ def _draw_mesh(ax: Axes, mesh: NDArray[np.intp], colors: Floats | None, box: Bou
 def _draw_probabilities(
     ax: Axes, plane: Plane, colors: Floats, box: Bounds, resolution: int
 ) -> list[tuple[Artist, str]]:
-    """From white, where all classes are alike, to the winner's colour."""
-    chance = 1 / len(colors)
+    """From white, where all classes are alike, to the predicted class's colour."""
+    chance, classifier = 1 / len(colors), plane.classifier
+    order = np.argsort(classifier.classes_)
 
     def shaded(color: Floats, probability: Any) -> Floats:
         return 1 - FULL_SHADE * (1 - color) * np.clip((probability - chance) / (1 - chance), 0, 1)
 
     def pixels(rows: Any) -> Floats:
-        found = plane.classifier.predict_proba(rows)
-        return shaded(colors[found.argmax(axis=1)], found.max(axis=1, keepdims=True))
+        # Under a threshold of its own, a classifier need not predict its likeliest class.
+        found, labels = classifier.predict_proba(copy.deepcopy(rows)), classifier.predict(rows)
+        winners = order[np.searchsorted(classifier.classes_, labels, sorter=order)]
+        return shaded(colors[winners], np.take_along_axis(found, winners[:, None], axis=1))
 
     points = np.stack(np.meshgrid(*_pixel_centres(box, resolution)), axis=2).reshape(-1, 2)
     parts = np.array_split(points, min(len(colors), resolution))  # each has a number a class
@@ -233,7 +235,8 @@ def _real_errors(predict: Any, plane: Plane, labels: list[Any], codes: Any) -> A
     """For a slice: which drawn rows get the wrong class from all their columns."""
     if not plane.held or codes is None:
         return None
-    classes, found = encode_labels(predict(plane.table), "the classifier's prediction")
+    rows = copy.deepcopy(plane.table)  # a step with copy=False would overwrite the user's
+    classes, found = encode_labels(predict(rows), "the classifier's prediction")
     places = {label: at for at, label in enumerate(labels)}
     return np.array([places.get(k, -1) for k in readable(classes)])[found[plane.is_drawn]] != codes
 
@@ -245,13 +248,16 @@ def _ring(ax: Axes, points: Floats, is_wrong: Any) -> tuple[Artist, str]:
     return rings, f"misclassified: {is_wrong.sum():,} of {len(points):,}"
 
 
-def _draw_sites(ax: Axes, sites: Floats, colors: Floats) -> tuple[Artist, str]:
+def _draw_sites(ax: Axes, sites: Floats, colors: Floats, box: Bounds) -> tuple[Artist, str]:
     look: dict[str, Any] = {"marker": "*", "s": 130, "edgecolors": style.INK, "linewidths": 0.9}
     ax.scatter(
         sites[:, 0], sites[:, 1], c=colors if len(sites) == len(colors) else "w", zorder=4, **look
     )
+    handle, sides = ax.scatter([], [], c="w", **look), np.diff(box)[::2]
+    if sides.max() > MOST_SIDE_RATIO * sides.min():
+        return handle, "sites (unequal scales)"
     ax.set_aspect("equal")  # or bisectors would not look like it
-    return ax.scatter([], [], c="w", **look), "sites"
+    return handle, "sites"
 
 
 def _slice_title(plane: Plane) -> str:

@@ -1,5 +1,6 @@
 """A fitted curve with its bands, and residuals."""
 
+import copy
 from collections.abc import Callable
 from functools import partial
 from typing import Any, Literal
@@ -21,6 +22,7 @@ BANDS["both"] = ["prediction", "confidence"]
 SHADES = {"confidence": 0.3, "prediction": 0.12}
 SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 MOST_BINS = 20
+DASHES = "-", "--", ":", "-."
 
 
 def _read_targets(
@@ -113,7 +115,7 @@ def fit(
     summary : Summary, optional
         For the bands, in place of that: with weights, robust errors or another level.
     label, color : optional
-        Of the curve.
+        Of the curve. With more than two classes, each has its own colour.
     ax : Axes, optional
     """
     if bands is not None and bands not in list(BANDS):
@@ -133,7 +135,7 @@ def fit(
     )
     intervals = _bands(model, summary, BANDS[bands], inputs, y, grid) if bands else []
 
-    is_first = not style.curves_of(ax, "fit")
+    earlier = len(style.curves_of(ax, "fit"))
     ax, look = style.axes_or_new(ax), style.marker_style(len(inputs))
     entries: list[Any] = []
     if len(classes) > 1:
@@ -145,9 +147,23 @@ def fit(
         points = np.column_stack([inputs, targets])
         if not any(np.array_equal(each.get_offsets(), points) for each in ax.collections):
             entries.append((ax.scatter(*points.T, color=tuple(style.PALETTE[0]), **look), "data"))
+    # The classes of every model have the same colours, so the models differ in their dashes.
+    dashes = DASHES[earlier // len(classes) % len(DASHES)] if classes[1:] else "-"
     for at, (name, own) in enumerate(zip(names, colors, strict=True)):
         entries.append(
-            (ax.plot(grid, curves[:, at], color=own, lw=1.8, zorder=4, gid="fit")[0], name)
+            (
+                ax.plot(
+                    grid,
+                    curves[:, at],
+                    color=own,
+                    lw=1.8,
+                    ls=dashes,
+                    zorder=4,
+                    gid="fit",
+                    label=name,
+                )[0],
+                name,
+            )
         )
         for kind, level, ends in intervals:
             band = ax.fill_between(grid, *ends[:, at].T, color=own, alpha=SHADES[kind], lw=0)
@@ -157,7 +173,12 @@ def fit(
         segments = LineCollection(
             list(ends), colors=style.BORDER, linestyles="--", lw=0.7, rasterized=look["rasterized"]
         )
-        entries += [(ax.add_collection(segments), "residuals")] * is_first
+        entries += [(ax.add_collection(segments), "residuals")] * (not earlier)
+    # A wild curve leaves the axes, rather than flatten the data.
+    ax.autoscale(axis="y")
+    (low, high), reach = ax.get_ylim(), np.ptp(targets)
+    if reach and not classes and (low < targets.min() - reach or high > targets.max() + reach):
+        ax.set_ylim(max(low, targets.min() - reach / 2), min(high, targets.max() + reach / 2))
     event = f"probability of {classes[0]}" if len(classes) == 1 else "probability"
     style.name_axes(ax, _name(x, "x"), event if classes else _name(y, "y"))
     # The emptier upper corner; matplotlib's own search for one is slow among many points.
@@ -182,7 +203,7 @@ def residuals(model: Any, X: Any, y: ArrayLike, *, ax: Axes | None = None) -> Ax
     if not rows:
         raise ValueError("y has no values")
     targets, estimate, classes = _read_targets(model, y, rows)
-    fitted = _as_columns(estimate(X), *targets.shape)
+    fitted = _as_columns(estimate(copy.deepcopy(X)), *targets.shape)  # a step may have copy=False
     ax, count = style.axes_or_new(ax), targets.shape[1]
     entries: list[Any] = []
     bins = int(np.clip(np.sqrt(rows) / 2, 1, MOST_BINS))

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..voronoi import Diagram, diagram
 from ..voronoi._arguments import Bounds, Floats, as_bounds
+from ..voronoi._diagram import WHOLE_PLANE
 from . import _style as style
 from ._plane import Plane
 
@@ -92,9 +93,9 @@ def _delaunay_edges(cells: Diagram) -> NDArray[np.intp]:
     triangles = cells.triangles
     if len(triangles):
         return np.unique(np.sort(triangles[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2)), axis=0)
-    # Collinear sites: each is joined to the next along their line.
-    along = cells.sites[:, np.ptp(cells.sites, axis=0).argmax()]
-    chain = np.unique(along, return_index=True)[1]
+    # Collinear sites: each that has a cell is joined to the next along their line.
+    owners = np.array([site for site, cell in cells._polygons(WHOLE_PLANE).items() if cell])
+    chain = owners[np.argsort(cells.sites[owners, np.ptp(cells.sites, axis=0).argmax()])]
     return np.column_stack([chain[:-1], chain[1:]])
 
 

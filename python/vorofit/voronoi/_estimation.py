@@ -161,6 +161,19 @@ def _centroids(points: Floats, labels: NDArray[np.intp]) -> tuple[NDArray[np.int
     return classes, np.array([points[labels == label].mean(axis=0) for label in classes])
 
 
+def _aligned(centroids: Floats, spreads: Floats) -> Floats:
+    """Coordinates within a class's spread become equal.
+
+    In unlike units, only sites that agree on the wide columns have a border across a narrow one.
+    """
+    aligned = centroids.copy()
+    for column, spread in zip(aligned.T, spreads, strict=True):
+        order = np.argsort(column)
+        runs = np.append(0, np.diff(column[order]) > spread).cumsum()
+        column[order] = (np.bincount(runs, column[order]) / np.bincount(runs))[runs]
+    return aligned
+
+
 def _exact_sites(
     equations: EqualWeights, classifier: ScoreDiagram, points: Floats, anchor: Anchor | None
 ) -> Iterator[Floats]:
@@ -197,8 +210,13 @@ def _closest_sites(
     at_centroids = _out_of_the_way(classifier.sites, centroids, points)[kept]
     at_centroids[found] = centroids
 
+    aligned = at_centroids.copy()
+    aligned[found] = _aligned(
+        centroids, (points - centroids[present.searchsorted(labels)]).std(axis=0)
+    )
+
     search = Search(points, np.searchsorted(kept, labels), anchor)
-    for share in search.run([equations.sites(scale), at_centroids], steps):
+    for share in search.run([equations.sites(scale), at_centroids, aligned], steps):
         if verbose:
             print(f"agreement {share:.4f}")
     sites = _out_of_the_way(classifier.sites, search.best, points)

@@ -22,14 +22,15 @@ ROOMY_SITES = 25  # more of them share the same room
 SMALLEST_EXPONENT = -30  # keeps float32 clear of subnormal numbers, which are slow
 
 
-def crowding(sites: Floats) -> tuple[float, Floats]:
-    """The price of sites that are too close, and its gradient."""
+def crowding(sites: Floats, spreads: Floats) -> tuple[float, Floats]:
+    """The price of sites that are too close once the columns spread alike, and its gradient."""
+    sites = sites / spreads
     least = LEAST_GAP / np.sqrt(max(len(sites) / ROOMY_SITES, 1))
     gaps = cdist(sites, sites) + np.eye(len(sites)) * least + 1e-12
     shortfalls = np.maximum(1 - gaps / least, 0)
     springs = -2 * CROWDING * shortfalls / (least * gaps)
     gradient = springs.sum(axis=1, keepdims=True) * sites - springs @ sites
-    return CROWDING * float((shortfalls**2).sum()) / 2, gradient
+    return CROWDING * float((shortfalls**2).sum()) / 2, gradient / spreads
 
 
 class SoftAgreement:
@@ -91,7 +92,7 @@ class SoftAgreement:
 
         def objective(variables: Floats) -> tuple[float, Floats]:
             loss, gradient = self.loss_and_gradient(sites_at(variables), sharpness)
-            price, push = crowding(sites_at(variables))
+            price, push = crowding(sites_at(variables), self.spreads)
             return loss + price, (allowed(gradient + push) * self.spreads).ravel()
 
         options = {"maxiter": steps, "maxfun": steps + 10, "maxcor": 20, "ftol": 1e-7, "gtol": 1e-8}
@@ -105,6 +106,8 @@ class Search:
     def __init__(self, points: Floats, labels: NDArray[np.intp], anchor: Anchor | None) -> None:
         """The points come in random order, centred, with a mean square length of one."""
         self.points, self.labels, self.anchor = points, labels, anchor
+        spreads = np.maximum(points.std(axis=0), 1e-150)
+        self.spreads = np.maximum(spreads / spreads.max(), 1e-15)
         self.best = np.empty(0)
         self.best_merit = -np.inf
 
@@ -113,7 +116,7 @@ class Search:
         for sites in self._candidates(starts, steps):
             nearest = cdist(self.points, sites, "sqeuclidean").argmin(axis=1)
             share = float(np.mean(nearest == self.labels))
-            if (merit := share - crowding(sites)[0]) > self.best_merit or share == 1:
+            if (merit := share - crowding(sites, self.spreads)[0]) > self.best_merit or share == 1:
                 self.best, self.best_merit = sites, merit
                 yield share
             if share == 1:
@@ -126,16 +129,14 @@ class Search:
         yield from starts
         if not steps:
             return
-        spreads = np.maximum(self.points.std(axis=0), 1e-6)
-        spreads /= spreads.max()
         few = max(SCOUTING_POINTS, 10 * len(starts[0]))
-        scout = SoftAgreement(self.points[:few], self.labels[:few], spreads)
+        scout = SoftAgreement(self.points[:few], self.labels[:few], self.spreads)
         for start in starts:
             for schedule in SCOUTING_SHARPNESS:
                 sites = start
                 for sharpness in schedule:
                     sites = scout.climb(sites, sharpness, steps, self.anchor)
                     yield sites
-        full = SoftAgreement(self.points, self.labels, spreads)
+        full = SoftAgreement(self.points, self.labels, self.spreads)
         for sharpness in FINAL_SHARPNESS:
             yield full.climb(self.best, sharpness, steps, self.anchor)

@@ -33,7 +33,8 @@ def find_vertices(
 
     # Each corner lies on the edge that leaves it, and on that of the corner before.
     blur = NOISE * (np.abs(sites[owners]) + np.abs(sites[rivals]))  # of the normals
-    slack = NOISE * (np.abs(strengths[owners]) + np.abs(strengths[rivals]) + np.abs(levels))
+    pairs = strengths[[owners, rivals]]  # equal ones cancel exactly, however large
+    slack = NOISE * (np.abs(pairs).sum(axis=0) * (pairs[0] != pairs[1]) + np.abs(levels))
     across, earlier = np.abs(normals[:, ::-1]), np.abs(normals[before, ::-1])
     turn = np.abs(normals[:, 0] * normals[before, 1] - normals[:, 1] * normals[before, 0])
     is_vertex = (rivals != NO_RIVAL) & (rivals[before] != NO_RIVAL)
