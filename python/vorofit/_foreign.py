@@ -43,7 +43,7 @@ _ARGMAX_CLASSES = {
 }
 
 
-def defined_by(instance: Any, method: str) -> tuple[str, str] | None:
+def _defined_by(instance: Any, method: str) -> tuple[str, str] | None:
     """The package and name of the class whose method this is."""
     if method not in getattr(instance, "__dict__", ()):
         for kind in type(instance).__mro__:
@@ -53,14 +53,14 @@ def defined_by(instance: Any, method: str) -> tuple[str, str] | None:
 
 
 def _predicts_largest_score(classifier: Any) -> bool:
-    owners = {defined_by(classifier, method) for method in ("predict", "decision_function")}
+    owners = {_defined_by(classifier, method) for method in ("predict", "decision_function")}
     kind = getattr(getattr(classifier, "_label_binarizer", None), "y_type_", "")
     return owners <= _ARGMAX_CLASSES and hasattr(classifier, "coef_") and kind[:6] != "multil"
 
 
 def _is_linear(classifier: Any) -> bool:
     """That, or two others of scikit-learn's whose scores have no `coef_` of the usual kind."""
-    owner = defined_by(classifier, "predict")
+    owner = _defined_by(classifier, "predict")
     if owner == ("sklearn", "OneVsRestClassifier") and hasattr(classifier, "estimators_"):
         return not classifier.multilabel_ and all(map(_is_linear, classifier.estimators_))
     if owner == ("sklearn", "BaseSVC"):  # more classes vote by pairs
@@ -70,9 +70,9 @@ def _is_linear(classifier: Any) -> bool:
 
 def steps_of(model: Any) -> list[Any]:
     """Those of a pipeline, or of the best one of a search; any other model is one step."""
-    if defined_by(model, "predict") == ("sklearn", "BaseSearchCV"):
+    if _defined_by(model, "predict") == ("sklearn", "BaseSearchCV"):
         return steps_of(model.best_estimator_) if hasattr(model, "best_estimator_") else [model]
-    if defined_by(model, "predict") != ("sklearn", "Pipeline"):
+    if _defined_by(model, "predict") != ("sklearn", "Pipeline"):
         return [model]
     used = [step for _, step in model.steps if step not in (None, "passthrough")]
     return [inner for step in used for inner in steps_of(step)]
@@ -97,7 +97,7 @@ def _keeps_columns(step: Any) -> bool:
 def _is_affine(step: Any, varying: Sequence[int] | None) -> bool:
     if isinstance(step, str):  # "drop" or "passthrough"
         return True
-    # Not by `defined_by`: scikit-learn wraps `transform` anew in each subclass.
+    # Not by `_defined_by`: scikit-learn wraps `transform` anew in each subclass.
     package, name = type(step).__module__.partition(".")[0], type(step).__name__
     if package != "sklearn":
         return False
@@ -119,9 +119,8 @@ def _is_affine(step: Any, varying: Sequence[int] | None) -> bool:
         return step.func is None
     if name == "PolynomialFeatures":
         return step.degree == 1
-    fills_numbers = isinstance(missing := getattr(step, "missing_values", None), int | float) and (
-        missing == missing
-    )
+    missing = getattr(step, "missing_values", None)
+    fills_numbers = isinstance(missing, int | float) and not np.isnan(missing)
     is_known = any(kind.__name__ in _AFFINE for kind in type(step).__mro__)
     return is_known and not getattr(step, "clip", False) and not fills_numbers
 

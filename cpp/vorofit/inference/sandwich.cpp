@@ -49,9 +49,14 @@ Sandwich sandwich(const Information& information, Index target, const SandwichKi
     if (sums.cols() == 0) continue;
     found.groups += sums.cols();
     const Table whitened = inner_products(inverse, sums);
-    squares += gram_matrix(DenseMatrix(view_of(whitened).transposed()));
+    const Table more = gram_matrix(DenseMatrix(view_of(whitened).transposed()));
+    for (Index j = 0; j < squares.cols(); ++j) {
+      squares.col(j) += more.col(j);
+      poll_interrupt();
+    }
   }
   mirror_upper(columns_of(squares));
+  poll_interrupt();
   found.root = multiply_tables(inverse, semidefinite_root(squares));
   return found;
 }

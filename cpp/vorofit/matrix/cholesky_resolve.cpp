@@ -108,9 +108,11 @@ void Cholesky::resolve(const Table& matrix, const Multiply& multiply, const Vect
     Table directions = Table::Zero(size(), count);
     directions.topRows(done) = -factor_.block(0, done, done, count);
     directions.middleRows(done, count).setIdentity();
+    poll_interrupt();
     divide(done, false, directions.topRows(done));
     directions = in_unknowns(directions);
     const Vector floors = noise.transpose().lazyProduct(directions.cwiseAbs()).cwiseAbs2();
+    poll_interrupt();
     Products products = multiply(directions);
 
     Table overlaps =

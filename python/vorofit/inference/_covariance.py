@@ -38,7 +38,8 @@ def _weight_sums(rows: LocalData) -> list[float]:
     if rows.weights is None:
         return [count := int(has_weight.sum()), count, 0, 0]
     weights = rows.weights[has_weight].astype(np.float64)
-    return [len(weights), weights.sum(), np.log(weights).sum(), (weights != weights.round()).sum()]
+    fractions = int(np.count_nonzero(weights != weights.round()))
+    return [len(weights), weights.sum(), np.log(weights).sum(), fractions]
 
 
 def _with_class_factor(factor: float, rows: LocalData) -> LocalData:

@@ -42,6 +42,21 @@ def _null_loss(totals: Array, has_constant: bool, extra: float = 0) -> float:
     return -float(special.xlogy(totals, shares).sum())
 
 
+def _firths_null_loss(
+    rows: Data, objective: LogisticObjective, totals: Array, has_constant: bool, unknowns: int
+) -> float:
+    """With his penalty. With one p for all rows, X'DX is 4 p (1 - p) times that at even odds."""
+    even = core.Information(rows, objective, -1, np.zeros((rows.shape[1] + 1, 1))).log_determinant
+    return _null_loss(totals, has_constant, unknowns / 2) - (unknowns * np.log(4) + even) / 2
+
+
+def _event(subject: Subject, classes: Array, is_one_vs_rest: bool) -> str:
+    first, second, *others = map(repr, readable(classes))
+    against = "the rest" if is_one_vs_rest else first
+    target = "".join(subject.targets) or "y"
+    return f"Event: {target} = {'each class' if others else second}, against {against}"
+
+
 def _unpenalised(
     subject: Subject, rows: Data, objective: LogisticObjective, theta: Array, classes: Array
 ) -> Array:
@@ -70,6 +85,14 @@ def _cautious_errors(information: core.Information, record: Covariance, kind: Ki
         ).standard_errors()
     except ValueError:  # a row decides a coefficient alone
         return np.full(record.estimates.size, np.inf)
+
+
+def _caution(ratios: Array, names: list[str]) -> list[str]:
+    """From the ratios of those to HC0's."""
+    if not ratios.max() > _MOST_HC3_RATIO:
+        return []
+    worst = names[ratios.argmax()]
+    return [f"Few rows decide {worst!r}, so HC0 errors are too small. Use cov_type='HC3'."]
 
 
 def summarise_logistic(
@@ -156,29 +179,15 @@ def summarise_logistic(
         name, statistics = "Wald", np.array([fit.wald_statistic(constant, tested) for fit in fits])
         statistics[np.isnan(errors).any(axis=1)] = np.nan
     elif objective.is_firth:
-        # With one p for all rows, X'DX is 4 p (1 - p) times that at even odds.
-        at_even_odds = core.Information(rows, objective, -1, 0 * theta).log_determinant
-        null = 2 * _null_loss(totals, constant is not None, unknowns / 2) - unknowns * np.log(4)
         name = "penalised likelihood-ratio"
-        statistics = null - at_even_odds - 2 * losses + information.log_determinant
+        null = _firths_null_loss(rows, objective, totals, constant is not None, unknowns)
+        statistics = 2 * (null - losses) + information.log_determinant
 
-    shown = [repr(label) for label in readable(classes)]
-    event = (
-        "each class, against the rest"
-        if is_one_vs_rest
-        else f"{shown[1] if len(classes) == 2 else 'each class'}, against {shown[0]}"
-    )
-    notes = [f"Event: {''.join(subject.targets) or 'y'} = {event}"]
+    notes = [_event(subject, classes, is_one_vs_rest)]
     if not is_likelihood or weights.total != weights.rows:
         notes.append(f"Weights: {'repeats' if is_likelihood else 'sampling weights'}")
-    if (
-        cautious
-        and (ratios := np.ravel(cautious)[order] / errors.ravel()[order]).max() > _MOST_HC3_RATIO
-    ):
-        notes.append(
-            f"Few rows decide {names[ratios.argmax()]!r}, so HC0 errors are too small. "
-            "Use cov_type='HC3'."
-        )
+    if cautious:
+        notes += _caution(np.ravel(cautious)[order] / errors.ravel()[order], names)
     return tabulated(
         subject,
         "Logistic regression" + (" by Firth's method" if objective.is_firth else ""),

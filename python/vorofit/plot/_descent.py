@@ -78,7 +78,7 @@ def cost_history(
     ax.autoscale(axis="y")
     if len(judged) < len(curves):
         low = min(low, *(each.min() for each in curves if not is_log or each.min() > 0))
-        high = max(high, *(each[0] for each in curves if each[0] <= SWING * high), high)
+        high = max([high, *(each[0] for each in curves if each[0] <= SWING * high)])
         room = (high / low) ** 0.1 if is_log else 0.1 * ((high - low) or abs(high) or 1)
         ax.set_ylim((low / room, high * room**2) if is_log else (low - room / 2, high + 2 * room))
     ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5], min_n_ticks=1))

@@ -91,10 +91,11 @@ def decision_regions(
     decide = plane.through(lambda rows: classifier.decision_function(rows))
     linear = plane_scores(classifier, plane.shown, decide)
     if linear is None and (lines or voronoi or sites is True):
+        asked = "lines" if lines else "voronoi" if voronoi else "sites=True"
+        steps = " + ".join(type(step).__name__ for step in steps_of(classifier))
         raise ValueError(
-            f"{'lines' if lines else 'voronoi' if voronoi else 'sites=True'} needs a classifier "
-            f"that predicts the largest of linear scores, alone or after affine steps, and "
-            f"{' + '.join(type(step).__name__ for step in steps_of(classifier))} is not known to be one"
+            f"{asked} needs a classifier that predicts the largest of linear scores, alone or "
+            f"after affine steps, and {steps} is not known to be one"
         )
     if linear is None or probability:
         require_within_limit("pixels of a plot", int(resolution) ** 2, "resolution")
