@@ -20,6 +20,7 @@ _RNG = np.random.default_rng(2)
 X, Y = classification(_RNG, 20_000, 30, 4)
 WIDE, WIDE_Y = classification(_RNG, 260, 900)
 MANY, MANY_Y = embeddings(_RNG, 1500, 530, 200)
+GROUPS = np.arange(20_000) % 300
 AXIS = np.linspace(-3, 3, 500)
 
 JOBS = {
@@ -31,6 +32,14 @@ JOBS = {
     "wide": lambda: vf.LogisticRegression().fit(WIDE, WIDE_Y).coef_,
     "many classes": lambda: vf.LogisticRegression(C=10).fit(MANY, MANY_Y).coef_,
     "polynomial": lambda: vf.PolynomialRegression(6).fit(X[:, :2], Y).coef_,
+    "lasso search": lambda: vf.LassoCV(alphas=10, eps=0.3).fit(WIDE, WIDE_Y).mse_path_,
+    "leave-one-out": lambda: vf.RidgeCV(np.geomspace(1, 99, 6)).fit(X, Y).scores_,
+    "HC3": lambda: vf.LinearRegression().fit(X, Y).summary(X, Y, cov_type="HC3").covariance,
+    "clusters": lambda: vf.LinearRegression().fit(X, Y).summary(X, Y, groups=GROUPS).covariance,
+    "Firth": lambda: vf.LogisticRegression(C=np.inf, firth=True).fit(X[:, :8], Y > 1).coef_,
+    "batches": lambda: vf.gradient_descent(
+        X, Y, np.zeros(30), None, 40, batch_size=4000, random_state=0
+    )[1],
     "mesh": lambda: vf.predict_mesh(vf.LogisticRegression().fit(X[:, :2], Y), AXIS, AXIS),
 }
 
@@ -87,9 +96,10 @@ def test_environment_variables():
 @pytest.mark.parametrize("imports", ["sklearn, vorofit", "vorofit, sklearn"])
 def test_openmp_binding_leaves_the_workers_all_cores(imports):
     program = f"""
-import os, numpy as np
+import os, threading, numpy as np
 cores = os.sched_getaffinity(0)
 import {imports}
+threading.Thread().start()  # ThreadSanitizer starts a thread of its own beside the first
 before = set(os.listdir("/proc/self/task"))
 vorofit.J(np.ones((10**6, 8)), np.ones(10**6), np.ones(8))
 workers = set(os.listdir("/proc/self/task")) - before
