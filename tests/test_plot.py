@@ -235,7 +235,7 @@ def test_a_held_value_keeps_its_type(form):
     def as_text(column):
         return np.array([[str(value)] for value in np.asarray(column, object).ravel()])
 
-    coded = make_pipeline(FunctionTransformer(as_text), OneHotEncoder()), [2]
+    coded = make_pipeline(FunctionTransformer(as_text), OneHotEncoder(sparse_output=False)), [2]
     classifier = make_pipeline(
         make_column_transformer(coded, remainder="passthrough"), vf.LogisticRegression()
     )
