@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ._data.arrays import as_numbers
+from ._data.frames import native_frame
 from ._data.values import Array, is_sparse
 from .prediction import as_intercepts
 
@@ -150,15 +151,6 @@ def plane_scores(
     return (scores[:2] - scores[2]).T / _PROBE_STEP, scores[2], np.asarray(last.classes_)
 
 
-def _as_frame(columns: dict[Any, Array], library: str) -> Any:
-    import narwhals as nw
-
-    plain = {
-        name: each.tolist() if each.dtype.hasobject else each for name, each in columns.items()
-    }
-    return nw.from_dict(plain, backend=library).to_native()  # type: ignore[arg-type]
-
-
 def on_columns(model: Any, method: Callable[[Any], Any]) -> Callable[[Sequence[Array]], Any]:
     """method(a table of the columns), in the kind of table that the model was fitted on.
 
@@ -176,7 +168,7 @@ def on_columns(model: Any, method: Callable[[Any], Any]) -> Callable[[Sequence[A
         errors = []
         for library in libraries:
             try:
-                return method(_as_frame(dict(zip(names, columns, strict=True)), library))
+                return method(native_frame(dict(zip(names, columns, strict=True)), library))
             except Exception as error:
                 errors.append(error)
         raise errors[0]

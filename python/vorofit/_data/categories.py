@@ -8,7 +8,7 @@ import numpy as np
 
 from .arrays import as_design, as_weights, described
 from .compressed import Compressed
-from .frames import NO_COLUMN, UNSEEN, Frame, framed
+from .frames import NO_COLUMN, UNSEEN, Frame, framed, native_frame
 from .values import Array, as_array, is_distributed, is_missing, require_table
 
 _ROWS_TRIED_FIRST = 1 << 14
@@ -81,15 +81,10 @@ class Coding(NamedTuple):
         return frame.compressed(name, places, lookups)
 
     def _frame_of(self, X: Any, name: str) -> Frame:
-        import narwhals as nw
-
         table = as_array(X, name)
         require_table(table.shape, name)
-        columns = {
-            f"x{at}": column.tolist() if column.dtype.hasobject else column
-            for at, column in enumerate(table.T)
-        }
-        return framed(nw.from_dict(columns, backend=self.library).to_native())
+        columns = {f"x{at}": column for at, column in enumerate(table.T)}
+        return framed(native_frame(columns, self.library))
 
 
 def design_reader(coding: Coding | None, is_weighted: bool = False) -> Any:

@@ -107,11 +107,7 @@ class Frame:
         def series(at: int, values: Array | int) -> Any:
             if isinstance(values, int):
                 return self._column(at)[np.full(count, values)]
-            return nw.new_series(
-                "",
-                values.tolist() if values.dtype.hasobject else values,
-                backend=self._frame.implementation,
-            )
+            return nw.new_series("", _for_narwhals(values), backend=self._frame.implementation)
 
         named = {
             key: series(*each) for key, each in zip(self._keys, enumerate(columns), strict=True)
@@ -193,6 +189,18 @@ class Frame:
             raise not_finite(name, entries[at], index, self.labels[positions[at]])
         rest = coo_array((entries, (owners, places[positions])), shape)
         return as_compressed(design.to_scipy() + rest, name)
+
+
+def _for_narwhals(values: Array) -> Any:
+    """As a list, objects get the type of what they hold."""
+    return values.tolist() if values.dtype.hasobject else values
+
+
+def native_frame(columns: dict[Any, Array], library: Any) -> Any:
+    import narwhals as nw
+
+    plain = {name: _for_narwhals(values) for name, values in columns.items()}
+    return nw.from_dict(plain, backend=library).to_native()
 
 
 def framed(values: Any) -> Any:

@@ -89,7 +89,8 @@ def _single_causes(
     is_dummy = least.min(axis=0) == greatest.max(axis=0)
     lacks = is_dummy & (counts == 0)
     if coding and references:
-        spans = [coding.places()[at : at + 2] for at in coding.references]
+        places = coding.places()
+        spans = [places[at : at + 2] for at in coding.references]
         in_dummies = np.column_stack([counts[:, start:stop].sum(axis=1) for start, stop in spans])
         lacks = np.hstack([lacks, in_dummies == totals])
     levels = np.array([*terms, *references], dtype=object)
@@ -139,8 +140,9 @@ def _joint_cause(rows: Data, objective: LogisticObjective, coef: Array, terms: l
     order = np.argsort(-np.abs(coef).max(axis=0) * deviations, kind="stable")[:_MOST_NAMED]
 
     def separate(count: int) -> bool:
-        chosen = rows.changed(partial(_with_columns, order[:count]), count)
-        return count == len(terms) or is_separated(chosen, objective)
+        if count == len(terms):
+            return True
+        return is_separated(rows.changed(partial(_with_columns, order[:count]), count), objective)
 
     if not separate(len(order)):
         largest = _listed([terms[at] for at in order[:_MOST_CLAUSES]])

@@ -40,9 +40,14 @@ def column_labels(fitted: dict[str, Any]) -> list[str]:
     return [f"x{column}" for column in range(fitted["n_features_in_"])]
 
 
+def coding_of(fitted: dict[str, Any]) -> Coding | None:
+    return Coding(**fitted["_coding"]) if "_coding" in fitted else None
+
+
 def design_names(fitted: dict[str, Any], labels: Any = None) -> list[str]:
     labels = column_labels(fitted) if labels is None else labels
-    return list(Coding(**fitted["_coding"]).names(labels) if "_coding" in fitted else labels)
+    coding = coding_of(fitted)
+    return list(coding.names(labels) if coding else labels)
 
 
 class Estimator(Storable):
@@ -69,8 +74,7 @@ class Estimator(Storable):
             )
 
     def _fitted_coding(self) -> Coding | None:
-        stored = vars(self).get("_coding")
-        return stored and Coding(**stored)
+        return coding_of(self.__dict__)
 
     def _check_names(self, X: Any) -> None:
         names: Any = column_names(X)

@@ -11,7 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from .._core import core
 from .._core.records import Descent, LogisticObjective, LogisticOptions
-from .._data.categories import Coding, design_reader
+from .._data.categories import design_reader
 from .._data.classification import Labelled, labelled_data
 from .._data.data import Data, LocalData, explaining_not_finite
 from .._data.limits import require_within_limit
@@ -19,7 +19,7 @@ from .._data.values import Array
 from ..descent import report_divergence
 from ._callbacks import CallbackSupportMixin
 from ._classifier import LinearClassifier
-from ._estimator import column_labels, design_names
+from ._estimator import coding_of, column_labels, design_names
 from ._parameters import (
     BOOLEAN,
     DEFAULT_TOL,
@@ -183,7 +183,7 @@ class LogisticBase(CallbackSupportMixin, LinearClassifier, Summarised):
         if report.stop == "separated":
             from ..inference import explain_separation
 
-            coding = Coding(**columns["_coding"]) if "_coding" in columns else None
+            coding = coding_of(columns)
             references = coding.reference_names(column_labels(columns)) if coding else []
             message = explain_separation(
                 data.rows, objective, coef, data.classes, design_names(columns), references, coding

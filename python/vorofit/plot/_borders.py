@@ -31,12 +31,8 @@ def _crossings(corners: Floats, coef: Floats, intercept: Floats) -> tuple[Any, F
     return line[::2], ends.reshape(-1, 2, 2)
 
 
-def _edges(cell: Floats) -> Floats:
-    return np.stack([cell, np.roll(cell, -1, axis=0)], axis=1)
-
-
 def _inner_edges(cell: Floats, box: Bounds) -> Floats:
-    edges, limits = _edges(cell), np.reshape(box, (2, 2))
+    edges, limits = np.stack([cell, np.roll(cell, -1, axis=0)], axis=1), np.reshape(box, (2, 2))
     is_close = np.abs(edges[..., None] - limits) <= 1e-9 * np.diff(limits)
     return edges[~is_close.all(axis=1).any(axis=(1, 2))]
 

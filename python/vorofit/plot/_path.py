@@ -125,12 +125,10 @@ def _places(ax: Axes, search: Search) -> Callable[[Any], float]:
             if search.parameter == "degree":
                 ax.xaxis.set_major_locator(MaxNLocator(integer=True))
             elif len(positive := grid[grid > 0]) and positive[-1] > 20 * positive[0]:
-                scale = (
-                    {"value": "log"}
-                    if grid[0] > 0
-                    else {"value": "symlog", "linthresh": positive[0]}
-                )
-                ax.set_xscale(**scale)
+                if grid[0] > 0:
+                    ax.set_xscale("log")
+                else:
+                    ax.set_xscale("symlog", linthresh=positive[0])
             return float
         values = grid.tolist()
     texts = list(dict.fromkeys(map(_text, values)))

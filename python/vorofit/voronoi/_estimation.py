@@ -91,11 +91,12 @@ def voronoi_estimation_from_lr(
             points, (max(len(points), min(PROBES, MOST_SAMPLED_VALUES // len(center))), len(center))
         )
         probes += 1e-2 * points.std(axis=0) * np.random.default_rng(0).normal(size=probes.shape)
+        given, labels = center + radius * probes, classifier.predict(probes)
 
         def holds(sites: Floats) -> bool:
             """In the user's coordinates, where float64 may lose the digits that matter."""
-            nearest = cdist(center + radius * probes, center + radius * sites, "sqeuclidean")
-            return np.mean(nearest.argmin(axis=1) == classifier.predict(probes)) > EXACT_SHARE
+            nearest = cdist(given, center + radius * sites, "sqeuclidean")
+            return np.mean(nearest.argmin(axis=1) == labels) > EXACT_SHARE
 
         sites = next(filter(holds, _exact_sites(equations, classifier, points, anchor)), None)
         if sites is None:
