@@ -1,5 +1,7 @@
 """Fits without a unique, finite optimum say why; Firth's method gives them one."""
 
+import re
+
 import dask.array as da
 import numpy as np
 import pandas as pd
@@ -134,6 +136,18 @@ def test_dependent_columns_are_named_with_a_remedy_that_works(rng, model, classe
     assert all(repr(name) in causes for name in ["a", "b", "total", "same", *"uvw"])
     X = X[[name for name in X if repr(name) not in remedy]]
     assert len(model.fit(X, y).summary(X, y).names) % 6 == 0
+
+
+@pytest.mark.parametrize(
+    "model", [vf.LinearRegression(), vf.LogisticRegression(C=np.inf)], ids=repr
+)
+@pytest.mark.parametrize("copies", [19, 20, 21, 30])
+def test_the_first_of_many_dependences_are_named(rng, model, copies):
+    X, y = np.tile(rng.normal(size=(600, copies)), 2), rng.integers(2, size=600)
+    with pytest.raises(ValueError, match="dependent") as error:
+        model.fit(X, y).summary(X, y)
+    pairs = re.findall(r"'x(\d+)' follows from 'x(\d+)';", str(error.value))
+    assert [abs(int(left) - int(right)) for left, right in pairs] == [copies] * 5
 
 
 def test_too_high_a_degree(rng):
