@@ -36,6 +36,7 @@ def client():
             threads_per_worker=1,
             host="127.0.0.1",
             dashboard_address=None,
+            scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},  # its health pages stay on
             silence_logs=50,
         ) as cluster,
         Client(cluster) as client,

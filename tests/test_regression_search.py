@@ -23,7 +23,6 @@ from test_elastic_net import TIGHT, regression
 import vorofit as vf
 from vorofit._core.records import LeastSquaresObjective
 from vorofit._data.data import LocalData
-from vorofit._data.limits import LIMITS
 
 SPLITTERS = {
     "consecutive": lambda rows: 4,
@@ -348,15 +347,113 @@ def test_a_row_that_decides_a_coefficient_is_refitted(rng, form, standardize, si
         assert_allclose(found.cv_results_[..., position], expected, 1e-5)
 
 
-@pytest.mark.parametrize("most_refits", [12, 11])
-def test_leaving_out_of_a_few_timestamps(rng, monkeypatch, most_refits):
-    monkeypatch.setitem(
-        LIMITS, "fits without a row that decides a coefficient almost alone", most_refits
-    )
-    X, y = np.round(1.7e9 + 1e6 * rng.normal(size=(12, 2))), rng.normal(size=12)
-    expected = [refitted(vf.PolynomialRegression(degree), X, y, None) for degree in (1, 4)]
-    found = vf.PolynomialRegressionCV([1, 4]).fit(X, y).scores_[:, 0]
-    assert_allclose(found, expected if most_refits == 12 else [expected[0], -np.inf])
+@pytest.mark.parametrize(("columns", "degree"), [(2, 4), (2, 9), (2, 10), (4, 6)])
+def test_leaving_out_of_a_few_timestamps(rng, columns, degree):
+    """Up to 64 terms, each row is refitted. Beyond, all rows give the basis of the least norm."""
+    X, y = np.round(1.7e9 + 1e6 * rng.normal(size=(12, columns))), rng.normal(size=12)
+    found = vf.PolynomialRegressionCV([degree]).fit(X, y)
+    assert_allclose(found.predict(X), y, atol=1e-8)
+    if len(found.coef_) <= 64:
+        expected = refitted(vf.PolynomialRegression(degree), X, y, None)
+    else:
+        basis, terms = found._basis, np.ones((12, len(found.coef_)))
+        shifts, scales = (
+            each.reshape(degree, columns) for each in (basis["shift"], basis["scale"])
+        )
+        powers = PolynomialFeatures(degree, include_bias=False).fit(X).powers_
+        for term, own in zip(terms.T, powers, strict=True):
+            for j, power in enumerate(own):
+                term *= np.prod((X[:, [j]] - shifts[:power, j]) * scales[:power, j], axis=1)
+        expected = -np.mean(left_out_by_svd(terms, y) ** 2)
+    assert found.best_score_ == pytest.approx(expected, 1e-6)
+
+
+def left_out_by_svd(design, y, weights=None, ridge=0, intercept=True, rows=None):
+    """prediction - y of the shortest fit without each of these rows."""
+    residuals = []
+    for row in range(len(y)) if rows is None else rows:
+        own = np.ones(len(y)) if weights is None else weights.copy()
+        own[row] = 0
+        x, t = (each - intercept * np.average(each, 0, own) for each in (design, y))
+        left, sizes, right = np.linalg.svd(np.sqrt(own)[:, None] * x, full_matrices=False)
+        gains = np.divide(sizes, sizes**2 + ridge, where=sizes > 1e-11 * sizes[0], out=0 * sizes)
+        residuals.append(x[row] @ right.T * gains @ left.T @ (np.sqrt(own) * t.T).T - t[row])
+    return np.array(residuals)
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("dependence", ["repeats", "few values", "a copy", "dummies"])
+@pytest.mark.parametrize(("columns", "degree"), [(64, 1), (65, 1), (150, 1), (4, 4), (5, 4)])
+@pytest.mark.parametrize("intercept", [True, False])
+def test_leaving_out_of_dependent_wide_rows(rng, form, dependence, columns, degree, intercept):
+    X, y, weights = rng.normal(size=(60, columns)), rng.normal(size=(60, 2)), rng.uniform(1, 3, 60)
+    weights[5] = 0
+    if dependence == "repeats":
+        X[[1, 2, 40]] = X[[0, 0, 39]]
+    elif dependence == "few values":
+        X[:, 2:] = X[:, [1]] > 0
+    elif dependence == "a copy":
+        X[:, 1:] = X[:, :3].sum(axis=1, keepdims=True) * np.arange(1, columns) / columns
+    else:
+        X = np.eye(max(columns, 40))[rng.integers(40, size=60), :columns]
+    design = PolynomialFeatures(degree, include_bias=False).fit_transform(X)
+    expected = weights @ left_out_by_svd(design, y, weights, 0, intercept) ** 2 / weights.sum()
+    routes_taken()
+    for numbers in (1 << 23, 2000):
+        with thresholds(unit_target_numbers=numbers):
+            search = vf.PolynomialRegressionCV([degree], fit_intercept=intercept)
+            assert search.fit(form(X), y, weights).best_score_ == pytest.approx(-expected.mean())
+    assert ("unit_targets" in routes_taken()) == (design.shape[1] > 64)
+
+
+def test_one_repeated_row_does_not_rule_out_the_best_degree(rng):
+    X = rng.normal(size=(520, 32))
+    X[1], y = X[0], X[:, 0] * X[:, 1] + 0.01 * rng.normal(size=520)
+    y[1] = y[0] + 0.01
+    found = vf.PolynomialRegressionCV([1, 2]).fit(X, y)
+    assert found.degree_ == 2
+    design, rows = PolynomialFeatures(2, include_bias=False).fit_transform(X), [0, 1, 2, 519]
+    by_row = vf.RidgeCV([1e-40], scoring="r2", store_cv_results=True).fit(design, y).cv_results_
+    residuals = by_row[:, 0] - y
+    assert_allclose(residuals[rows], left_out_by_svd(design, y, rows=rows), 1e-7)
+    assert found.best_score_ == pytest.approx(-np.mean(residuals**2))
+
+
+@pytest.mark.parametrize("standardize", [False, True])
+def test_a_weak_ridge_on_many_powers(rng, standardize):
+    X, y = rng.uniform(0, 1, size=(60, 2)), rng.normal(size=60)
+    X[1] = X[0]
+    design = PolynomialFeatures(11, include_bias=False).fit_transform(X)
+    design /= design.std(axis=0) if standardize else 1
+    routes_taken()
+    found = vf.PolynomialRegressionCV([11], [1e-13, 1e-3], standardize=standardize).fit(X, y)
+    assert "unit_targets" in routes_taken()
+    expected = [np.mean(left_out_by_svd(design, y, None, ridge) ** 2) for ridge in found.ridges_]
+    assert_allclose(-found.scores_[0], expected, 1e-5)
+
+
+def test_more_levels_of_one_row_than_can_be_refitted(rng):
+    levels = np.append(np.arange(510), np.arange(190) % 10 + 510)
+    X, y = np.column_stack([np.eye(520)[levels], rng.normal(size=700)]), rng.normal(size=700)
+    found = vf.RidgeCV([1e-7], scoring="r2", store_cv_results=True).fit(X, y).cv_results_[:, 0]
+    rows = [0, 509, 699]
+    assert_allclose((found - y)[rows], left_out_by_svd(X, y, None, 1e-7, rows=rows), 1e-5)
+    with pytest.raises(ValueError, match="510 fits without a row.*limit is 500"):
+        vf.PolynomialRegressionCV([1]).fit(X, y)
+
+
+@pytest.mark.parametrize("singles", [64, 65])
+@pytest.mark.parametrize("slope", [0, 10])
+def test_only_a_degree_that_has_lost_is_spared_many_refits(rng, singles, slope):
+    x, levels = rng.normal(size=200), np.arange(200).clip(max=singles)
+    y = slope * x**2 + rng.normal(size=200)
+    frame = pd.DataFrame({"x": x, "level": pd.Categorical(-levels)})
+    found = vf.PolynomialRegressionCV([1, 2]).fit(frame, y)
+    for degree, (score,) in zip(found.degrees_, found.scores_, strict=True):
+        design = np.column_stack([np.vander(x, degree + 1)[:, :-1], np.eye(200)[:, :singles]])
+        is_spared = singles > 64 and slope and degree == 1
+        squares = left_out_by_svd(design, y)[singles if is_spared else 0 :] ** 2
+        assert score == pytest.approx(-squares.sum() / 200)
 
 
 @pytest.mark.parametrize(
@@ -473,6 +570,29 @@ def test_a_search_on_dask_takes_four_rounds(rng, estimator, is_hard):
         found = clone(estimator).fit(da.from_array(X, (110, -1)), da.from_array(y, 300))
     assert found.n_passes_ == len(graphs) <= 4
     assert_allclose(found.predict(X), clone(estimator).fit(X, y).predict(X), atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        vf.LassoCV(),
+        vf.RidgeCV(),
+        vf.RidgeCV(cv=5),
+        vf.RidgeCV(cv=5, scoring="neg_median_absolute_error"),
+        vf.PolynomialRegressionCV([1, 2, 3]),
+        vf.PolynomialRegressionCV([1, 2, 3], cv=5),
+    ],
+    ids=repr,
+)
+@pytest.mark.parametrize("outlier", [1e4, 1e8, 1e12])
+@pytest.mark.parametrize("row", [0, 777])
+def test_an_outlier_costs_no_fifth_round(rng, estimator, outlier, row):
+    X, y = regression(rng, 2000, 4)
+    X = X[:, :1] if isinstance(estimator, vf.PolynomialRegressionCV) else X
+    X[row, 0] = outlier
+    found = clone(estimator).fit(da.from_array(X, (500, -1)), y)
+    assert found.n_passes_ <= 4
+    assert_allclose(found.predict(X), clone(estimator).fit(X, y).predict(X), 1e-6, 1e-4)
 
 
 @pytest.mark.parametrize("kind", [vf.LassoCV, vf.RidgeCV, vf.PolynomialRegressionCV])

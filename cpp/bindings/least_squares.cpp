@@ -2,7 +2,7 @@
 
 #include "bindings/topics.hpp"
 #include "vorofit/problem/expansion.hpp"
-#include "vorofit/solvers/least_squares/search.hpp"
+#include "vorofit/solvers/least_squares/leave_one_out.hpp"
 
 namespace vorofit::bindings {
 namespace {
@@ -23,11 +23,11 @@ class LeastSquaresFitter {
                        [&] { return fit_least_squares(data_.source, own, asked, digest); });
   }
 
-  std::tuple<py::array, py::array, Indices, bool> leave_out(const Digest* digest,
-                                                            py::handle objective,
-                                                            const Indices& degrees,
-                                                            py::handle ridges,
-                                                            bool with_residuals) {
+  std::tuple<py::array, py::array, std::vector<Indices>, bool> leave_out(const Digest* digest,
+                                                                         py::handle objective,
+                                                                         const Indices& degrees,
+                                                                         py::handle ridges,
+                                                                         bool with_residuals) {
     const LeastSquaresObjective own = least_squares_objective_of(objective);
     const Vector values = vector_of(ridges);
     require(digest || data_.source.is_local(), "remote rows need a digest");

@@ -16,14 +16,18 @@ Part part_of(py::handle object, std::list<HeldData>& held) {
   return {&held.emplace_back(object).source, nullptr};
 }
 
-// A basis for the digests of all folds, and the request for a Root in it.
-std::pair<py::array, py::array> plan_digests(py::handle rows, py::handle objective) {
-  const HeldData data(rows);
-  const LeastSquaresObjective own = least_squares_objective_of(objective);
-  const Basis chosen = without_gil(kInfinity, [&] { return choose_basis(data.source, own); });
+template <class Reduction>
+py::array request_for(const Reduction& reduction) {
+  return flat_array(Message::write(std::vector<Transform>(), reduction));
+}
+
+// The basis that suits an Extent, and the request for a Root in it.
+std::pair<py::array, py::array> plan_digests(py::handle summed, py::handle objective) {
+  Extent::Result extent;
+  Message::read(vector_of(summed), extent);
+  const Basis chosen = choose_basis(extent, least_squares_objective_of(objective));
   return {flat_array(Message::write(chosen)),
-          flat_array(
-              Message::write(std::vector<Transform>(), Root{chosen.basis, chosen.target_centres}))};
+          request_for(Root{chosen.basis, chosen.target_centres})};
 }
 
 std::vector<Digest> digests_of(py::handle basis, const py::list& roots,
@@ -85,7 +89,10 @@ std::vector<CountedTrial> try_folds(const std::vector<std::pair<py::object, py::
 }  // namespace
 
 void bind_search(py::module_& module) {
-  py::class_<Digest>(module, "Digest", py::module_local());
+  py::class_<Digest>(module, "Digest", py::module_local())
+      .def_property_readonly("deviations", [](const Digest& digest) {
+        return flat_array(without_gil(kInfinity, [&] { return digest.deviations(); }));
+      });
   py::class_<CountedTrial>(module, "Trial", py::module_local())
       .def_property_readonly(
           "errors", [](const CountedTrial& trial) { return transposed_array(trial.errors); })
@@ -96,6 +103,9 @@ void bind_search(py::module_& module) {
                        Index at) { return transposed_array(trial.coefficients.at(at)); })
       .def_readonly("has_converged", &CountedTrial::has_converged)
       .def_readonly("passes", &CountedTrial::passes);
+  module.def("extent_request", [](py::handle objective) {
+    return request_for(extent_for(least_squares_objective_of(objective)));
+  });
   module.def("plan_digests", &plan_digests);
   module.def("digests_of", &digests_of);
   module.def("try_folds", &try_folds);

@@ -3,14 +3,13 @@
 #include "bindings/topics.hpp"
 #include "vorofit/reductions/class_ranges.hpp"
 #include "vorofit/reductions/entry_hessian.hpp"
+#include "vorofit/reductions/extent.hpp"
 #include "vorofit/reductions/gram.hpp"
 #include "vorofit/reductions/hessian_product.hpp"
 #include "vorofit/reductions/left_out.hpp"
-#include "vorofit/reductions/leja_points.hpp"
 #include "vorofit/reductions/margins.hpp"
 #include "vorofit/reductions/moments.hpp"
 #include "vorofit/reductions/precise_gradient.hpp"
-#include "vorofit/reductions/ranges.hpp"
 #include "vorofit/reductions/root.hpp"
 #include "vorofit/reductions/scores.hpp"
 #include "vorofit/reductions/target_sums.hpp"
@@ -19,9 +18,9 @@
 namespace vorofit::bindings {
 namespace {
 
-using Reductions = std::tuple<Census, ClassRanges, EntryHessian, Gram, GroupScores, HessianProduct,
-                              JeffreysGradient, LeftOut, LejaPoints, LossSum, Margins, Moments,
-                              PreciseGradient, Ranges, Root, ScoreSquares, TargetSums, Tilt>;
+using Reductions = std::tuple<Census, ClassRanges, EntryHessian, Extent, Gram, GroupScores,
+                              HessianProduct, JeffreysGradient, LeftOut, LossSum, Margins, Moments,
+                              PreciseGradient, Root, ScoreSquares, TargetSums, Tilt>;
 
 // The message that action(a blank reduction of that name) returns.
 template <class Action>

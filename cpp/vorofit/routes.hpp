@@ -9,23 +9,24 @@
 namespace vorofit {
 
 struct Thresholds {
-  double small_pass_cycles = 3e5;    // below this, a fit is polished to machine precision
-  double sample_scale = 1;           // multiplies the rows that any sample needs
-  int richest_model = 4;             // a Level, for the quasi-Newton solver
-  Index low_rank_columns = 128;      // fewer columns have no low-rank model
-  Index exact_entries = 6000;        // of the largest Hessian that is factored
-  double hessian_price = 1;          // multiplies a Hessian's cycles in proximal Newton's choice
-  double dual_price = 1;             // multiplies the cycles of dual ascent in the choice of it
-  double dual_bytes = 1e9;           // for its probabilities, beyond some bytes an entry of X
-  Index orthant_classes = 5;         // with fewer, a lasso goes straight to proximal Newton
-  double column_copy_bytes = 256e6;  // allowed beyond the size of X, for coordinate descent
-  Index wide_columns = 64;           // least squares on fewer never goes through X X'
-  Index direct_columns = 10000;      // least squares on more, sparse or remote, iterates
-  double direct_price = 1;           // multiplies the cycles of a direct solve of a sparse ridge
-  double digest_price = 1;           // multiplies the cycles of a digest in the choice of it
-  Index screened_columns = 400;      // a lasso's path on more works on a copy of a few
-  double plain_amplification = 1e7;  // above it, standard errors sum whitened rows
-  Index group_numbers = 1 << 24;     // of the clusters' sums that one pass makes
+  double small_pass_cycles = 3e5;       // below this, a fit is polished to machine precision
+  double sample_scale = 1;              // multiplies the rows that any sample needs
+  int richest_model = 4;                // a Level, for the quasi-Newton solver
+  Index low_rank_columns = 128;         // fewer columns have no low-rank model
+  Index exact_entries = 6000;           // of the largest Hessian that is factored
+  double hessian_price = 1;             // multiplies a Hessian's cycles in proximal Newton's choice
+  double dual_price = 1;                // multiplies the cycles of dual ascent in the choice of it
+  double dual_bytes = 1e9;              // for its probabilities, beyond some bytes an entry of X
+  Index orthant_classes = 5;            // with fewer, a lasso goes straight to proximal Newton
+  double column_copy_bytes = 256e6;     // allowed beyond the size of X, for coordinate descent
+  Index wide_columns = 64;              // least squares on fewer never goes through X X'
+  Index direct_columns = 10000;         // least squares on more, sparse or remote, iterates
+  double direct_price = 1;              // multiplies the cycles of a direct solve of a sparse ridge
+  double digest_price = 1;              // multiplies the cycles of a digest in the choice of it
+  Index screened_columns = 400;         // a lasso's path on more works on a copy of a few
+  Index unit_target_numbers = 1 << 23;  // of the targets or coefficients of one such fit
+  double plain_amplification = 1e7;     // above it, standard errors sum whitened rows
+  Index group_numbers = 1 << 24;        // of the clusters' sums that one pass makes
 };
 inline Thresholds thresholds;
 
@@ -59,6 +60,7 @@ enum class Route {
   digested_least_squares,
   screened_least_squares,
   iterated_least_squares,
+  unit_targets,
   whitened_scores,
 };
 constexpr const char* kRouteNames[] = {"sample_start",
@@ -90,6 +92,7 @@ constexpr const char* kRouteNames[] = {"sample_start",
                                        "digested_least_squares",
                                        "screened_least_squares",
                                        "iterated_least_squares",
+                                       "unit_targets",
                                        "whitened_scores"};
 
 inline std::atomic<std::uint32_t> routes_taken{0};  // a bit a Route

@@ -6,7 +6,7 @@ namespace vorofit {
 
 LeftOut::Result LeftOut::over(const Rows& rows) const {
   constexpr double kLeastFreedom = 1e-6;  // of 1 - h
-  const Index targets = rows.targets.columns, fitted = thetas.cols();
+  const Index targets = rows.targets.columns, fitted = thetas.cols(), each = fitted / groups;
   Index lines = fitted, recurrences = 0;
   for (const Pencil& pencil : pencils)
     lines += pencil.basis.cols(), recurrences += pencil.multipliers.size();
@@ -22,18 +22,19 @@ LeftOut::Result LeftOut::over(const Rows& rows) const {
   const Predictor none{Loss::squared, Table::Zero(thetas.rows(), targets)};
   return sum_blocks(rows, none, {0, lines, static_cast<double>(recurrences)}, [&](BlockPass& pass) {
     const Index room = round_up(pass.block_rows, Pencil::kRun);
-    const Panel products(lines, room), scratch(2, room);
-    double *forms = scratch[0], *least_freedom = scratch[1];
+    const Panel products(lines, room), scratch(1, room), least_freedoms(groups, room);
+    double* forms = scratch[0];
     for (Index line = 0; line < lines; ++line) fill(products[line], room, 0);
-    Result part{Vector::Zero(fitted), {}};
+    Result part{Vector::Zero(fitted), {}, 0, std::vector<Indices>(groups)};
     pass.for_each([&](Selection own) {
       pass.multiply(coefficients, products);
-      fill(least_freedom, room, 1);
+      for (Index group = 0; group < groups; ++group) fill(least_freedoms[group], room, 1);
       Index first = fitted, line = 0;
       for (const Pencil& pencil : pencils) {
         for (Index position = 0; position < pencil.count(); ++position, line += targets) {
           pencil.write_forms(position, products.slice(first, pencil.basis.cols()),
                              round_up(own.count, Pencil::kRun), forms);
+          double* least_freedom = least_freedoms[line / each];
           for (Index at = 0; at < own.count; at += kLanes) {
             const Lanes freedom = 1 - load(pass.lines.weights + at) * load(forms + at);
             store(least_freedom + at, min(freedom, load(least_freedom + at)));
@@ -46,14 +47,19 @@ LeftOut::Result LeftOut::over(const Rows& rows) const {
         }
         first += pencil.basis.cols();
       }
-      for (Index i = 0; i < own.count; ++i, ++part.rows) {
-        if (!(least_freedom[i] > kLeastFreedom)) part.doubtful_rows.push_back(part.rows);
+      for (Index group = 0; group < groups; ++group) {
+        double* least_freedom = least_freedoms[group];  // which becomes the weights that are scored
+        for (Index i = 0; i < own.count; ++i) {
+          if (!(least_freedom[i] > kLeastFreedom))
+            part.doubtful_rows[group].push_back(part.rows + i);
+        }
+        for (Index at = 0; at < own.count; at += kLanes)
+          store(least_freedom + at,
+                load(least_freedom + at) > kLeastFreedom ? load(pass.lines.weights + at) : Lanes{});
       }
-      double* scored = least_freedom;
-      for (Index at = 0; at < own.count; at += kLanes)
-        store(scored + at,
-              load(least_freedom + at) > kLeastFreedom ? load(pass.lines.weights + at) : Lanes{});
+      part.rows += own.count;
       for (line = 0; line < fitted; ++line) {
+        const double* scored = least_freedoms[line / each];
         Lanes total{};
         for (Index at = 0; at < own.count; at += kLanes) {
           const Lanes weight = load(scored + at), residual = load(products[line] + at);

@@ -6,24 +6,29 @@
 namespace vorofit {
 
 // Leave-one-out for several least-squares fits. Without a row, its residual r would be r / (1 - h),
-// where h = w x'(X'WX + the ridge)^-1 x. A row for which 1 - h cancels in any fit is only listed.
+// where h = w x'(X'WX + the ridge)^-1 x. A row for which 1 - h cancels in any fit of a
+// group is only listed for that group.
 struct LeftOut {
   static constexpr const char* kName = "left out";
   std::vector<Pencil> pencils;  // those inverses, fit by fit
   Table thetas;                 // a column for each target of each fit
+  Index groups = 1;             // of equally many fits, one after another
   bool with_residuals = false;  // the one result that grows with the rows
-  auto fields() { return std::tie(pencils, thetas, with_residuals); }
+  auto fields() { return std::tie(pencils, thetas, groups, with_residuals); }
 
   struct Result {
     Vector squares;                // weighted, for each column of the thetas
     std::vector<Table> residuals;  // prediction - y, in runs of rows
     Index rows = 0;
-    Indices doubtful_rows = {};
+    std::vector<Indices> doubtful_rows;  // by group
     auto fields() { return std::tie(squares, residuals, rows, doubtful_rows); }
 
     void merge(const Result& other) {
       squares += other.squares;
-      for (const Index row : other.doubtful_rows) doubtful_rows.push_back(rows + row);
+      for (Index group = 0; group < size_of(doubtful_rows); ++group) {
+        for (const Index row : other.doubtful_rows[group])
+          doubtful_rows[group].push_back(rows + row);
+      }
       rows += other.rows;
       residuals.insert(residuals.end(), other.residuals.begin(), other.residuals.end());
     }

@@ -6,7 +6,6 @@ namespace vorofit {
 
 // Leja's points of each column of a dense X.
 struct LejaPoints {
-  static constexpr const char* kName = "leja points";
   Index count = 0;
   Indices skipped = {};  // increasing; these columns get no points
   auto fields() { return std::tie(count, skipped); }

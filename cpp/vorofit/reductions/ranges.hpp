@@ -6,9 +6,6 @@ namespace vorofit {
 
 // Over a few rows of X, for each of its columns and then of y's.
 struct Ranges {
-  static constexpr const char* kName = "ranges";
-  auto fields() { return std::tie(); }
-
   struct Result {
     Vector least, greatest, sums, counts;
     Vector exponents;  // the sum of log2 |x|, where x is not 0

@@ -58,6 +58,10 @@ Source Source::sampled(Index step) const {
   return sampled(std::move(sample));
 }
 
+Vector Source::weights() const {
+  return rows_.weights.empty() ? Table::Ones(shape_.rows, 1) : as_table(DenseMatrix(rows_.weights));
+}
+
 const DenseMatrix* Source::dense_matrix() const {
   return is_sample() ? nullptr : dynamic_cast<const DenseMatrix*>(rows_.matrix.get());
 }

@@ -43,6 +43,7 @@ class Source {
   bool is_local() const { return !remote_; }
   bool is_sample() const { return rows_.sample != nullptr; }
   const Rows& rows() const { return rows_; }
+  Vector weights() const;  // the sample weights of local rows
   // The matrix, if it is dense and all in memory, as the routes through X X' need it.
   const DenseMatrix* dense_matrix() const;
   // What a sum costs beyond its arithmetic.

@@ -57,7 +57,7 @@ class Information:
     losses: Array
     optimum: Array  # (targets or contrasts, terms + 1)
     log_determinant: float
-    dependences: list[list[int]]
+    dependences: list[Array]
     @overload
     def __init__(self, data: Data, objective: LeastSquaresObjective, /) -> None: ...
     @overload
@@ -86,7 +86,8 @@ class LeastSquaresSolution:
     iterations: list[int]
     excesses: Array
 
-class Digest: ...
+class Digest:
+    deviations: Array
 
 class LeastSquaresFitter:
     passes: float
@@ -106,7 +107,7 @@ class LeastSquaresFitter:
         ridges: Array,
         with_residuals: bool,
         /,
-    ) -> tuple[Array, Array, list[int], bool]: ...
+    ) -> tuple[Array, Array, list[list[int]], bool]: ...
 
 class Trial:
     errors: Array  # (candidates, targets)
@@ -162,7 +163,8 @@ def gradient_descent(
     /,
 ) -> tuple[Array, DescentReport]: ...
 def digest_pays(rows: Data, objective: LeastSquaresObjective, folds: int, fits: int, /) -> bool: ...
-def plan_digests(rows: Data, objective: LeastSquaresObjective, /) -> tuple[Array, Array]: ...
+def extent_request(objective: LeastSquaresObjective, /) -> Array: ...
+def plan_digests(extent: Array, objective: LeastSquaresObjective, /) -> tuple[Array, Array]: ...
 def digests_of(basis: Array, roots: list[Array], unions: list[list[int]], /) -> list[Digest]: ...
 def try_folds(
     folds: Sequence[tuple[Data | Digest, Data | Digest]],

@@ -258,16 +258,19 @@ class Chunks:
         other_work()
         return self._rider_results.pop()
 
-    def _sums(self, name: str, message: Array, parts: list[list[_Chunk]]) -> list[Array]:
-        add, function = partial(_merge_sums, name), partial(_sum_chunk, name=name, message=message)
-        return list(map(add, self._round([(function, chunks) for chunks in parts], add)))
+    def _sums(self, name: str, parts: list[tuple[Array, list[_Chunk]]]) -> list[Array]:
+        add = partial(_merge_sums, name)
+        work: list[tuple[Callable[..., Any], list[_Chunk]]] = [
+            (partial(_sum_chunk, name=name, message=message), own) for message, own in parts
+        ]
+        return list(map(add, self._round(work, add)))
 
     def sum(self, name: str, message: Array) -> Array:
         """A reduction of the core. The order of the additions depends on the chunks alone."""
-        return self._sums(name, message, [self._chunks])[0]
+        return self._sums(name, [(message, self._chunks)])[0]
 
-    def sum_parts(self, name: str, message: Array, parts: list[slice | Array]) -> list[Array]:
-        return self._sums(name, message, [self.subset(rows)._chunks for rows in parts])
+    def sum_parts(self, name: str, parts: list[tuple[Array, slice | Array]]) -> list[Array]:
+        return self._sums(name, [(message, self.subset(rows)._chunks) for message, rows in parts])
 
 
 def _map_chunk(function: Any, empty: Array, first_row: float, number: int, chunk: Any) -> Any:

@@ -40,8 +40,8 @@ class Data(Protocol):
     ) -> list[list[Result]]:
         """`map` for each of these functions on its subset, all in one round."""
 
-    def sum_parts(self, name: str, message: Array, parts: list[Rows]) -> list[Array]:
-        """A reduction of the core for each of these subsets, all in one round."""
+    def sum_parts(self, name: str, parts: list[tuple[Array, Rows]]) -> list[Array]:
+        """A reduction of the core for each of these requests on its subset, all in one round."""
 
 
 class LocalData:
@@ -100,8 +100,8 @@ class LocalData:
     ) -> list[list[Result]]:
         return [[function(self.subset(rows))] for function, rows in parts]
 
-    def sum_parts(self, name: str, message: Array, parts: list[Rows]) -> list[Array]:
-        return [core.sum_chunk(self.subset(rows), name, message) for rows in parts]
+    def sum_parts(self, name: str, parts: list[tuple[Array, Rows]]) -> list[Array]:
+        return [core.sum_chunk(self.subset(rows), name, message) for message, rows in parts]
 
     def all_weights(self) -> Array:
         """With those of the classes."""

@@ -121,7 +121,7 @@ class Folds(NamedTuple):
     def of(cv: Any, rows: Data, arguments: dict[str, Any]) -> Folds:
         count = rows.shape[0]
         if cv is None or isinstance(cv, Integral):
-            return Folds._consecutive(int(cv or _USUAL_FOLDS), count)
+            return Folds.consecutive(int(cv or _USUAL_FOLDS), count)
         if isinstance(cv, list | tuple) and not all(
             hasattr(pair, "__len__") and len(pair) == 2 for pair in cv
         ):
@@ -146,7 +146,7 @@ class Folds(NamedTuple):
         return Folds([slice(*ends) for ends in pairwise(edges)], splits, whole)
 
     @staticmethod
-    def _consecutive(folds: int, count: int) -> Folds:
+    def consecutive(folds: int, count: int) -> Folds:
         """Those of KFold, without an index for each row."""
         if folds > count:
             raise ValueError(f"cv asks for {folds} folds, but X has only n_samples={count} rows")

@@ -1,7 +1,7 @@
 """Exact leave-one-out for many degrees and ridges."""
 
 import math
-from collections.abc import Sequence
+from bisect import bisect
 from functools import partial
 from itertools import batched
 
@@ -10,15 +10,21 @@ import numpy as np
 from .._core import core
 from .._core.records import LeastSquaresObjective
 from .._data.data import Data, LocalData, explaining_not_finite
-from .._data.limits import LIMITS, require_within_limit
+from .._data.limits import require_within_limit
 from .._data.values import Array
 from ..prediction import scores
+from ._digests import Digester
 from ._fold_scores import in_place
 from ._folds import Folds
 from ._regressor import USUAL_OPTIONS, count_terms, require_direct
-from ._search import FoldSearch, digests, warn_of_candidates
+from ._search import FoldSearch, warn_of_candidates
 
-_ROWS_REFITTED_AT_ONCE = 8
+# Rows are refitted together while their folds' digests have so many numbers, as counted by the
+# parts that go into them.
+_NUMBERS_REFITTED_AT_ONCE = 50_000_000
+_ALWAYS_REFITTED = 64  # rows of a degree; more only if it could still be the best
+_CLEAR_LEAD = 2  # in the squared errors, by which a degree has lost
+_REMOTE_PARTS = 8  # a row is refitted in the basis of the others of these, which saves a round
 _REFITS = "fits without a row that decides a coefficient almost alone"
 
 
@@ -31,8 +37,9 @@ def _residuals(thetas: Array, rows: LocalData) -> Array:
 class LeaveOneOut:
     """`squares` are the weighted sums of each row's error without it: (degree, ridge, target).
 
-    `residuals` have the rows as a last axis, if they are asked for; that needs degree 1. Both are
-    infinite for a fit whose X X' is singular, if there are too many rows to refit.
+    `residuals` have the rows as a last axis, if they are asked for; that needs degree 1.
+
+    A degree that has lost on the other rows is spared many refits, and its sums lack those rows.
     """
 
     def __init__(
@@ -52,7 +59,8 @@ class LeaveOneOut:
         if count < 2:
             raise ValueError("Leave-one-out (cv=None) needs two rows, but X has only n_samples=1")
         self._degrees, self._ridges, self._with_residuals = degrees, ridges, with_residuals
-        self.squares, self.residuals = np.empty(shape), np.empty((*shape, count * with_residuals))
+        self.squares = np.full(shape, np.inf)
+        self.residuals = np.empty((*shape, count * with_residuals))
         self.fitter = core.LeastSquaresFitter(rows)
         self.digest: core.Digest | None = None
         self.passes = 0.0  # over local rows, beside the fitter's
@@ -62,11 +70,7 @@ class LeaveOneOut:
         )
         is_wide = rows.is_local & (terms >= count - objective.has_intercept)
         if is_wide.any():
-            self._take(is_wide, rows, objective, self.fitter, None)
-            is_singular = is_wide & ~np.isfinite(self.squares).all(axis=(1, 2))
-            if is_singular.any() and count <= LIMITS[_REFITS]:
-                self.squares[is_singular] = 0
-                self._refit(is_singular, rows, objective, range(count))
+            self._refit(self._take(is_wide, rows, objective, self.fitter, None), rows, objective)
         if is_wide.all():
             return
         objective = objective._replace(degree=int(degrees[~is_wide].max()))
@@ -86,8 +90,8 @@ class LeaveOneOut:
         objective: LeastSquaresObjective,
         fitter: core.LeastSquaresFitter,
         digest: core.Digest | None,
-    ) -> list[int]:
-        """Fills in those degrees. Returns the rows that the sums lack, as 1 - leverage cancels."""
+    ) -> dict[int, list[int]]:
+        """Fills in those degrees. Returns, by position among all, the rows that their sums lack."""
         order = np.argsort(self._ridges)
         with explaining_not_finite(rows):
             squares, residuals, doubtful, has_converged = fitter.leave_one_out(
@@ -103,7 +107,8 @@ class LeaveOneOut:
             table[np.flatnonzero(chosen)[:, None], order] = values.reshape(
                 chosen.sum(), *table.shape[1:]
             )
-        return doubtful
+        positions = np.flatnonzero(chosen).tolist()
+        return {at: own for at, own in zip(positions, doubtful, strict=True) if own}
 
     def _digest_and_take(
         self,
@@ -112,43 +117,96 @@ class LeaveOneOut:
         objective: LeastSquaresObjective,
         fitter: core.LeastSquaresFitter,
     ) -> core.Digest:
-        (digest,) = digests(rows, objective, Folds([slice(0, rows.shape[0])], [], [0]))
+        count = rows.shape[0]
+        parts = Folds.consecutive(1 if rows.is_local else min(_REMOTE_PARTS, count), count)
+        with explaining_not_finite(rows):
+            digester = Digester(rows, objective, parts.parts)
+            ((digest,),) = digester.digests([slice(0, count)], [(parts.whole, [[0]])])
         doubtful = self._take(chosen, rows, objective, fitter, digest)
-        require_within_limit(
-            _REFITS,
-            len(doubtful),
-            "With so many levels of one row or outliers, and so weak a ridge, cv=None",
-        )
-        self._refit(chosen, rows, objective, doubtful)
+        if doubtful and objective.standardizes:
+            objective = objective._replace(deviations=digest.deviations)
+        self._refit(doubtful, rows, objective, None if rows.is_local else (digester, parts))
         return digest
 
     def _refit(
-        self, chosen: Array, rows: Data, objective: LeastSquaresObjective, doubtful: Sequence[int]
+        self,
+        doubtful: dict[int, list[int]],
+        rows: Data,
+        objective: LeastSquaresObjective,
+        remote: tuple[Digester, Folds] | None = None,
     ) -> None:
-        """Adds the errors of those rows, each from fits without it."""
-        degrees = self._degrees[chosen]
-        candidates = np.array([(degree, ridge, 0) for degree in degrees for ridge in self._ridges])
-        objective = objective._replace(degree=int(degrees.max()), ridge=self._ridges.max())
-        if doubtful and objective.standardizes and objective.degree:
-            objective = objective._replace(deviations=core.deviations(rows, objective))
-        for some in batched(doubtful, _ROWS_REFITTED_AT_ONCE, strict=False):
-            search = FoldSearch(
-                rows, objective, Folds.leaving_out(some, rows.shape[0]), len(candidates)
-            )
-            trials = search.run(objective, candidates, USUAL_OPTIONS, self._with_residuals)
-            self.passes += search.passes
-            for row, trial in zip(some, trials, strict=True):
-                self.squares[chosen] += trial.errors.reshape(-1, *self.squares.shape[1:])
-                if self._with_residuals:
-                    thetas = np.array([trial.theta(at) for at in range(len(candidates))])
-                    (self.residuals[0, ..., row],) = rows.subset(slice(row, row + 1)).map(
-                        partial(_residuals, thetas)
-                    )
+        """Adds the errors of those rows at those degrees, each from fits without it."""
+        costly = {at: own for at, own in doubtful.items() if len(own) > _ALWAYS_REFITTED}
+        cheap = {at: own for at, own in doubtful.items() if at not in costly}
+        self._refit_together(cheap, rows, objective, remote)
+        while costly:
+            errors = self.squares.sum(axis=2).min(axis=1)
+            best = min(costly, key=errors.__getitem__)
+            if errors[best] > _CLEAR_LEAD * errors.min():
+                return
+            self._refit_together({best: costly.pop(best)}, rows, objective, remote)
 
-
-def require_some_score(errors: Array, name: str) -> None:
-    if errors.size > 1 and not np.isfinite(errors).any():
-        raise ValueError(
-            "Leave-one-out has no score: every candidate has more terms than X has rows, and those "
-            f"rows are dependent. Give larger {name}, or a number as cv"
+    def _refit_together(
+        self,
+        doubtful: dict[int, list[int]],
+        rows: Data,
+        objective: LeastSquaresObjective,
+        remote: tuple[Digester, Folds] | None,
+    ) -> None:
+        by_row: dict[int, list[int]] = {}
+        for at, own in doubtful.items():
+            for row in own:
+                by_row.setdefault(row, []).append(at)
+        require_within_limit(
+            _REFITS,
+            len(by_row),
+            "With so many levels of one row or outliers, and so weak a ridge, cv=None",
         )
+        # Remote rows share their rounds, even if some then get fits that they do not need.
+        together: dict[tuple[int, ...], list[int]] = {}
+        for row, positions in sorted(by_row.items()):
+            together.setdefault(tuple(doubtful if remote else positions), []).append(row)
+        for fitted, own in together.items():
+            degrees = self._degrees[list(fitted)]
+            candidates = np.array([(each, ridge, 0) for each in degrees for ridge in self._ridges])
+            highest = objective._replace(degree=int(degrees.max()), ridge=self._ridges.max())
+            if highest.standardizes and highest.degree and highest.deviations is None:
+                highest = highest._replace(deviations=core.deviations(rows, highest))
+            size = count_terms(highest, rows.shape[1]) + highest.targets + 1
+            at_once = max(math.isqrt(_NUMBERS_REFITTED_AT_ONCE) // size, 8)
+            for some in batched(own, at_once, strict=False):
+                trials = self._trials(some, rows, highest, candidates, remote)
+                for row, trial in zip(some, trials, strict=True):
+                    errors = trial.errors.reshape(-1, *self.squares.shape[1:])
+                    for at in by_row[row]:
+                        self.squares[at] += errors[fitted.index(at)]
+
+    def _trials(
+        self,
+        some: tuple[int, ...],
+        rows: Data,
+        objective: LeastSquaresObjective,
+        candidates: Array,
+        remote: tuple[Digester, Folds] | None,
+    ) -> list[core.Trial]:
+        """Without each of these rows. Fills in their residuals, if those are kept."""
+        own_bases = None
+        if remote:
+            digester, parts = remote
+            ends = [part.stop for part in parts.parts if isinstance(part, slice)]
+            own_bases = digester, [parts.splits[bisect(ends, row)][0] for row in some]
+        folds = Folds.leaving_out(some, rows.shape[0])
+        search = FoldSearch(rows, objective, folds, len(candidates), own_bases)
+        trials = search.run(objective, candidates, USUAL_OPTIONS, self._with_residuals)
+        self.passes += search.passes
+        if self._with_residuals:
+            thetas = (np.array(list(map(trial.theta, range(len(candidates))))) for trial in trials)
+            found = rows.map_parts(
+                [
+                    (partial(_residuals, own), slice(row, row + 1))
+                    for own, row in zip(thetas, some, strict=True)
+                ]
+            )
+            for row, (residuals,) in zip(some, found, strict=True):
+                self.residuals[0, ..., row] = residuals
+        return trials

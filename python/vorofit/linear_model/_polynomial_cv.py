@@ -8,7 +8,7 @@ from .._core import core
 from .._data.data import explaining_not_finite
 from .._data.limits import require_within_limit
 from ._folds import CV, Folds, routed, router
-from ._leave_one_out import LeaveOneOut, require_some_score
+from ._leave_one_out import LeaveOneOut
 from ._parameters import Rules, as_grid, number
 from ._polynomial import Polynomial
 from ._regressor import REGRESSOR_RULES, USUAL_OPTIONS, warn_if_unfinished
@@ -43,8 +43,9 @@ class PolynomialRegressionCV(Polynomial, SummarisedRegressor):
     degree_, ridge_, best_score_
         The choice, and its score.
     scores_ : array of shape (degrees, ridges)
-        Minus the mean squared test error, as the mean over folds and targets. On over 500 rows,
-        leave-one-out gives -inf to a degree that has more terms than rows, if those are dependent.
+        Minus the mean squared test error, as the mean over folds and targets. Where leave-one-out
+        would have to refit over 64 rows for a degree whose other rows already make it twice as bad
+        as another, its score counts those other rows alone.
     degrees_, ridges_ : arrays
         The labels of that table.
     coef_, intercept_, rank_, n_passes_, n_features_in_, feature_names_in_
@@ -85,7 +86,6 @@ class PolynomialRegressionCV(Polynomial, SummarisedRegressor):
         if self.cv is None:
             search = LeaveOneOut(rows, objective, degrees, ridges)
             errors, fitter = search.squares.mean(axis=2), search.fitter
-            require_some_score(errors, "ridges")
         else:
             candidates = np.array([(degree, ridge, 0) for degree in degrees for ridge in ridges])
             folds = Folds.of(self.cv, rows, for_splitter)

@@ -12,7 +12,7 @@ from .._core import core
 from .._data.values import Array
 from ._fold_scores import Targets, fold_scores, on_its_scores, taken_by
 from ._folds import CV, Folds, routed, router
-from ._leave_one_out import LeaveOneOut, require_some_score
+from ._leave_one_out import LeaveOneOut
 from ._parameters import (
     BOOLEAN,
     NOT_NEGATIVE,
@@ -128,7 +128,6 @@ class RidgeCV(RidgeBase):
     ) -> tuple[LeaveOneOut, dict[str, Any]]:
         by_row = self.store_cv_results or self.scoring is not None
         search = LeaveOneOut(task.rows, task.objective, np.ones(1, int), alphas, by_row)
-        require_some_score(search.squares.sum(axis=2), "alphas")
         scores = -search.squares[0] / task.rows.shape[0]
         found: dict[str, Any] = {
             "scores_": scores if self.alpha_per_target else scores.mean(axis=1)

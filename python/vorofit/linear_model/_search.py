@@ -2,6 +2,8 @@
 
 import os
 import warnings
+from contextlib import suppress
+from itertools import chain
 from typing import Any
 
 from sklearn.exceptions import ConvergenceWarning
@@ -11,19 +13,8 @@ from .._core.records import LeastSquaresObjective, LeastSquaresOptions
 from .._data.data import Data, explaining_not_finite
 from .._data.limits import require_within_limit
 from .._data.values import Array
+from ._digests import Digester, Union
 from ._folds import Folds, require_weight
-
-
-def digests(rows: Data, objective: LeastSquaresObjective, folds: Folds) -> list[core.Digest]:
-    """That of all rows, and then each fold's two."""
-    with explaining_not_finite(rows):
-        basis, request = core.plan_digests(
-            rows, objective._replace(degree=max(objective.degree, 1))
-        )
-        roots = rows.sum_parts("root", request, folds.parts)
-    return core.digests_of(
-        basis, roots, [folds.whole, *(union for split in folds.splits for union in split)]
-    )
 
 
 def warn_of_candidates() -> None:
@@ -34,21 +25,55 @@ def warn_of_candidates() -> None:
     warnings.warn(message, ConvergenceWarning, skip_file_prefixes=(os.path.dirname(__file__),))
 
 
+type Pair = tuple[Any, Any]  # a fold's training and test rows, both as they are or both digested
+
+
 class FoldSearch:
-    """`objective` has the highest degree, and penalties of the kinds that will be tried."""
+    """`objective` has the highest degree, and penalties of the kinds that will be tried.
+
+    The folds are digested in one basis, that of all rows. A fold that this does not suit gets a
+    basis of its own, and if that fails too, it is fitted on its rows. `own_bases` skips the first
+    of these: it has a digester, and for each fold the union of its parts that gives the basis.
+    """
 
     def __init__(
-        self, rows: Data, objective: LeastSquaresObjective, folds: Folds, candidates: int
+        self,
+        rows: Data,
+        objective: LeastSquaresObjective,
+        folds: Folds,
+        candidates: int,
+        own_bases: tuple[Digester, list[Union]] | None = None,
     ) -> None:
-        self.rows, self.folds = rows, folds
+        self.rows, self.folds, self._own_bases = rows, folds, own_bases
         size = len(folds.splits) * candidates * objective.targets * (rows.shape[1] + 1)
         require_within_limit("coefficients along the paths of all folds", size, "cv")
         self.digest: core.Digest | None = None
-        self._digested: list[tuple[core.Digest, core.Digest]] = []
-        if core.digest_pays(rows, objective, len(folds.splits), candidates):
-            self.digest, *others = digests(rows, objective, folds)
-            self._digested = list(zip(others[::2], others[1::2], strict=True))
-        self.passes = float(bool(self._digested))  # over local rows
+        self._digested: dict[int, Pair] = {}
+        self.passes = 0.0  # over local rows
+        if own_bases or not core.digest_pays(rows, objective, len(folds.splits), candidates):
+            return
+        with explaining_not_finite(rows):
+            digester = Digester(rows, objective, folds.parts)
+            unions = [folds.whole, *chain(*folds.splits)]
+            ((self.digest, *others),) = digester.digests(folds.parts, [(folds.whole, unions)])
+        self._digested = dict(enumerate(zip(others[::2], others[1::2], strict=True)))
+        self._own_bases = digester, [train for train, _ in folds.splits]
+        self.passes += 1
+
+    def _in_own_bases(self, chosen: list[int]) -> dict[int, Pair]:
+        if not (chosen and self._own_bases):
+            return {}
+        digester, suited = self._own_bases
+        sharing: dict[tuple[int, ...], list[int]] = {}
+        for fold in chosen:
+            sharing.setdefault(tuple(suited[fold]), []).append(fold)
+        wanted = [
+            (list(union), [side for fold in folds for side in self.folds.splits[fold]])
+            for union, folds in sharing.items()
+        ]
+        self.passes += len(wanted)
+        digests = chain(*digester.digests(self.folds.parts, wanted))
+        return dict(zip(chain(*sharing.values()), zip(digests, digests, strict=True), strict=True))
 
     def _subsets(self, fold: int) -> tuple[Data, Data]:
         train, test = (
@@ -64,26 +89,33 @@ class FoldSearch:
         with_coefficients: bool = False,
     ) -> list[core.Trial]:
         """A trial a fold. A candidate is a row of degree, ridge and lasso."""
-        count = len(self.folds.splits)
+        trials: dict[int, core.Trial] = {}
 
-        def tried(pairs: Any) -> list[core.Trial]:
-            with explaining_not_finite(self.rows):
-                try:
-                    return core.try_folds(pairs, objective, candidates, options, with_coefficients)
-                except core.NoWeight:
-                    raise ValueError(
-                        "cv gives some fold no rows to train on: their sample_weight is all zero"
-                    ) from None
+        def unsettled() -> list[int]:
+            folds = range(len(self.folds.splits))
+            return [fold for fold in folds if not (fold in trials and trials[fold].has_converged)]
 
-        trials = dict(enumerate(tried(self._digested))) if self._digested else {}
-        # A digest is rounded, and the rows themselves may prove what it cannot.
-        if again := [
-            fold for fold in range(count) if fold not in trials or not trials[fold].has_converged
-        ]:
-            trials |= zip(again, tried(list(map(self._subsets, again))), strict=True)
+        def try_folds(pairs: dict[int, Pair]) -> None:
+            if not pairs:
+                return
+            try:
+                found = core.try_folds(
+                    list(pairs.values()), objective, candidates, options, with_coefficients
+                )
+            except core.NoWeight:
+                raise ValueError(
+                    "cv gives some fold no rows to train on: their sample_weight is all zero"
+                ) from None
+            trials.update(zip(pairs, found, strict=True))
+
+        with explaining_not_finite(self.rows):
+            try_folds(self._digested)
+            with suppress(core.NotFinite):  # test rows far outside a basis may overflow in it
+                try_folds(self._in_own_bases(unsettled()))
+            try_folds({fold: self._subsets(fold) for fold in unsettled()})
         for fold, trial in trials.items():
             require_weight(trial.weight, fold, "score")
             self.passes += trial.passes
         if not all(trial.has_converged for trial in trials.values()):
             warn_of_candidates()
-        return list(trials.values())
+        return [trials[fold] for fold in sorted(trials)]

@@ -5,13 +5,20 @@
 
 #include "vorofit/matrix/leja.hpp"
 #include "vorofit/matrix/polynomial.hpp"
-#include "vorofit/reductions/leja_points.hpp"
-#include "vorofit/reductions/ranges.hpp"
 
 namespace vorofit {
 
 Basis choose_basis(const Source& source, const LeastSquaresObjective& objective) {
-  const Index columns = source.shape().columns;
+  return choose_basis(source.sum(extent_for(objective)), objective);
+}
+
+Extent extent_for(const LeastSquaresObjective& objective) {
+  return {{objective.degree > 1 ? objective.degree + 1 : 0, objective.linear}};
+}
+
+Basis choose_basis(const Extent::Result& extent, const LeastSquaresObjective& objective) {
+  const Ranges::Result& ranges = extent.ranges;
+  const Index columns = ranges.least.size() - objective.targets;
   Basis chosen{{{},
                 Vector::Zero(columns),
                 Vector::Ones(columns),
@@ -20,7 +27,6 @@ Basis choose_basis(const Source& source, const LeastSquaresObjective& objective)
                 objective.linear},
                Vector::Zero(objective.targets),
                Vector::Ones(columns)};
-  const Ranges::Result ranges = source.sum(Ranges{});
   for (Index j = 0; j < columns + objective.targets; ++j) {
     const double least = ranges.least(j), greatest = ranges.greatest(j),
                  radius = greatest / 2 - least / 2;
@@ -42,9 +48,7 @@ Basis choose_basis(const Source& source, const LeastSquaresObjective& objective)
   if (objective.degree == 1) return chosen;
 
   const Table points =
-      source.sum(LejaPoints{objective.degree + 1, objective.linear}).points.unaryExpr([](double x) {
-        return std::isfinite(x) ? x : 0;
-      });
+      extent.leja.points.unaryExpr([](double x) { return std::isfinite(x) ? x : 0; });
   Table scales(columns, objective.degree);
   for (Index j = 0; j < columns; ++j) scales.row(j) = leja_scales(points.col(j));
   scales(objective.linear, Eigen::indexing::all).setOnes();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "vorofit/reductions/extent.hpp"
 #include "vorofit/solvers/least_squares/fit.hpp"
 
 namespace vorofit {
@@ -13,6 +14,9 @@ struct Basis {
   auto fields() { return std::tie(basis, target_centres, usual_sizes); }
 };
 Basis choose_basis(const Source& source, const LeastSquaresObjective& objective);
+// The same in two steps: the reduction, and what follows from its result.
+Extent extent_for(const LeastSquaresObjective& objective);
+Basis choose_basis(const Extent::Result& extent, const LeastSquaresObjective& objective);
 
 // The norm of the noise in each term and in the constant, given their norms.
 Vector term_noises(const Basis& chosen, const LeastSquaresObjective& objective, const Vector& norms,

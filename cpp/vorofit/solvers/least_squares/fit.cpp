@@ -1,58 +1,20 @@
 #include "vorofit/solvers/least_squares/fit.hpp"
 
-#include "vorofit/certificate/residual.hpp"
 #include "vorofit/matrix/polynomial.hpp"
-#include "vorofit/problem/expansion.hpp"
 #include "vorofit/reductions/target_sums.hpp"
 #include "vorofit/routes.hpp"
 #include "vorofit/solvers/least_squares/digest.hpp"
 #include "vorofit/solvers/least_squares/elastic_net.hpp"
 #include "vorofit/solvers/least_squares/narrow.hpp"
 #include "vorofit/solvers/least_squares/wide.hpp"
+#include "vorofit/solvers/least_squares/wide_polynomial.hpp"
 
 namespace vorofit {
 
 namespace {
 
-// The narrow route resolves more finely, and takes about a second at this width.
-constexpr Index kAffordablyNarrow = 1500;
 // A sparse ridge is solved directly, to all its digits, unless that is much the slower.
 constexpr double kUsualRidgePasses = 100, kFreeCycles = 5e6;
-
-WideFit fit_on_terms(const Source& source, const Transform& basis, LeastSquaresObjective objective,
-                     LeastSquaresOptions options) {
-  objective.degree = 1;
-  options.kernel = nullptr;
-  WideFit wide = fit_wide(source.transformed(basis).copied(), objective, options);
-  wide.fit.basis = basis;
-  wide.fit.basis_coefficients = wide.fit.coefficients;
-  return wide;
-}
-
-// A ridge and the least norm are those of the monomials. Far from the origin these are too alike to
-// give the least cost, which comes first.
-LeastSquaresFit fit_wide_polynomial(const Source& source, Index terms,
-                                    const LeastSquaresObjective& objective,
-                                    const LeastSquaresOptions& options) {
-  std::optional<WideFit> plain;
-  try {
-    plain =
-        fit_on_terms(source, monomial_basis(source.shape().columns, objective), objective, options);
-  } catch (const NotFinite&) {
-    // The powers overflow, or the data has a NaN that the next route will meet too.
-  }
-  if (plain && (plain->uses_every_row || options.descent)) return std::move(plain->fit);
-  const bool is_acceptable = plain && plain->fit.has_converged;
-  if (terms <= kAffordablyNarrow || (objective.ridge > 0 && !is_acceptable))
-    return fit_narrow(source, objective, options);
-  if (objective.ridge > 0) return std::move(plain->fit);
-  WideFit stable = fit_on_terms(source, choose_basis(source, objective).basis, objective, options);
-  if (is_acceptable && stable.fit.rank <= plain->fit.rank) return std::move(plain->fit);
-  stable.fit.coefficients = Expansion(source.shape().columns, stable.fit.basis)
-                                .to_user(PreciseTable(stable.fit.basis_coefficients))
-                                .high;
-  return std::move(stable.fit);
-}
 
 LeastSquaresFit fit_mean(const Source& source, const LeastSquaresObjective& objective) {
   // The survey is only there to refuse an X that no other degree would take.
@@ -119,7 +81,7 @@ LeastSquaresFit fit_least_squares(const Source& source, const LeastSquaresObject
   // digits.
   if (digest && !given.is_elastic_net() && !source.is_local()) {
     LeastSquaresFit fit = fit_narrow(*digest->terms(given), digest->settled(given), options);
-    if (fit.gap <= ResidualCheck::kExactGap) return fit;
+    if (fit.is_exact()) return fit;
   }
   if (given.degree == 0) return fit_mean(source, given);
   if (!options.descent && iterates(source, given))
@@ -129,7 +91,7 @@ LeastSquaresFit fit_least_squares(const Source& source, const LeastSquaresObject
   if (!source.is_local() || source.shape().rows >= terms || terms <= thresholds.wide_columns)
     return fit_narrow(source, objective, options);
   return objective.degree == 1 ? fit_wide(source, objective, options).fit
-                               : fit_wide_polynomial(source, terms, objective, options);
+                               : fit_wide_polynomial(source, objective, options);
 }
 
 }  // namespace vorofit

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "vorofit/certificate/residual.hpp"
 #include "vorofit/solvers/descent.hpp"
 
 namespace vorofit {
@@ -23,6 +24,12 @@ struct LeastSquaresObjective {
   bool is_smooth() const { return lasso == 0 && !is_positive; }
   // These always get a proof, even where a direct solve would do.
   bool is_elastic_net() const { return !is_smooth() || (is_per_weight && ridge > 0); }
+  LeastSquaresObjective with(Index other_degree, double other_ridge) const {
+    LeastSquaresObjective other = *this;
+    other.degree = other_degree;
+    other.ridge = other_degree > 0 ? other_ridge : 0;
+    return other;
+  }
   // Of the polynomial, without the constant.
   Index terms(Index variables) const;
 
@@ -66,6 +73,8 @@ struct LeastSquaresFit {
   const char* method = "direct";
   Indices iterations = {};
   Vector excesses = {};
+
+  bool is_exact() const { return gap <= ResidualCheck::kExactGap; }
 };
 
 class Digest;

@@ -6,6 +6,7 @@
 #include "vorofit/certificate/residual.hpp"
 #include "vorofit/matrix/cholesky.hpp"
 #include "vorofit/matrix/kernels.hpp"
+#include "vorofit/matrix/large_tables.hpp"
 #include "vorofit/routes.hpp"
 #include "vorofit/solvers/least_squares/least_norm.hpp"
 #include "vorofit/solvers/least_squares/watched.hpp"
@@ -87,7 +88,7 @@ class NarrowSolver {
               .ridge_gradient(objective.ridge, PreciseTable(Table::Identity(last_ + 1, last_ + 1)))
               .high;
     }
-    gram.conservativeResize(size_, size_);
+    if (!objective.has_intercept) gram = evaluated(gram.topLeftCorner(size_, size_));
     norms_ = gram.diagonal().cwiseSqrt();
     factor_ = Cholesky::resolved(gram, multiplier(), noises_);
   }
@@ -164,8 +165,10 @@ class NarrowSolver {
 
   // With a row for the constant, even if there is none.
   Table padded(Table table) const {
-    table.conservativeResizeLike(Table::Zero(last_ + 1, table.cols()));
-    return table;
+    if (table.rows() > last_) return table;
+    Table whole = evaluated(Table::Zero(last_ + 1, table.cols()));
+    whole.topRows(last_) = table;
+    return whole;
   }
 
   // Newton's step.
@@ -397,7 +400,7 @@ LeastSquaresFit fit_narrow(const Terms& terms, const LeastSquaresObjective& obje
     fit.has_converged = false;
     return fit;
   }
-  if (fit.gap <= ResidualCheck::kExactGap) return fit;
+  if (fit.is_exact()) return fit;
 
   // A ridge hardly above the noise lets a fit follow the rounding in dependent columns, with terms
   // that cancel. Such directions go, provided that the columns alone have no more than remain.

@@ -1,4 +1,4 @@
-// The test errors of many least-squares fits: in folds, or with each row left out in turn.
+// The test errors of many least-squares fits in one fold.
 #pragma once
 
 #include "vorofit/solvers/least_squares/digest.hpp"
@@ -35,19 +35,5 @@ Trial try_candidates(Part train, Part test, const LeastSquaresObjective& objecti
 
 // The least lasso under which every coefficient is 0.
 double largest_lasso(Part part, const LeastSquaresObjective& objective);
-
-// Both have a column for each target of each ridge of each degree.
-struct LeftOutErrors {
-  Vector squares;
-  Table residuals;             // prediction - y, if they were asked for
-  Indices doubtful_rows = {};  // as in LeftOut
-  bool has_converged = true;
-};
-
-// The ridges increase. Without a digest, the rows are local and go through X X'; the errors are
-// then infinite where that is singular.
-LeftOutErrors leave_one_out(const Source& source, const Digest* digest,
-                            const LeastSquaresObjective& objective, const Indices& degrees,
-                            const Vector& ridges, bool with_residuals, Table* kernel);
 
 }  // namespace vorofit

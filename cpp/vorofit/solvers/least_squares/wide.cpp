@@ -32,7 +32,7 @@ LeastNorm solve_least_norm(const Kernel& kernel, Table targets, double ridge) {
   Table duals = Table::Zero(rows, targets.cols()), errors = targets;
   for (double before = kInfinity, size = errors.norm();
        size < before / 4 && size > 4 * kEpsilon * targets.norm();) {
-    for (Index k = 0; k < errors.cols(); ++k) factor.solve(errors.col(k));
+    errors = factor.solved(errors);
     duals += errors;
     result.coefficients += kernel.to_columns(errors);
     errors = targets - kernel.to_rows(result.coefficients) - ridge * duals;
@@ -59,7 +59,7 @@ class WideSolver {
       found.rank -= objective_.has_intercept;
       adopt(kernel, found, wide);
     }
-    if (!(wide.fit.gap <= ResidualCheck::kExactGap)) {
+    if (!wide.fit.is_exact()) {
       note(Route::reflected_least_squares);
       Reflection reflection(as_table(*design_.by_rows), design_.targets, design_.noises);
       if (objective_.has_intercept) reflection.eliminate(design_.roots);
@@ -71,7 +71,7 @@ class WideSolver {
                                reflection.targets(), objective_.ridge),
               wide);
         wide.uses_every_row &= !reflection.has_dropped_noise();
-        if (wide.fit.gap <= ResidualCheck::kExactGap) break;
+        if (wide.fit.is_exact()) break;
       }
     }
     LeastSquaresFit& fit = wide.fit;

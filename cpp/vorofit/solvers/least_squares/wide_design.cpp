@@ -9,10 +9,6 @@
 namespace vorofit {
 namespace {
 
-Table gathered(const View& view, Index rows) {
-  return view.empty() ? Table::Ones(rows, 1) : as_table(DenseMatrix(view));
-}
-
 std::unique_ptr<Matrix> transposed(const Matrix& matrix) {
   if (matrix.shape.is_sparse) return dynamic_cast<const SparseMatrix&>(matrix).transposed();
   return std::make_unique<DenseMatrix>(dynamic_cast<const DenseMatrix&>(matrix).transposed());
@@ -60,7 +56,7 @@ Cholesky Kernel::factor(double ridge) const {
 WideDesign::WideDesign(const Source& given, const LeastSquaresObjective& objective)
     : source(given), has_intercept(objective.has_intercept) {
   const Index rows = given.shape().rows, columns = given.shape().columns;
-  const Vector weights = gathered(given.rows().weights, rows);
+  const Vector weights = given.weights();
   const double weight = weights.sum();
   if (weight == 0) throw NoWeight();
   roots = weights.cwiseSqrt();
@@ -89,7 +85,7 @@ WideDesign::WideDesign(const Source& given, const LeastSquaresObjective& objecti
   by_columns = transposed(*source.rows().matrix)->transformed({{}, Vector::Zero(rows), roots});
   by_rows = transposed(*by_columns);
 
-  targets = gathered(given.rows().targets, rows);
+  targets = as_table(DenseMatrix(given.rows().targets));
   target_means = weights.transpose().lazyProduct(targets) * (has_intercept / weight);
   targets = roots.asDiagonal() * (targets - target_means.replicate(rows, 1));
   if (!targets.allFinite()) throw NotFinite();

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "vorofit/reductions/leja_points.hpp"
+#include "vorofit/reductions/ranges.hpp"
+
+namespace vorofit {
+
+// Where the rows lie: all that the choice of a basis for least squares needs, in one round.
+struct Extent {
+  static constexpr const char* kName = "extent";
+  LejaPoints leja;  // none are sought if their count is 0
+  auto fields() { return std::tie(leja); }
+
+  struct Result {
+    Ranges::Result ranges;
+    LejaPoints::Result leja;
+    auto fields() { return std::tie(ranges, leja); }
+
+    void merge(const Result& other) {
+      ranges.merge(other.ranges);
+      if (leja.points.size() > 0) leja.merge(other.leja);
+    }
+  };
+  Result over(const Rows& rows) const {
+    return {Ranges{}.over(rows), leja.count > 0 ? leja.over(rows) : LejaPoints::Result{}};
+  }
+};
+
+}  // namespace vorofit

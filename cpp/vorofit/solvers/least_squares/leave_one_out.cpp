@@ -1,0 +1,239 @@
+#include "vorofit/solvers/least_squares/leave_one_out.hpp"
+
+#include <numeric>
+
+#include "vorofit/matrix/kernels.hpp"
+#include "vorofit/reductions/left_out.hpp"
+#include "vorofit/routes.hpp"
+#include "vorofit/solvers/least_squares/unit_targets.hpp"
+#include "vorofit/solvers/least_squares/wide.hpp"
+#include "vorofit/solvers/least_squares/wide_design.hpp"
+#include "vorofit/solvers/least_squares/wide_polynomial.hpp"
+
+namespace vorofit {
+namespace {
+
+// The ridges of one pencil are within this of its first, which costs as many digits.
+constexpr double kWidestRatio = 1e6;
+constexpr double kMostMonomialAmplification = 1e12;
+// Fewer ridges are quicker with a factor each, unless each would also take a product with many
+// rows.
+constexpr Index kLeastSharing = 4, kLeastWideSharing = 12;
+
+// Calls visit(its first ridge, the others' ratios to that less 1) for each run that shares a
+// pencil.
+template <class Visit>
+void for_each_run(const Vector& ridges, Index least_count, const Visit& visit) {
+  for (Index first = 0, count; first < ridges.size(); first += count) {
+    const double least = ridges[first];
+    count = (ridges.tail(ridges.size() - first).array() <= kWidestRatio * least).count();
+    if (count < least_count || least == 0) count = 1;
+    visit(least,
+          count == 1 ? Vector::Zero(1) : Vector(ridges.segment(first, count).array() / least - 1));
+  }
+}
+
+Vector weighted_squares(const Table& residuals, const Vector& weights) {
+  return Vector::NullaryExpr(residuals.cols(), [&](Index k) {
+    return (weights.array() > 0)
+        .select(weights.cwiseProduct(residuals.col(k).cwiseAbs2()), 0)
+        .sum();
+  });
+}
+
+Indices rows_with_weight(const Source& source) {
+  const Vector weights = source.weights();
+  Indices rows;
+  for (Index row = 0; row < weights.size(); ++row) {
+    if (weights[row] > 0) rows.push_back(row);
+  }
+  return rows;
+}
+
+// Adds those of a degree's doubtful rows that fits of unit targets resolve. Its columns start at
+// `first`.
+void settle_doubts(const Source& source, const LeastSquaresObjective& objective,
+                   const Vector& ridges, Index first, Indices& doubtful, LeftOutErrors& errors) {
+  Table residuals(size_of(doubtful), ridges.size() * objective.targets);
+  std::vector<bool> is_resolved(doubtful.size(), true);
+  for (Index position = 0; position < ridges.size(); ++position) {
+    const UnitTargetErrors found = leave_out_by_unit_targets(
+        source, objective.with(objective.degree, ridges[position]), doubtful,
+        [](const Source& rows, const auto& own) { return fit_narrow(rows, own, {}); });
+    residuals.middleCols(position * objective.targets, objective.targets) = found.residuals;
+    for (Index at = 0; at < size_of(doubtful); ++at)
+      is_resolved[at] = is_resolved[at] && found.is_resolved[at] && found.has_converged;
+    if (std::count(is_resolved.begin(), is_resolved.end(), true) == 0) return;
+  }
+  Vector weights = source.weights()(doubtful);
+  Indices left;
+  for (Index at = 0; at < size_of(doubtful); ++at) {
+    if (errors.residuals.rows() > 0)
+      errors.residuals.row(doubtful[at]).segment(first, residuals.cols()) = residuals.row(at);
+    if (is_resolved[at]) continue;
+    left.push_back(doubtful[at]);
+    weights[at] = 0;
+  }
+  errors.squares.segment(first, residuals.cols()) += weighted_squares(residuals, weights);
+  doubtful = std::move(left);
+}
+
+LeftOutErrors leave_out_of_digest(const Source& source, const Digest& digest,
+                                  const LeastSquaresObjective& objective, const Indices& degrees,
+                                  const Vector& ridges, bool with_residuals) {
+  const Source on_terms = source.transformed(digest.chosen().basis);
+  const Index width = on_terms.shape().columns + 1, targets = objective.targets,
+              each = ridges.size() * targets;
+  LeftOut left_out{{}, Table(width, size_of(degrees) * each), size_of(degrees), with_residuals};
+  std::atomic<bool> has_converged = true;
+  for (Index at = 0; at < size_of(degrees); ++at) {
+    const LeastSquaresObjective own = digest.settled(objective.with(degrees[at], 0));
+    const std::unique_ptr<Terms> terms = digest.terms(own);
+    for_each_run(ridges, kLeastSharing, [&](double least, const Vector& factors) {
+      Pencil& pencil =
+          left_out.pencils.emplace_back(ridge_pencil(*terms, own.with(own.degree, least), factors));
+      pencil.basis = digest.padded(pencil.basis);
+    });
+    parallel_for(ridges.size(), [&](Index position) {
+      const LeastSquaresFit fit = fit_narrow(*terms, own.with(own.degree, ridges[position]), {});
+      left_out.thetas.middleCols(at * each + position * targets, targets) =
+          digest.padded(fit.basis_coefficients);
+      if (!fit.has_converged) has_converged = false;
+    });
+  }
+  LeftOut::Result sums = on_terms.sum(left_out);
+  LeftOutErrors errors{sums.squares,
+                       Table(with_residuals ? source.shape().rows : 0, sums.squares.size()),
+                       std::move(sums.doubtful_rows), has_converged};
+  Index first = 0;
+  for (const Table& run : sums.residuals) {
+    errors.residuals.middleRows(first, run.rows()) = run;
+    first += run.rows();
+  }
+  // On remote rows that would take more rounds than the fits without them.
+  for (Index at = 0; at < size_of(degrees) && source.is_local(); ++at) {
+    if (degrees[at] == 0 || errors.doubtful_rows[at].empty()) continue;
+    settle_doubts(source, digest.settled(objective.with(degrees[at], 0)), ridges, at * each,
+                  errors.doubtful_rows[at], errors);
+  }
+  return errors;
+}
+
+// With G = (A A' + ridge)^-1 and the weighted targets t, the residual of row i, once it is left out
+// and weighted likewise, is -(G t)_i / G_ii. An intercept takes the direction u out of G. Those of
+// a ridge are NaN if G has no digits. `source` has the terms as its columns.
+Table leave_out_of_kernel(const Source& source, const LeastSquaresObjective& objective,
+                          const Vector& ridges, Table* kept) {
+  const Index rows = source.shape().rows, targets = objective.targets,
+              room = round_up(rows, Pencil::kRun);
+  Table residuals = Table::Constant(rows, ridges.size() * targets, kNotANumber);
+  Index done = 0;
+  std::optional<WideDesign> of_ridge;  // the same for all but 0
+  bool has_ridge = false;
+  for_each_run(ridges, kLeastWideSharing, [&](double least, const Vector& factors) {
+    const Index first = std::exchange(done, done + factors.size());
+    if (std::exchange(has_ridge, least > 0) != (least > 0) || !of_ridge)
+      of_ridge.emplace(source, settled(source, objective.with(1, least)));
+    const WideDesign& design = *of_ridge;
+    const Kernel kernel = design.kernel(least > 0 ? kept : nullptr);
+    const Cholesky factor = kernel.factor(least);
+    if ((design.roots(factor.held()).array() > 0).any()) return;
+    // Powers are rounded, and may be too alike for what is left to mean much.
+    if (objective.degree > 1 && factor.amplification() > kMostMonomialAmplification) return;
+    const Table root = factor.inverse_root();
+    const Pencil pencil =
+        Pencil::of(root, factors.any() ? least * inner_products(root, root) : Table(), factors);
+    Table lines = Table::Zero(room, rows);
+    lines.topRows(rows) = pencil.basis;
+    const Table along = inner_products(pencil.basis, kernel.unit),
+                right = inner_products(pencil.basis, design.targets);
+    parallel_for(pencil.count(), [&](Index position) {
+      Vector diagonal(room);
+      pencil.write_forms(position, columns_of(std::as_const(lines)), room, diagonal.data());
+      const double of_unit = along.cwiseProduct(pencil.solve(position, along)).sum();
+      const Vector divisors =
+          (diagonal.head(rows) - of_unit * kernel.unit.cwiseAbs2()).cwiseProduct(design.roots);
+      residuals.middleCols((first + position) * targets, targets) =
+          -((divisors.array() > 0).select(divisors.cwiseInverse(), 0).matrix().asDiagonal() *
+            multiply_tables(pencil.basis, pencil.solve(position, right)));
+    });
+  });
+  return residuals;
+}
+
+// The same for the monomials of a degree, whose powers may overflow.
+Table leave_out_of_monomials(const Source& source, const LeastSquaresObjective& objective,
+                             const Vector& ridges) {
+  const Transform monomials = monomial_basis(source.shape().columns, objective);
+  Table kept;
+  try {
+    return leave_out_of_kernel(source.transformed(monomials).copied(), objective, ridges, &kept);
+  } catch (const NotFinite&) {
+    return Table::Constant(source.shape().rows, ridges.size() * objective.targets, kNotANumber);
+  }
+}
+
+// Of one fit whose A A' + ridge is singular, or nearly so. Rows of weight 0 get 0, as above.
+UnitTargetErrors leave_out_of_singular(const Source& source,
+                                       const LeastSquaresObjective& objective) {
+  Indices every_row(source.shape().rows);
+  std::iota(every_row.begin(), every_row.end(), 0);
+  if (objective.degree > 1 && objective.ridge > 0) {
+    return leave_out_by_unit_targets(
+        source, objective, every_row,
+        [](const Source& rows, const auto& own) { return fit_wide_polynomial(rows, own, {}); });
+  }
+  // The least norm is in the basis that the fit of all rows takes.
+  const Source terms =
+      objective.degree == 1
+          ? source
+          : source.transformed(fit_wide_polynomial(source, objective, {}).basis).copied();
+  if (objective.degree > 1) {
+    Table residuals = leave_out_of_kernel(terms, objective, Vector::Zero(1), nullptr);
+    if (!residuals.hasNaN()) return {std::move(residuals), {}};
+  }
+  Table kept;
+  LeastSquaresOptions options;
+  options.kernel = &kept;
+  return leave_out_by_unit_targets(
+      terms, objective.with(1, objective.ridge), every_row,
+      [&](const Source& rows, const auto& own) { return fit_wide(rows, own, options).fit; });
+}
+
+}  // namespace
+
+LeftOutErrors leave_one_out(const Source& source, const Digest* digest,
+                            const LeastSquaresObjective& objective, const Indices& degrees,
+                            const Vector& ridges, bool with_residuals, Table* kernel) {
+  if (digest)
+    return leave_out_of_digest(source, *digest, objective, degrees, ridges, with_residuals);
+  source.sum(TargetSums{});  // which refuses targets whose squares underflow
+  const Index targets = objective.targets, each = ridges.size() * targets;
+  LeftOutErrors errors{{},
+                       Table(source.shape().rows, size_of(degrees) * each),
+                       std::vector<Indices>(degrees.size())};
+  for (Index at = 0; at < size_of(degrees); ++at) {
+    const LeastSquaresObjective own = objective.with(degrees[at], 0);
+    auto of_degree = errors.residuals.middleCols(at * each, each);
+    of_degree = own.degree == 1 ? leave_out_of_kernel(source, own, ridges, kernel)
+                                : leave_out_of_monomials(source, own, ridges);
+    // So few terms are never fitted through X X', and so few rows are soon refitted.
+    if (of_degree.hasNaN() && own.terms(source.shape().columns) <= thresholds.wide_columns) {
+      of_degree.setZero();
+      errors.doubtful_rows[at] = rows_with_weight(source);
+    }
+    for (Index position = 0; position < ridges.size(); ++position) {
+      auto of_ridge = of_degree.middleCols(position * targets, targets);
+      if (!of_ridge.hasNaN()) continue;
+      const UnitTargetErrors found =
+          leave_out_of_singular(source, settled(source, own.with(own.degree, ridges[position])));
+      of_ridge = found.residuals;
+      errors.has_converged &= found.has_converged;
+    }
+  }
+  errors.squares = weighted_squares(errors.residuals, source.weights());
+  if (!with_residuals) errors.residuals = {};
+  return errors;
+}
+
+}  // namespace vorofit

@@ -1,0 +1,29 @@
+// Leave-one-out without 1 - leverage, which cancels where a row decides a coefficient.
+//
+// A fit without row i predicts the y_i under which the fit of all rows costs least. That cost is a
+// sum of squares, linear in y. Let a and b hold what is squared, the weighted residuals and the
+// penalised coefficients, for y and for a target that is 1 at row i and 0 elsewhere. Then
+// prediction - y_i = -a'b / b'b. If row i can be met at no cost, the same holds for the
+// coefficients alone, whose norm is then what the fit minimises.
+#pragma once
+
+#include "vorofit/solvers/least_squares/fit.hpp"
+
+namespace vorofit {
+
+struct UnitTargetErrors {
+  Table residuals;  // prediction - y: (chosen rows, targets)
+  // Whether b is known to five digits. If not, the row can be met at no cost, or lies so far out
+  // that it seems to.
+  std::vector<bool> is_resolved;
+  bool has_converged = true;
+};
+
+using FitOfTargets = std::function<LeastSquaresFit(const Source&, const LeastSquaresObjective&)>;
+
+// For local rows, and a settled objective that fit() minimises.
+UnitTargetErrors leave_out_by_unit_targets(const Source& source,
+                                           const LeastSquaresObjective& objective,
+                                           const Indices& chosen, const FitOfTargets& fit);
+
+}  // namespace vorofit
