@@ -31,7 +31,7 @@ def test_robust(contest, kind, cov_type, rows, columns, target):
 @pytest.mark.parametrize("cov_type", ["nonrobust", "cluster"])
 def test_ctrl_c(record, cov_type):
     rng = np.random.default_rng(0)
-    levels, y = rng.integers(6000, size=100_000), rng.normal(size=100_000)
+    levels, y = rng.integers(9990, size=100_000), rng.normal(size=100_000)
     X = pd.DataFrame({"x": rng.normal(size=100_000), "level": pd.Categorical(levels)})
     model, answers = vf.LinearRegression().fit(X, y), [time.perf_counter()]
     earlier = signal.signal(signal.SIGALRM, lambda *_: answers.append(time.perf_counter()))
@@ -42,5 +42,5 @@ def test_ctrl_c(record, cov_type):
         signal.setitimer(signal.ITIMER_REAL, 0)
         signal.signal(signal.SIGALRM, earlier)
     longest = np.diff([*answers, time.perf_counter()]).max()
-    case = f"{cov_type} summary of 6,000 levels, longest wait for a signal"
+    case = f"{cov_type} summary of 9,990 levels, longest wait for a signal"
     record(case, longest, "s", "under 1", longest < 1)

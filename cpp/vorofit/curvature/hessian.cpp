@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "vorofit/matrix/kernels.hpp"
+#include "vorofit/matrix/large_tables.hpp"
 #include "vorofit/reductions/entry_hessian.hpp"
 #include "vorofit/reductions/gram.hpp"
 #include "vorofit/reductions/hessian_product.hpp"
@@ -186,7 +187,7 @@ void Hessian::sum_by_grams(const Point& point, const Indices& columns) {
                                anchor_.labels, precise, anchor_.softening};
     grams = rows_.source.transformed({columns, {}, {}}).sum(Gram{on_columns, weighting_}).grams;
   } else if (point.grams.size() > 0 && anchor_.softening == 0) {
-    grams = point.grams;
+    grams = evaluated(point.grams);
   } else {
     grams = rows_.source.sum(Gram{anchor_, weighting_}).grams;
   }
@@ -196,7 +197,7 @@ void Hessian::sum_by_grams(const Point& point, const Indices& columns) {
   }
 
   // p_k (1 - p_k) is the sum of p_k p_l over the other classes.
-  Table sums = Table::Zero(width, classes > 1 ? width * classes : 0);
+  Table sums = evaluated(Table::Zero(width, classes > 1 ? width * classes : 0));
   for (Index k = 1, pair = 0; k < classes; ++k) {
     for (Index l = 0; l < k; ++l, ++pair) {
       for (const Index end : {k, l})
@@ -244,7 +245,7 @@ void Hessian::sum_by_entries(const Point& point) {
   Indices kept;
   for (const Index entry : entries_)
     kept.push_back(std::lower_bound(summed.begin(), summed.end(), entry) - summed.begin());
-  matrix_ = matrix_(kept, kept).eval();
+  matrix_ = evaluated(matrix_(kept, kept));
 }
 
 void Hessian::add_ridge() {

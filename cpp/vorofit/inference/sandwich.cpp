@@ -1,6 +1,7 @@
 #include "vorofit/inference/sandwich.hpp"
 
 #include "vorofit/matrix/kernels.hpp"
+#include "vorofit/matrix/large_tables.hpp"
 #include "vorofit/reductions/gram.hpp"
 #include "vorofit/reductions/scores.hpp"
 #include "vorofit/routes.hpp"
@@ -32,15 +33,16 @@ Sandwich sandwich(const Information& information, Index target, const SandwichKi
   if (kind.groups == 0) {
     const bool whitens = !information.inverse.is_plain;
     if (whitens) note(Route::whitened_scores);
-    const ScoreSquares::Result sums =
-        information.terms.sum(ScoreSquares{predictor, whitens || kind.power > 0 ? inverse : Table(),
-                                           kind.power, kind.has_repeats, whitens});
+    const ScoreSquares::Result sums = information.terms.sum(
+        ScoreSquares{predictor, whitens || kind.power > 0 ? evaluated(inverse) : Table(),
+                     kind.power, kind.has_repeats, whitens});
     if (sums.decisive_row >= 0) return {{}, 0, sums.decisive_row};
-    const Table middle = semidefinite_root(sums.squares);
-    return {multiply_tables(inverse, whitens ? middle : inner_products(inverse, middle))};
+    Table middle = semidefinite_root(sums.squares);
+    if (!whitens) middle = inner_products(inverse, middle);
+    return {multiply_tables(inverse, middle)};
   }
   Sandwich found;
-  Table squares = Table::Zero(inverse.cols(), inverse.cols());
+  Table squares = evaluated(Table::Zero(inverse.cols(), inverse.cols()));
   const Index band = std::max<Index>(thresholds.group_numbers / inverse.rows(), 1);
   for (Index first = 0; first < kind.groups; first += band) {
     const Table sums =
@@ -50,10 +52,7 @@ Sandwich sandwich(const Information& information, Index target, const SandwichKi
     found.groups += sums.cols();
     const Table whitened = inner_products(inverse, sums);
     const Table more = gram_matrix(DenseMatrix(view_of(whitened).transposed()));
-    for (Index j = 0; j < squares.cols(); ++j) {
-      squares.col(j) += more.col(j);
-      poll_interrupt();
-    }
+    for_each_column(more.cols(), more.rows(), [&](Index j) { squares.col(j) += more.col(j); });
   }
   mirror_upper(columns_of(squares));
   poll_interrupt();

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "vorofit/matrix/kernels.hpp"
+#include "vorofit/matrix/large_tables.hpp"
 #include "vorofit/threads/interrupt.hpp"
 #include "vorofit/threads/pool.hpp"
 
@@ -83,11 +84,10 @@ Cholesky::Cholesky(const Table& matrix, double jitter, const Vector& least_pivot
     : factor_(matrix.rows(), matrix.rows()) {
   scale_ = matrix.diagonal().unaryExpr(
       [](double entry) { return entry > 1e-290 ? 1 / std::sqrt(entry) : 0; });
-  for (Index j = 0; j < size(); ++j) {
+  for_each_column(size(), size(), [&](Index j) {
     factor_.col(j).head(j) = matrix.col(j).head(j).cwiseProduct(scale_.head(j)) * scale_[j];
     factor_.col(j).tail(size() - j).setZero();
-    if (j % 256 == 255) poll_interrupt();
-  }
+  });
   factor(jitter, least_pivots);
 }
 
@@ -197,13 +197,12 @@ void Cholesky::hold_position(Index position) {
 }
 
 Table Cholesky::root() const {
-  Table root = Table::Zero(size(), size());
-  for (Index at = 0; at < size(); ++at) {
+  Table root = evaluated(Table::Zero(size(), size()));
+  for_each_column(size(), size(), [&](Index at) {
     const Index length = at + (factor_(at, at) < kInfinity);
     root.col(unknown_at(at)).head(length) =
         factor_.col(at).head(length) * (scale_[at] > 0 ? 1 / scale_[at] : 0);
-    if (at % 256 == 255) poll_interrupt();
-  }
+  });
   return root;
 }
 

@@ -4,6 +4,7 @@
 
 #include "vorofit/matrix/cholesky.hpp"
 #include "vorofit/matrix/kernels.hpp"
+#include "vorofit/matrix/large_tables.hpp"
 #include "vorofit/routes.hpp"
 #include "vorofit/threads/interrupt.hpp"
 #include "vorofit/threads/pool.hpp"
@@ -75,16 +76,11 @@ void Cholesky::resolve(const Table& matrix, const Multiply& multiply, const Vect
     for (Index at = done; at < open_end; ++at) moved[at - done] = at;
     const Index count = std::stable_partition(moved.begin(), moved.end(), is_first) - moved.begin();
     const auto open = Eigen::seqN(done, open_end - done);
-    Table columns(size(), size_of(moved));
-    for (Index at = 0; at < columns.cols(); ++at) {
-      columns.col(at) = factor_.col(moved[at]);
-      if (at % 256 == 255) poll_interrupt();
-    }
-    for (Index j = 0; j < size(); ++j) {
+    const Table columns = evaluated(factor_(Eigen::indexing::all, moved));
+    for_each_column(size(), size(), [&](Index j) {
       if (j >= done && j < open_end) factor_.col(j) = columns.col(j - done);
       factor_(open, j) = factor_(moved, j).eval();
-      if (j % 256 == 255) poll_interrupt();
-    }
+    });
     scale_(open) = scale_(moved).eval();
     for (Index& position : moved) position = order_[position];
     std::copy(moved.begin(), moved.end(), order_.begin() + done);
@@ -94,30 +90,33 @@ void Cholesky::resolve(const Table& matrix, const Multiply& multiply, const Vect
   factor_.triangularView<Eigen::StrictlyLower>().setZero();
   done = partition(is_free);
   open_end = partition([&](Index at) { return scale_[at] > 0; });
-  for (Index column = done; column < open_end; ++column) {
+  for_each_column(open_end - done, done, [&](Index at) {
+    const Index column = done + at;
     for (Index row = 0; row < done; ++row) {
       const auto [i, j] = std::minmax(order_[row], order_[column]);
       factor_(row, column) = scale_[row] * matrix(i, j) * scale_[column];
     }
-    if (column % 256 == 255) poll_interrupt();
-  }
+  });
   divide(done, true, factor_.block(0, done, done, open_end - done));
 
   for (int round = 0; round < most_rounds && done < open_end; ++round) {
     const Index count = open_end - done;
-    Table directions = Table::Zero(size(), count);
-    directions.topRows(done) = -factor_.block(0, done, done, count);
-    directions.middleRows(done, count).setIdentity();
-    poll_interrupt();
+    Table directions = evaluated(Table::Zero(size(), count));
+    for_each_column(count, done, [&](Index at) {
+      directions.col(at).head(done) = -factor_.col(done + at).head(done);
+      directions(done + at, at) = 1;
+    });
     divide(done, false, directions.topRows(done));
     directions = in_unknowns(directions);
-    const Vector floors = noise.transpose().lazyProduct(directions.cwiseAbs()).cwiseAbs2();
+    const Vector floors = Vector::NullaryExpr(count, [&](Index at) {
+                            return noise.dot(directions.col(at).cwiseAbs());
+                          }).cwiseAbs2();
     poll_interrupt();
     Products products = multiply(directions);
 
-    Table overlaps =
-        scale_.head(done).asDiagonal() *
-        products.crossed(Indices(order_.begin(), order_.begin() + done), Eigen::indexing::all);
+    const Indices resolved(order_.begin(), order_.begin() + done);
+    Table overlaps = evaluated(products.crossed(resolved, Eigen::indexing::all));
+    overlaps.array().colwise() *= scale_.head(done).array();
     divide(done, true, overlaps);
     factor_.block(0, done, done, count) += overlaps;
     const Vector doubts = kOverlapLeft * overlaps.colwise().squaredNorm();
@@ -164,11 +163,10 @@ Table Cholesky::solved(const Table& right) const {
 
 Table Cholesky::in_unknowns(const Table& by_position) const {
   Table result(size(), by_position.cols());
-  for (Index k = 0; k < result.cols(); ++k) {
+  for_each_column(result.cols(), size(), [&](Index k) {
     for (Index at = 0; at < size(); ++at)
       result(unknown_at(at), k) = scale_[at] * by_position(at, k);
-    if (k % 256 == 255) poll_interrupt();
-  }
+  });
   return result;
 }
 
@@ -177,7 +175,7 @@ Table Cholesky::null_space() const {
   for (Index at = 0; at < size(); ++at) {
     if (factor_(at, at) == kInfinity) positions.push_back(at);
   }
-  Table directions = Table::Zero(size(), size_of(positions));
+  Table directions = evaluated(Table::Zero(size(), size_of(positions)));
   for (Index column = 0; column < directions.cols(); ++column)
     directions.col(column).head(positions[column]) =
         -factor_.col(positions[column]).head(positions[column]);
@@ -203,7 +201,7 @@ Vector Cholesky::inverse_row_norms() const {
 // The inverse is triangular too, so a group of columns needs only the rows above its end.
 Table Cholesky::inverse_root() const {
   constexpr Index kGroup = 32;
-  Table inverse = Table::Identity(size(), size());
+  Table inverse = evaluated(Table::Identity(size(), size()));
   parallel_for(divide_up(size(), kGroup), [&](Index group) {
     const Index end = size() - group * kGroup, first = std::max<Index>(end - kGroup, 0);
     divide(end, false, inverse.block(0, first, end, end - first));

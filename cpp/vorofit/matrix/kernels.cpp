@@ -1,5 +1,6 @@
 #include "vorofit/matrix/kernels.hpp"
 
+#include "vorofit/matrix/large_tables.hpp"
 #include "vorofit/matrix/tile.hpp"
 #include "vorofit/threads/interrupt.hpp"
 #include "vorofit/threads/pool.hpp"
@@ -155,7 +156,7 @@ namespace {
 template <class Add>
 Table by_blocks(Index rows, const Table& left, const Table& right, const Add& add) {
   constexpr Index kGroup = 12, kBlockRows = 256, kBlockColumns = 96;
-  Table result = Table::Zero(rows, right.cols());
+  Table result = evaluated(Table::Zero(rows, right.cols()));
   const Index parts = std::min(count_stripes(static_cast<double>(left.size() * right.cols()) / 12),
                                divide_up(right.cols(), 4 * kGroup) + 1),
               runs = divide_up(left.rows(), kBlockRows);
@@ -183,7 +184,7 @@ Lines block_of(const Table& table, Range rows, Range columns) {
 }  // namespace
 
 Table inner_products(const Table& left, const Table& right) {
-  if (left.rows() < kLanes) return left.transpose().lazyProduct(right);
+  if (left.rows() < kLanes) return evaluated(left.transpose().lazyProduct(right));
   return by_blocks(left.cols(), left, right,
                    [&](Range rows, Range columns, Lines group, MutableLines out) {
                      add_dots(group.from(rows.begin), block_of(left, rows, columns), rows.size(),

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "vorofit/matrix/kernels.hpp"
+#include "vorofit/matrix/large_tables.hpp"
 #include "vorofit/reductions/block_pass.hpp"
 
 namespace vorofit {
@@ -53,7 +54,7 @@ EntryHessian::Result EntryHessian::over(const Rows& rows) const {
     const Panel values(size_of(columns) + 1, pass.block_rows), plain(size, room),
         curved(size, room), likely(mixed, room), weighted(mixed, room);
     fill(values[values.count - 1], pass.block_rows, 1);
-    Result part{Table::Zero(size, size)};
+    Result part{evaluated(Table::Zero(size, size))};
     std::vector<Table> within(classes);
     for (Index k = 0; k < classes; ++k)
       within[k].setZero(starts[k + 1] - starts[k], starts[k + 1] - starts[k]);

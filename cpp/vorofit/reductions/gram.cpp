@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "vorofit/matrix/large_tables.hpp"
 #include "vorofit/reductions/block_pass.hpp"
 
 namespace vorofit {
@@ -62,7 +63,8 @@ class GramJob {
       return columns_of(sums.grams).slice(matrix * width_, width_);
     };
     for (Index matrix = matrices.begin; matrix < matrices.end; ++matrix) {
-      std::fill_n(gram(matrix)[band.begin], band.size() * width_, 0);
+      for_each_column(band.size(), width_,
+                      [&](Index j) { std::fill_n(gram(matrix)[band.begin + j], width_, 0); });
     }
     const bool with_gradient = is_first && gram_.with_gradient,
                with_class_sums = is_first && gram_.predictor.loss == Loss::softmax &&
@@ -117,16 +119,17 @@ Gram::Result Gram::over(const Rows& rows) const {
                 with_gradient ? LossSum{predictor}.over(rows) : LossSum::Result()};
   for (Index k = 1, pair = 0; k < p.size(); ++k) {
     for (Index l = 0; l < k; ++l, ++pair)
-      result.grams.middleCols(pair * width, width) = p[k] * p[l] * plain;
+      for_each_column(width, width, [&](Index j) {
+        result.grams.col(pair * width + j) = p[k] * p[l] * plain.col(j);
+      });
   }
   return result;
 }
 
 Table gram_matrix(const Matrix& matrix) {
   const Index columns = matrix.shape.columns;
-  return Gram{weights_alone(columns)}
-      .over({borrowed(matrix)})
-      .grams.topLeftCorner(columns, columns);
+  const Table with_ones = Gram{weights_alone(columns)}.over({borrowed(matrix)}).grams;
+  return evaluated(with_ones.topLeftCorner(columns, columns));
 }
 
 }  // namespace vorofit

@@ -1,6 +1,7 @@
 #include "vorofit/reductions/hessian_product.hpp"
 
 #include "vorofit/matrix/kernels.hpp"
+#include "vorofit/matrix/large_tables.hpp"
 #include "vorofit/reductions/block_pass.hpp"
 
 namespace vorofit {
@@ -20,7 +21,7 @@ HessianProduct::Result HessianProduct::over(const Rows& rows) const {
   const PassSize work{directions.size(), is_on_all ? lines : 0,
                       is_on_all ? 0 : own_shape.product_cycles_per_row(lines)};
   return sum_blocks(rows, predictor, work, [&](BlockPass& pass) {
-    Result part{arrangement.zeros(), Table::Zero(count, count)};
+    Result part{arrangement.zeros(), evaluated(Table::Zero(count, count))};
     const Panel changes(lines, pass.block_rows), weighted(lines, pass.block_rows),
         values(size_of(columns) + 1, pass.block_rows);
     fill(values[values.count - 1], pass.block_rows, 1);

@@ -19,6 +19,7 @@ class RootProducts {
       tables_.push_back(root.middleCols(first, count));
       tables_.back().resize(shape.columns + 1, count * contrasts);
       batches_.emplace_back(shape, tables_.back());
+      if (first > 0) poll_interrupt();
     }
   }
 

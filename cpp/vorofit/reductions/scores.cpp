@@ -2,6 +2,7 @@
 
 #include "vorofit/losses/link.hpp"
 #include "vorofit/matrix/kernels.hpp"
+#include "vorofit/matrix/large_tables.hpp"
 #include "vorofit/reductions/root_products.hpp"
 
 namespace vorofit {
@@ -76,7 +77,7 @@ ScoreSquares::Result ScoreSquares::over(const Rows& rows) const {
     return MutableLines{&squares(l * width, k * width), size, width};
   };
   Result total = sum_blocks(rows, predictor, work, [&](BlockPass& pass) {
-    Result part{Table::Zero(size, size)};
+    Result part{evaluated(Table::Zero(size, size))};
     const Panel scratch(work.other_lines + 1, pass.block_rows), repeats(1, pass.block_rows),
         forms(power > 0 ? contrasts * contrasts : 0, pass.block_rows),
         whitened(whitens ? size : 0, pass.block_rows);
