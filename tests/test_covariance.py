@@ -263,12 +263,46 @@ def test_shares_in_float32_make_a_constant(rng):
     assert model.summary(X, y).r_squared == pytest.approx(model.score(X, y))
 
 
-@pytest.mark.parametrize("is_rare", [False, True])
-def test_the_table_says_when_weights_leave_a_level_to_a_few_rows(rng, is_rare):
-    y, level = np.arange(6000) % 30 == 0, np.arange(6000) < (60 if is_rare else 3000)
+@pytest.mark.parametrize("ones", [60, 120, 300, 3000])
+def test_an_estimate_that_few_rows_decide_is_tested_by_hc3(rng, ones):
+    y, level = (np.arange(6000) % 30 == 0).astype(int), np.arange(6000) < ones
     X = np.column_stack([y + rng.normal(size=6000), level])
-    found = vf.LogisticRegression(C=np.inf, class_weight="balanced").fit(X, y).summary(X, y)
-    assert ("Few rows decide 'x1'" in str(found)) == is_rare
+    model = vf.LogisticRegression(C=np.inf, class_weight="balanced").fit(X, y)
+    found, design = model.summary(X, y), sm.add_constant(X)
+    hc0, hc3 = (
+        logistic_covariance(design, y, model.predict_proba(X), kind, None, 1 / np.bincount(y)[y])
+        for kind in ("HC0", "HC3")
+    )
+    assert found.cov_type == "HC0"
+    assert_allclose(found.covariance, hc0, 1e-6)
+    rests_on_few = hc3.diagonal() > 1.1**2 * hc0.diagonal()
+    assert rests_on_few.tolist() == [False, False, ones <= 120]
+    assert ("Few rows decide 'x1'" in str(found)) == rests_on_few[2]
+    errors = np.sqrt(np.where(rests_on_few, hc3.diagonal(), hc0.diagonal()))
+    assert_allclose(found.p_values, 2 * stats.norm.sf(np.abs(found.estimates / errors)), 1e-4)
+    assert_allclose(
+        np.diff(found.confidence_intervals)[:, 0], 2 * stats.norm.isf(0.025) * errors, 1e-6
+    )
+    tested, slopes = hc3 if rests_on_few.any() else hc0, found.estimates[1:]
+    assert found.test.statistic == pytest.approx(slopes @ np.linalg.solve(tested[1:, 1:], slopes))
+    width = np.diff(special.logit(found.interval(X[:1]))).item() / (2 * stats.norm.isf(0.025))
+    assert width == pytest.approx(np.sqrt(design[0] @ tested @ design[0]))
+    as_asked = model.summary(X, y, cov_type="HC0")
+    assert_allclose(as_asked.statistics, found.estimates / np.sqrt(hc0.diagonal()), 1e-6)
+
+
+def test_a_rare_noise_dummy_is_seldom_significant_under_balanced_weights(rng):
+    p_values = []
+    for _ in range(400):
+        X = np.column_stack([rng.normal(size=3000), np.arange(3000) < 45])
+        y = rng.random(3000) < special.expit(2.5 * X[:, 0] - 5)
+        if y[:45].any():
+            model = vf.LogisticRegression(C=np.inf, class_weight="balanced").fit(X, y)
+            p_values.append(
+                [model.summary(X, y, cov_type=kind).p_values[2] for kind in (None, "HC0")]
+            )
+    by_default, by_hc0 = np.mean(np.array(p_values) < 0.05, axis=0)
+    assert 0.02 < by_default < 0.08 < by_hc0 / 1.5
 
 
 def test_levels_within_one_group_each_leave_no_test(rng):

@@ -141,13 +141,15 @@ def test_dependent_columns_are_named_with_a_remedy_that_works(rng, model, classe
 @pytest.mark.parametrize(
     "model", [vf.LinearRegression(), vf.LogisticRegression(C=np.inf)], ids=repr
 )
-@pytest.mark.parametrize("copies", [19, 20, 21, 30])
-def test_the_first_of_many_dependences_are_named(rng, model, copies):
+@pytest.mark.parametrize("copies", [16, 17, 30])
+def test_many_dependences_are_all_counted(rng, model, copies):
     X, y = np.tile(rng.normal(size=(600, copies)), 2), rng.integers(2, size=600)
     with pytest.raises(ValueError, match="dependent") as error:
         model.fit(X, y).summary(X, y)
     pairs = re.findall(r"'x(\d+)' follows from 'x(\d+)';", str(error.value))
     assert [abs(int(left) - int(right)) for left, right in pairs] == [copies] * 5
+    dropped = re.search(r"Drop (.*?)(?: and (\d+) more)? and refit", str(error.value))
+    assert dropped[1].count("'x") + int(dropped[2] or 0) == copies
 
 
 def test_too_high_a_degree(rng):

@@ -3,6 +3,7 @@
 #include "bindings/topics.hpp"
 #include "vorofit/inference/covariance.hpp"
 #include "vorofit/inference/sandwich.hpp"
+#include "vorofit/matrix/large_tables.hpp"
 #include "vorofit/reductions/class_ranges.hpp"
 #include "vorofit/reductions/target_sums.hpp"
 #include "vorofit/solvers/least_squares/narrow.hpp"
@@ -82,13 +83,22 @@ void bind_inference(py::module_& module) {
       .def_property_readonly("log_determinant",
                              [](const Held& held) { return held.found.log_determinant; })
       .def_property_readonly("dependences",
-                             [](const Held& held) { return held.found.inverse.dependences; })
+                             [](const Held& held) {
+                               py::list found;
+                               for (const Indices& each : held.found.inverse.dependences)
+                                 found.append(py::array_t<Index>(size_of(each), each.data()));
+                               return found;
+                             })
       .def("estimates",
            [](const Held& held, Index target) {
              require(target >= 0 && target < held.found.losses.size(), "there is no such target");
              return flat_array(held.found.estimates(target));
            })
-      .def("root", [](const Held& held) { return transposed_array(held.found.inverse.root); })
+      .def("root",
+           [](const Held& held) {
+             return owning_array(without_gil(static_cast<double>(held.found.inverse.root.size()),
+                                             [&] { return evaluated(held.found.inverse.root); }));
+           })
       .def("sandwich",
            [](const Held& held, Index target, double power, bool has_repeats, Index groups) {
              require(target >= 0 && target < held.found.losses.size(), "there is no such target");

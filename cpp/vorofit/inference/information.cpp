@@ -4,6 +4,7 @@
 
 #include "vorofit/curvature/hessian.hpp"
 #include "vorofit/matrix/kernels.hpp"
+#include "vorofit/matrix/large_tables.hpp"
 #include "vorofit/problem/expansion.hpp"
 #include "vorofit/problem/units.hpp"
 #include "vorofit/reductions/scores.hpp"
@@ -12,14 +13,13 @@
 namespace vorofit {
 namespace {
 
-constexpr Index kMostDependences = 20;
 constexpr double kLeastPart = 1e-5;  // of a dependence's largest term, for a column to be in it
 constexpr Index kAlwaysExactNumbers = 5000;
 
 // Of a table with `width` rows for each class: each later class less the first.
 Table as_contrasts(const Table& table, Index width) {
-  if (table.rows() == width) return table;
-  Table contrasts = table.bottomRows(table.rows() - width);
+  if (table.rows() == width) return evaluated(table);
+  Table contrasts = evaluated(table.bottomRows(table.rows() - width));
   for (Index first = 0; first < contrasts.rows(); first += width) {
     contrasts.middleRows(first, width) -= table.topRows(width);
     poll_interrupt();
@@ -41,7 +41,7 @@ InverseRoot InverseRoot::of(const Cholesky& factor, const Cholesky::Multiply& mu
   }
   InverseRoot found;
   const Table null = factor.null_space();
-  for (Index at = 0; at < std::min(size_of(held), kMostDependences); ++at) {
+  for (Index at = 0; at < size_of(held); ++at) {
     const Vector parts = null.col(at).cwiseAbs().cwiseProduct(norms);
     const double least = kLeastPart * parts.maxCoeff();
     Indices& dependence = found.dependences.emplace_back(1, held[at]);
@@ -81,7 +81,7 @@ Information logistic_information(const Problem& problem, const Table& theta, boo
   }
   if (!found.inverse.dependences.empty()) return found;
 
-  Table root = Table::Zero(width * problem.lines, factor.size());
+  Table root = evaluated(Table::Zero(width * problem.lines, factor.size()));
   for (Index j = 0; j < root.cols(); ++j) {
     root(hessian.entries(), j) = found.inverse.root.col(j);
     poll_interrupt();

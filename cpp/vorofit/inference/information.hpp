@@ -13,7 +13,7 @@ struct InverseRoot {
   Table root;  // empty if there are dependences
   // Whether sums of squares of the raw columns keep nine digits once F is applied to them.
   bool is_plain = true;
-  // For the first few unknowns that others explain: that one, and then those others.
+  // For each unknown that others explain: that one, and then those others.
   std::vector<Indices> dependences = {};
 
   static InverseRoot of(const Cholesky& factor, const Cholesky::Multiply& multiply,

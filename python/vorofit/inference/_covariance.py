@@ -84,6 +84,10 @@ class Errors(NamedTuple):
         return core.wald_statistic(self.record, constant) / self.scale**2
 
 
+class DecisiveRow(ValueError):
+    """A row has a leverage of 1."""
+
+
 def robust_errors(
     information: core.Information, target: int, plain: Covariance, kind: Kind
 ) -> Errors:
@@ -94,7 +98,7 @@ def robust_errors(
     power = _LEVERAGE_POWERS.get(kind.cov_type, 0)
     root, groups, decisive = information.sandwich(target, power, kind.has_repeats, kind.groups)
     if decisive >= 0:
-        raise ValueError(
+        raise DecisiveRow(
             f"cov_type={kind.cov_type!r} divides by 1 - leverage, and row {decisive} has a "
             "leverage of 1: it decides a coefficient alone, as a far outlier or the only row of a "
             "level does. Drop that row, or merge its level with another."

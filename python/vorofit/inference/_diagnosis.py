@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from functools import partial
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,7 @@ _MOST_CLAUSES = 5
 _REFIT = LogisticOptions(tolerance=1e-8, most_iterations=100)
 
 
-def _listed(names: list[Any], last_word: str = "and") -> str:
+def listed(names: list[Any], last_word: str = "and") -> str:
     shown = [repr(name) for name in names[:_MOST_NAMED]]
     if more := len(names) - len(shown):
         shown.append(f"{more:,} more")
@@ -30,27 +31,36 @@ def _joined(clauses: list[str]) -> str:
     return "; ".join(clauses[:_MOST_CLAUSES] + ["and so on"] * (len(clauses) > _MOST_CLAUSES))
 
 
+def _cause(others: Array, terms: list[str], degree: int) -> str:
+    if names := [terms[at] for at in np.unique(others[others < len(terms)])]:
+        return f"follows from {listed(names)}" + " with the intercept" * (len(terms) in others)
+    return "is constant" + ", or follows from lower powers" * (degree > 1)
+
+
 def require_independent(information: core.Information, terms: list[str], degree: int = 1) -> None:
-    clauses = {}
-    for redundant, *others in information.dependences:
+    explained = {}
+    for dependence in information.dependences:
         # The intercept stays, and the last of the columns that make it up goes.
-        if redundant == len(terms) and others:
-            redundant, others = max(others), [*others, redundant]
-        names = [terms[at] for at in sorted({*others} - {redundant, len(terms)})]
-        with_intercept = " with the intercept" if len(terms) in others else ""
-        clauses[[*terms, "intercept"][redundant]] = (
-            f"follows from {_listed(names)}{with_intercept}"
-            if names
-            else "is constant" + (", or follows from lower powers" if degree > 1 else "")
-        )
-    if clauses:
-        causes = _joined([f"{name!r} {clause}" for name, clause in clauses.items()])
-        remedy = "Lower the degree, or drop the columns concerned" if degree > 1 else None
-        raise ValueError(
-            f"The columns are linearly dependent, so their coefficients cannot be told apart: "
-            f"{causes}. {remedy or f'Drop {_listed(list(clauses))}'} and refit. For a level, that "
-            "means merging it with another; a full set of dummies has one too many."
-        )
+        columns = dependence[dependence < len(terms)]
+        redundant = columns.max() if dependence[0] == len(terms) and len(columns) else dependence[0]
+        explained[int(redundant)] = dependence[dependence != redundant]
+    if not explained:
+        return
+    labels = [*terms, "intercept"]
+    causes = [
+        f"{labels[at]!r} {_cause(others, terms, degree)}"
+        for at, others in islice(explained.items(), _MOST_CLAUSES + 1)
+    ]
+    remedy = (
+        "Lower the degree, or drop the columns concerned"
+        if degree > 1
+        else f"Drop {listed([labels[at] for at in explained])}"
+    )
+    raise ValueError(
+        f"The columns are linearly dependent, so their coefficients cannot be told apart: "
+        f"{_joined(causes)}. {remedy} and refit. For a level, that means merging it with another; "
+        "a full set of dummies has one too many."
+    )
 
 
 def is_separated(rows: Data, objective: LogisticObjective) -> bool:
@@ -83,7 +93,7 @@ def _single_causes(
     """The levels that lack a class, and the columns on which one class lies beyond all others."""
     *ranges, totals = core.class_ranges(rows, len(classes))
     if not (has_intercept or totals.all()):
-        return [f"class {_listed(readable(classes[totals == 0]))} has no weight"]
+        return [f"class {listed(readable(classes[totals == 0]))} has no weight"]
     least, greatest, counts = (each[totals > 0] for each in ranges)
     all_classes, classes, totals = classes, classes[totals > 0], totals[totals > 0, None]
     is_dummy = least.min(axis=0) == greatest.max(axis=0)
@@ -95,7 +105,7 @@ def _single_causes(
         lacks = np.hstack([lacks, in_dummies == totals])
     levels = np.array([*terms, *references], dtype=object)
     clauses = [
-        f"class {label!r} never occurs with {_listed(levels[own].tolist(), 'or')}"
+        f"class {label!r} never occurs with {listed(levels[own].tolist(), 'or')}"
         for label, own in zip(readable(classes), lacks, strict=True)
         if own.any()
     ]
@@ -107,7 +117,7 @@ def _single_causes(
         has_gap = high <= above if has_intercept else (high <= 0) & (above >= 0)
         is_apart |= has_gap.any(axis=0) & (low.min(axis=0) < high.max(axis=0))
     if names := [terms[at] for at in np.flatnonzero(is_apart & ~lacks.any(axis=0)[: len(terms)])]:
-        clauses.append(f"a threshold on {_listed(names, 'or')} alone sets a class apart")
+        clauses.append(f"a threshold on {listed(names, 'or')} alone sets a class apart")
     if clauses or not (has_intercept and is_dummy.any()):
         return clauses
     # All the dummies of a set grow without bound when its omitted level lacks a class.
@@ -129,7 +139,7 @@ def _omitted_level(rows: Data, dummies: Array, classes: Array, terms: list[str])
         return []
     return [
         f"class {label!r} never occurs at the omitted level of the dummies "
-        f"{_listed([terms[at] for at in dummies])}, where all of them are 0"
+        f"{listed([terms[at] for at in dummies])}, where all of them are 0"
         for label in readable(classes[(in_level == 0) & (totals > 0)])
     ]
 
@@ -145,12 +155,10 @@ def _joint_cause(rows: Data, objective: LogisticObjective, coef: Array, terms: l
         return is_separated(rows.changed(partial(_with_columns, order[:count]), count), objective)
 
     if not separate(len(order)):
-        largest = _listed([terms[at] for at in order[:_MOST_CLAUSES]])
+        largest = listed([terms[at] for at in order[:_MOST_CLAUSES]])
         return f"many columns set rows apart, {largest} most of all; there may be too few rows"
     count = bisect_left(range(len(order)), True, lo=1, key=separate)
-    return (
-        f"a combination of {_listed([terms[at] for at in sorted(order[:count])])} sets rows apart"
-    )
+    return f"a combination of {listed([terms[at] for at in sorted(order[:count])])} sets rows apart"
 
 
 def explain_separation(

@@ -1,7 +1,10 @@
 """The summary of a logistic fit."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
+from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
@@ -14,6 +17,7 @@ from .._data.groups import number_groups
 from .._data.labels import readable
 from .._data.values import Array
 from ._covariance import (
+    DecisiveRow,
     Errors,
     Kind,
     Weights,
@@ -22,7 +26,7 @@ from ._covariance import (
     with_firths_weights,
     without_vanished,
 )
-from ._diagnosis import explain_separation, is_separated, require_independent
+from ._diagnosis import explain_separation, is_separated, listed, require_independent
 from ._subject import MOST_PENALTY_MOVE, Subject, not_the_optimum, require_idle_penalty
 from ._summary import Summary, Test, tabulated
 
@@ -77,22 +81,51 @@ def _unpenalised(
     )
 
 
-def _cautious_errors(information: core.Information, record: Covariance, kind: Kind) -> Array:
-    """HC3's. Weights put a rare level's estimate on a few rows, whose residuals then shrink."""
-    try:
-        return robust_errors(
-            information, 0, record, kind._replace(cov_type="HC3")
-        ).standard_errors()
-    except ValueError:  # a row decides a coefficient alone
-        return np.full(record.estimates.size, np.inf)
+class _Contrasts(NamedTuple):
+    """What one fit gives: all the classes, or one against the rest."""
+
+    loss: float
+    optimum: Array
+    log_determinant: float
+    plain_errors: Array
+    reported: Errors
+    errors: Array
+    tested: Errors  # what tests and intervals rest on
+    tested_errors: Array
 
 
-def _caution(ratios: Array, names: list[str]) -> list[str]:
-    """From the ratios of those to HC0's."""
-    if not ratios.max() > _MOST_HC3_RATIO:
-        return []
-    worst = names[ratios.argmax()]
-    return [f"Few rows decide {worst!r}, so HC0 errors are too small. Use cov_type='HC3'."]
+def _contrasts_of(
+    information: core.Information, basis: Basis, kind: Kind, is_default: bool
+) -> _Contrasts:
+    """Weights can leave a rare level's estimate to a few rows, whose residuals then shrink, and its
+    HC0 error with them. So by default, an estimate whose HC3 error is well above is tested by that.
+    """
+    optimum = information.optimum
+    record = Covariance(basis, information.estimates(0).reshape(optimum.shape), information.root())
+    reported, plain = Errors(record, 1), core.standard_errors(record)
+    errors = plain
+    if kind.cov_type != "nonrobust":
+        reported = robust_errors(information, 0, record, kind)
+        errors = without_vanished(reported.standard_errors(), plain)
+    tested, tested_errors = reported, errors
+    if is_default and kind.cov_type == "HC0":
+        with suppress(DecisiveRow):  # then there is no HC3 error
+            cautious = robust_errors(information, 0, record, kind._replace(cov_type="HC3"))
+            larger = cautious.standard_errors()
+            if (rests_on_few := larger > _MOST_HC3_RATIO * errors).any():
+                tested, tested_errors = cautious, np.where(rests_on_few, larger, errors)
+    figures = information.losses[0], optimum, information.log_determinant, plain
+    return _Contrasts(*figures, reported, errors, tested, tested_errors)
+
+
+def _require_residuals(rows: Data, objective: LogisticObjective, cov_type: str) -> None:
+    if objective.is_firth and cov_type != "nonrobust" and is_separated(rows, objective):
+        raise ValueError(
+            f"The classes are separated, so some residuals nearly vanish and {cov_type} errors "
+            "would be far too small. Drop the columns that separate, or merge such levels; a fit "
+            "without firth=True names them. For independent rows without sampling weights, "
+            "cov_type='nonrobust' is sound."
+        )
 
 
 def summarise_logistic(
@@ -121,35 +154,19 @@ def summarise_logistic(
     are_repeats = not weights.fractions
     is_likelihood = are_repeats and not has_class_weights
     cov_type = subject.cov_type or ("nonrobust" if is_likelihood else "HC0")
-    if objective.is_firth and cov_type != "nonrobust" and is_separated(rows, objective):
-        raise ValueError(
-            f"The classes are separated, so some residuals nearly vanish and {cov_type} errors "
-            "would be far too small. Drop the columns that separate, or merge such levels; a fit "
-            "without firth=True names them. For independent rows without sampling weights, "
-            "cov_type='nonrobust' is sound."
-        )
+    _require_residuals(rows, objective, cov_type)
     rows, groups = number_groups(rows) if cov_type == "cluster" else (rows, 0)
     kind = Kind(cov_type, weights.total if are_repeats else weights.rows, are_repeats, groups)
 
-    fits, found, cautious = [], [], []
+    fits = []
     for positive in range(len(classes)) if is_one_vs_rest else [-1]:
         information = core.Information(rows, objective, positive, theta)
         require_independent(information, subject.terms)
         basis = Basis(information.shift, information.scale, 1, objective.has_intercept, [])
-        optimum = information.optimum
-        record = Covariance(
-            basis, information.estimates(0).reshape(optimum.shape), information.root()
-        )
-        is_plain = cov_type == "nonrobust"
-        fits.append(Errors(record, 1) if is_plain else robust_errors(information, 0, record, kind))
-        plain_errors, loss = core.standard_errors(record), information.losses[0]
-        own_errors = (
-            plain_errors if is_plain else without_vanished(fits[-1].standard_errors(), plain_errors)
-        )
-        if subject.cov_type is None and not is_plain:
-            cautious.append(_cautious_errors(information, record, kind))
-        found.append((loss, optimum, own_errors, np.sqrt(_MOST_GAP * loss) * plain_errors))
-    losses, optima, errors, slack = map(np.array, zip(*found, strict=True))
+        fits.append(_contrasts_of(information, basis, kind, subject.cov_type is None))
+    losses, optima = np.array([fit.loss for fit in fits]), np.array([fit.optimum for fit in fits])
+    errors = np.array([fit.errors for fit in fits])
+    slack = np.array([np.sqrt(_MOST_GAP * fit.loss) * fit.plain_errors for fit in fits])
 
     def contrasts(table: Array) -> Array:
         return table.T if is_one_vs_rest or len(classes) == 2 else table.T[1:] - table.T[0]
@@ -172,22 +189,28 @@ def summarise_logistic(
     constant = find_constant(rows, basis, len(subject.terms))
     sides = np.column_stack([totals, totals.sum() - totals]) if is_one_vs_rest else totals[None]
     null_losses = np.array([_null_loss(each, constant is not None) for each in sides])
-    unknowns = len(record.root)
-    tested = unknowns - (constant is not None) * len(optimum)
+    unknowns = len(fits[0].reported.record.root)
+    tested = unknowns - (constant is not None) * len(fits[0].optimum)
     name, statistics = "likelihood-ratio", 2 * (null_losses - losses)
     if groups or not is_likelihood:  # twice the gain is then no chi-square
-        name, statistics = "Wald", np.array([fit.wald_statistic(constant, tested) for fit in fits])
+        name, statistics = (
+            "Wald",
+            np.array([fit.tested.wald_statistic(constant, tested) for fit in fits]),
+        )
         statistics[np.isnan(errors).any(axis=1)] = np.nan
     elif objective.is_firth:
         name = "penalised likelihood-ratio"
         null = _firths_null_loss(rows, objective, totals, constant is not None, unknowns)
-        statistics = 2 * (null - losses) + information.log_determinant
+        statistics = 2 * (null - losses) + fits[0].log_determinant
 
     notes = [_event(subject, classes, is_one_vs_rest)]
     if not is_likelihood or weights.total != weights.rows:
         notes.append(f"Weights: {'repeats' if is_likelihood else 'sampling weights'}")
-    if cautious:
-        notes += _caution(np.ravel(cautious)[order] / errors.ravel()[order], names)
+    tested_errors = np.array([fit.tested_errors for fit in fits])
+    if few := list(compress(names, (tested_errors > errors).ravel()[order])):
+        notes.append(
+            f"Few rows decide {listed(few)}: z, p-value and interval use HC3's larger error."
+        )
     return tabulated(
         subject,
         "Logistic regression" + (" by Firth's method" if objective.is_firth else ""),
@@ -195,7 +218,8 @@ def summarise_logistic(
         labels,
         contrasts(own),
         errors,
-        fits,
+        [fit.reported for fit in fits],
+        tested=(tested_errors, [fit.tested for fit in fits]),
         cov_type=cov_type,
         n_rows=int(weights.rows),
         test=Test(name, statistics, (tested,), special.chdtrc(tested, statistics.clip(0))),

@@ -54,7 +54,8 @@ class Summary:
     names : list of str
     estimates, standard_errors : arrays
     statistics, p_values : arrays
-        t for least squares and z for logistic regression; the p-values are two-sided.
+        t for least squares and z for logistic regression; the p-values are two-sided. Under the
+        default HC0, these and the interval of an estimate that few rows decide use its HC3 error.
     confidence_intervals : array of shape (entries, 2)
     level : float
         Of all intervals.
@@ -97,6 +98,7 @@ class Summary:
     null_deviance: float | Array | None = None
     _notes: list[str]
     _fits: list[Errors]
+    _tested_fits: list[Errors]  # for intervals
     _order: Array  # of one fit's entries, among the rows of its covariance
     _read: Callable[[Any], Any]
 
@@ -147,7 +149,7 @@ class Summary:
                 noises = noises / np.sqrt(weights, dtype=np.float64)[:, None]
         of_rows = partial(
             intervals,
-            fits=self._fits,
+            fits=self._tested_fits,
             quantile=_quantile(self.level, self.degrees_of_freedom),
             noises=noises,
             is_logistic=self.deviance is not None,
@@ -236,18 +238,25 @@ def tabulated(
     fits: list[Errors],
     test: Test,
     degrees_of_freedom: int | None = None,
+    tested: tuple[Array, list[Errors]] | None = None,
     **figures: Any,
 ) -> Summary:
-    """Estimates and errors have a block for each label. Arrays of figures have an entry a fit."""
+    """Estimates and errors have a block for each label. Arrays of figures have an entry a fit.
+
+    `tested` has other errors and fits, if tests and intervals rest on those.
+    """
 
     def plain(values: Any) -> Any:
         return values.item() if isinstance(values, np.ndarray) and values.size == 1 else values
 
     order = subject.order(len(labels))
-    estimates, errors = estimates.ravel()[order], errors.ravel()[order]
+    tested_errors, tested_fits = tested or (errors, fits)
+    estimates, errors, tested_errors = (
+        each.ravel()[order] for each in (estimates, errors, tested_errors)
+    )
     with np.errstate(divide="ignore", invalid="ignore"):  # an exact fit has errors of 0
-        statistics = estimates / errors
-    reach = _quantile(subject.level, degrees_of_freedom) * errors
+        statistics = estimates / tested_errors
+    reach = _quantile(subject.level, degrees_of_freedom) * tested_errors
     references = (
         [f"Reference levels: {', '.join(subject.references)}"] if subject.references else []
     )
@@ -269,6 +278,7 @@ def tabulated(
         test=Test(*map(plain, test)),
         _notes=notes + references,
         _fits=fits,
+        _tested_fits=tested_fits,
         _order=subject.order(len(labels) // len(fits)),
         _read=subject.read,
         **{name: plain(values) for name, values in figures.items()},

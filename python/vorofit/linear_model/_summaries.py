@@ -63,7 +63,8 @@ class Summarised(Estimator):
             regression whole weights are repeats, and others are sampling weights.
         cov_type : None, "nonrobust", "HC0", "HC1", "HC2", "HC3" or "cluster"
             None is "cluster" with `groups`, "HC0" for a logistic fit with class or fractional
-            weights, and otherwise "nonrobust".
+            weights, and otherwise "nonrobust". Under that default HC0, an estimate that few rows
+            decide takes its p-value and interval from HC3.
         groups : a label for each row, or None
             The clusters, within which rows need not be independent.
         level : float
