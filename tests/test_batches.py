@@ -75,8 +75,8 @@ def test_a_cost_that_swings_to_nothing_keeps_its_digits(rng):
     [
         (7, 2, 1),
         (101, 20, 32),
-        (700, 5, 256),
-        (700, 20, 257),
+        (2500, 20, 1000),  # one thread keeps this in cache, for any loss
+        (2500, 20, 2000),
         (300, 2000, 200),
         (30, 3, 30),
         (30, 3, 99),

@@ -438,7 +438,7 @@ def test_more_levels_of_one_row_than_can_be_refitted(rng):
     found = vf.RidgeCV([1e-7], scoring="r2", store_cv_results=True).fit(X, y).cv_results_[:, 0]
     rows = [0, 509, 699]
     assert_allclose((found - y)[rows], left_out_by_svd(X, y, None, 1e-7, rows=rows), 1e-5)
-    with pytest.raises(ValueError, match="510 fits without a row.*limit is 500"):
+    with pytest.raises(ValueError, match=r"510 fits without a row.*limit is 500"):
         vf.PolynomialRegressionCV([1]).fit(X, y)
 
 

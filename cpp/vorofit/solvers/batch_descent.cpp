@@ -7,7 +7,6 @@
 namespace vorofit {
 namespace {
 
-constexpr Index kMostResidentRows = 256;
 constexpr double kDivergentRise = 10;  // of the cost of all rows; a batch's own is too noisy
 
 struct LargestNorm {
@@ -55,17 +54,19 @@ class ResidentBatch {
                false} {}
 
   void load(Selection rows, Selection next) {
+    coming_ = next.list ? next : Selection();
+    portion_ = divide_up(next.count, kPortions);
+    prefetch_some();
     block_->load(rows);
+    prefetch_some();
     responses_.load(rows);
     lines_.length = rows.padded();
-    if (!next.list) return;
-    prefetch_rows(targets_, next);
-    if (dense_) prefetch_rows(dense_->view(), next);
   }
 
   double loss_sum(const Table& theta) {
     for (Index k = 0; k < theta.cols(); ++k) fill(lines_.scores[k], lines_.length, 0);
     block_->add_scores(arrangement_.arrange(columns_of(theta), arranged_), lines_.scores);
+    prefetch_some();
     store(totals_[0], Lanes{});
     apply_loss(loss_, lines_, totals_);
     return sum(vorofit::load(totals_[0]));
@@ -73,13 +74,25 @@ class ResidentBatch {
 
   const Table& gradient_sum(const Table& theta) {
     loss_sum(theta);
+    prefetch_some();
     arrangement_.clear(gradient_);
     block_->add_gradient(lines_.scores, arrangement_.lines(gradient_));
     arrangement_.restore(gradient_);
+    prefetch_some();
     return gradient_;
   }
 
  private:
+  // Memory takes only so many requests at once, so the next rows are asked for all through a step.
+  static constexpr Index kPortions = 6;
+
+  VOROFIT_INLINE void prefetch_some() {
+    const Selection some = coming_.slice(0, std::min(portion_, coming_.count));
+    coming_ = coming_.slice(some.count, coming_.count - some.count);
+    prefetch_rows(targets_, some);
+    if (dense_) prefetch_rows(dense_->view(), some);
+  }
+
   const Loss loss_;
   const DenseMatrix* const dense_;
   const View targets_;
@@ -89,6 +102,8 @@ class ResidentBatch {
   const Panel panel_, totals_;
   LossLines lines_;
   Table gradient_, arranged_;
+  Selection coming_;
+  Index portion_ = 0;
 };
 
 // A larger one, which takes two ordinary passes.
@@ -153,7 +168,7 @@ DescentReport descend_in_batches(const Source& source, Loss loss, const Batches&
   const double cycles =
       static_cast<double>(batches.size) * source.shape().product_cycles_per_row(lines);
   Pace pace(options, 2 * cycles + static_cast<double>(200 + theta.size()));
-  if (batches.size <= kMostResidentRows && count_stripes(cycles) <= 2) {
+  if (count_stripes(cycles) == 1) {
     take_steps(ResidentBatch(source.rows(), loss, lines, round_up(batches.size, kLanes)), batches,
                rows, options, pace, run, theta);
   } else {
