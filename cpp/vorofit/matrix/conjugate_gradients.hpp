@@ -13,19 +13,24 @@ constexpr Index kMostProducts = 3000;
 // Stiefel, 1952). multiply(p) is A p, and precondition(r) is M^-1 r. It stops at the first step
 // after which is_done(x, the share of r'M^-1 r that is left). A direction without curvature ends it
 // too, and is taken as if it had a rounding's worth.
-template <class Multiply, class Precondition, class IsDone>
-Vector conjugate_gradients(Vector residual, const Multiply& multiply,
+// A table of one column serves as the vector, and need not then be copied into one.
+template <class Column = Vector, class Multiply, class Precondition, class IsDone>
+Column conjugate_gradients(std::common_type_t<Column> right, const Multiply& multiply,
                            const Precondition& precondition, const IsDone& is_done) {
-  Vector x = Vector::Zero(residual.size()), direction = precondition(residual);
-  const double first_norm = residual.dot(direction);
+  Column residual = std::move(right), x = Column::Zero(residual.size(), 1),
+         direction = precondition(residual);
+  const auto dot = [](const Column& one, const Column& other) {
+    return one.col(0).dot(other.col(0));
+  };
+  const double first_norm = dot(residual, direction);
   for (double norm = first_norm; norm > 0;) {
-    const Vector product = multiply(direction);
-    const double curvature = direction.dot(product), least = kEpsilon * kEpsilon * norm;
+    const Column product = multiply(direction);
+    const double curvature = dot(direction, product), least = kEpsilon * kEpsilon * norm;
     const double length = norm / std::max(least, curvature);
     x += length * direction;
     residual -= length * product;
-    const Vector preconditioned = precondition(residual);
-    const double before = std::exchange(norm, residual.dot(preconditioned));
+    const Column preconditioned = precondition(residual);
+    const double before = std::exchange(norm, dot(residual, preconditioned));
     if (!(curvature > least) || is_done(x, norm / first_norm)) break;
     direction = preconditioned + norm / before * direction;
     poll_interrupt();

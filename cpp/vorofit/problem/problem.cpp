@@ -76,8 +76,9 @@ Point Problem::evaluate(Table theta, Order order) const {
 }
 
 Table Problem::hessian_times(const Predictor& at, const Table& direction) const {
-  return source.sum(HessianProduct{at, direction, exact_weighting()}).products +
-         penalty.ridge.asDiagonal() * direction;
+  Table product = source.sum(HessianProduct{at, direction, exact_weighting()}).products;
+  product.array() += direction.array().colwise() * penalty.ridge.array();
+  return product;
 }
 
 Moments::Result Problem::moments(const Point& point) const {

@@ -3,6 +3,7 @@
 #include "vorofit/curvature/diagonal_model.hpp"
 #include "vorofit/curvature/exact_model.hpp"
 #include "vorofit/matrix/conjugate_gradients.hpp"
+#include "vorofit/reductions/hessian_product.hpp"
 #include "vorofit/routes.hpp"
 
 namespace vorofit {
@@ -28,25 +29,27 @@ Model halfway_model(const Problem& problem, const Point& point) {
 
 }  // namespace
 
-Vector solve_normal_equations(
+Table solve_normal_equations(
     const Problem& problem, const CurvatureModel& model, const Point& point,
-    const std::function<bool(const Vector&, const Table&, double)>& is_done) {
+    const std::function<bool(const Table&, const Table&, double)>& is_done) {
   note(Route::iterated_least_squares);
-  const Predictor anywhere = weights_alone(problem.shape().columns);
-  Table latest;
-  return conjugate_gradients(
+  HessianProduct request = gram_product(Table(problem.width(), 1));
+  const Table* latest = nullptr;
+  return conjugate_gradients<Table>(
       -point.gradient,
-      [&](const Vector& direction) -> Vector {
-        Vector product = problem.hessian_times(anywhere, direction);
-        product.tail(1) *= problem.penalty.has_intercept;
+      [&](const Table& direction) {
+        request.directions = direction;
+        Table product = problem.source.sum(request).products;
+        product.array() += problem.penalty.ridge.array() * direction.array();
+        product.bottomRows(1) *= problem.penalty.has_intercept;
         return product;
       },
-      [&](const Vector& residual) -> Vector {
-        Table solved = latest = residual;
+      [&](const Table& residual) {
+        Table solved = *(latest = &residual);
         model.solve(solved);
         return solved;
       },
-      [&](const Vector& so_far, double left) { return is_done(so_far, latest, left); });
+      [&](const Table& so_far, double left) { return is_done(so_far, *latest, left); });
 }
 
 ConjugateSteps::ConjugateSteps(const Problem& problem, Point& point, Index most_iterations)
@@ -65,13 +68,17 @@ Gaps ConjugateSteps::plan(const Gaps& goal) {
 bool ConjugateSteps::step() {
   Index products = 0;
   Point foreseen{{}};
+  double next_look = kInfinity;  // the forecast falls about as the residual does
   direction_ = solve_normal_equations(
-      problem_, *model_, point_, [&](const Vector& so_far, const Table& pull, double left) {
+      problem_, *model_, point_, [&](const Table& so_far, const Table& pull, double left) {
+        if (++products >= most_products_ || left <= kSolvedResidual) return true;
+        if (left > next_look) return false;
         foreseen.gradient = pull;  // the forecast ignores its sign
-        foreseen.value =
-            std::max(point_.value + so_far.dot(point_.gradient.col(0)) / 2, problem_.least_value);
-        return ++products >= most_products_ || left <= kSolvedResidual ||
-               forecast_(foreseen) <= goal_;
+        foreseen.value = std::max(point_.value + so_far.cwiseProduct(point_.gradient).sum() / 2,
+                                  problem_.least_value);
+        const double forecast = forecast_(foreseen);
+        next_look = left * std::sqrt(goal_ / forecast);
+        return forecast <= goal_;
       });
   iterations_ += kIterationsPerStep * static_cast<double>(products + 1);
   Point next = problem_.evaluate(point_.theta + direction_);

@@ -8,9 +8,9 @@ namespace vorofit {
 
 // Newton's step for the squared loss, by conjugate gradients. It ends once is_done(the step so far,
 // minus the gradient after it, the share of the model's norm of that which is left).
-Vector solve_normal_equations(
+Table solve_normal_equations(
     const Problem& problem, const CurvatureModel& model, const Point& point,
-    const std::function<bool(const Vector&, const Table&, double)>& is_done);
+    const std::function<bool(const Table&, const Table&, double)>& is_done);
 
 // For the squared loss with a ridge, where a factor would cost too much. One step is all the way,
 // if the recurrence can be trusted.

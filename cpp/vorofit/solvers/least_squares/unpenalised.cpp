@@ -49,7 +49,7 @@ bool iterate(const Problem& problem, const CurvatureModel& model, Point& point) 
     double least = 1;
     Index products = 0, at_least = 0;
     solve_normal_equations(problem, model, point,
-                           [&](const Vector& so_far, const Table&, double left) {
+                           [&](const Table& so_far, const Table&, double left) {
                              if (++products; left < least)
                                std::tie(best, least, at_least) = std::tie(so_far, left, products);
                              return left <= std::max(goal, kSolvedResidual) ||
