@@ -349,22 +349,12 @@ def test_a_row_that_decides_a_coefficient_is_refitted(rng, form, standardize, si
 
 @pytest.mark.parametrize(("columns", "degree"), [(2, 4), (2, 9), (2, 10), (4, 6)])
 def test_leaving_out_of_a_few_timestamps(rng, columns, degree):
-    """Up to 64 terms, each row is refitted. Beyond, all rows give the basis of the least norm."""
-    X, y = np.round(1.7e9 + 1e6 * rng.normal(size=(12, columns))), rng.normal(size=12)
+    """Up to 64 terms, each row is refitted. Beyond, only those that shape Newton's basis are."""
+    X, y = np.round(1.7e9 + 1e6 * rng.normal(size=(30, columns))), rng.normal(size=30)
+    X, y = (X[:12], y[:12]) if degree == 4 else (X, y)
     found = vf.PolynomialRegressionCV([degree]).fit(X, y)
-    assert_allclose(found.predict(X), y, atol=1e-8)
-    if len(found.coef_) <= 64:
-        expected = refitted(vf.PolynomialRegression(degree), X, y, None)
-    else:
-        basis, terms = found._basis, np.ones((12, len(found.coef_)))
-        shifts, scales = (
-            each.reshape(degree, columns) for each in (basis["shift"], basis["scale"])
-        )
-        powers = PolynomialFeatures(degree, include_bias=False).fit(X).powers_
-        for term, own in zip(terms.T, powers, strict=True):
-            for j, power in enumerate(own):
-                term *= np.prod((X[:, [j]] - shifts[:power, j]) * scales[:power, j], axis=1)
-        expected = -np.mean(left_out_by_svd(terms, y) ** 2)
+    assert_allclose(found.predict(X), y, atol=1e-7)
+    expected = refitted(vf.PolynomialRegression(degree), X, y, None)
     assert found.best_score_ == pytest.approx(expected, 1e-6)
 
 
@@ -442,7 +432,7 @@ def test_more_levels_of_one_row_than_can_be_refitted(rng):
         vf.PolynomialRegressionCV([1]).fit(X, y)
 
 
-@pytest.mark.parametrize("singles", [64, 65])
+@pytest.mark.parametrize("singles", [120, 130])
 @pytest.mark.parametrize("slope", [0, 10])
 def test_only_a_degree_that_has_lost_is_spared_many_refits(rng, singles, slope):
     x, levels = rng.normal(size=200), np.arange(200).clip(max=singles)
@@ -451,7 +441,7 @@ def test_only_a_degree_that_has_lost_is_spared_many_refits(rng, singles, slope):
     found = vf.PolynomialRegressionCV([1, 2]).fit(frame, y)
     for degree, (score,) in zip(found.degrees_, found.scores_, strict=True):
         design = np.column_stack([np.vander(x, degree + 1)[:, :-1], np.eye(200)[:, :singles]])
-        is_spared = singles > 64 and slope and degree == 1
+        is_spared = singles == 130 and slope and degree == 1
         squares = left_out_by_svd(design, y)[singles if is_spared else 0 :] ** 2
         assert score == pytest.approx(-squares.sum() / 200)
 

@@ -10,7 +10,7 @@ import numpy as np
 from .._core import core
 from .._core.records import LeastSquaresObjective
 from .._data.data import Data, LocalData, explaining_not_finite
-from .._data.limits import require_within_limit
+from .._data.limits import LIMITS, require_within_limit
 from .._data.values import Array
 from ..prediction import scores
 from ._digests import Digester
@@ -22,7 +22,8 @@ from ._search import FoldSearch, warn_of_candidates
 # Rows are refitted together while their folds' digests have so many numbers, as counted by the
 # parts that go into them.
 _NUMBERS_REFITTED_AT_ONCE = 50_000_000
-_ALWAYS_REFITTED = 64  # rows of a degree; more only if it could still be the best
+# A degree's refits are costly beyond so many rows times terms squared, which take about a second.
+_CHEAP_REFITS = 2_000_000
 _CLEAR_LEAD = 2  # in the squared errors, by which a degree has lost
 _REMOTE_PARTS = 8  # a row is refitted in the basis of the others of these, which saves a round
 _REFITS = "fits without a row that decides a coefficient almost alone"
@@ -39,7 +40,7 @@ class LeaveOneOut:
 
     `residuals` have the rows as a last axis, if they are asked for; that needs degree 1.
 
-    A degree that has lost on the other rows is spared many refits, and its sums lack those rows.
+    A degree that has lost on the other rows is spared costly refits, and its sums lack those rows.
     """
 
     def __init__(
@@ -65,10 +66,10 @@ class LeaveOneOut:
         self.digest: core.Digest | None = None
         self.passes = 0.0  # over local rows, beside the fitter's
         # Where a fit can pass through every row, 1 - leverage would cancel.
-        terms = np.array(
+        self._terms = np.array(
             [count_terms(objective._replace(degree=int(each)), columns) for each in degrees]
         )
-        is_wide = rows.is_local & (terms >= count - objective.has_intercept)
+        is_wide = rows.is_local & (self._terms >= count - objective.has_intercept)
         if is_wide.any():
             self._refit(self._take(is_wide, rows, objective, self.fitter, None), rows, objective)
         if is_wide.all():
@@ -136,7 +137,11 @@ class LeaveOneOut:
         remote: tuple[Digester, Folds] | None = None,
     ) -> None:
         """Adds the errors of those rows at those degrees, each from fits without it."""
-        costly = {at: own for at, own in doubtful.items() if len(own) > _ALWAYS_REFITTED}
+        costly = {
+            at: own
+            for at, own in doubtful.items()
+            if len(own) * self._terms[at] ** 2 > _CHEAP_REFITS or len(own) > LIMITS[_REFITS]
+        }
         cheap = {at: own for at, own in doubtful.items() if at not in costly}
         self._refit_together(cheap, rows, objective, remote)
         while costly:

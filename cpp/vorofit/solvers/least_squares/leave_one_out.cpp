@@ -1,6 +1,7 @@
 #include "vorofit/solvers/least_squares/leave_one_out.hpp"
 
 #include <numeric>
+#include <set>
 
 #include "vorofit/matrix/kernels.hpp"
 #include "vorofit/reductions/left_out.hpp"
@@ -173,22 +174,38 @@ Table leave_out_of_monomials(const Source& source, const LeastSquaresObjective& 
   }
 }
 
-// Of one fit whose A A' + ridge is singular, or nearly so. Rows of weight 0 get 0, as above.
-UnitTargetErrors leave_out_of_singular(const Source& source,
-                                       const LeastSquaresObjective& objective) {
+// The rows without which Newton's basis would be another: each is alone at one of Leja's points.
+Indices rows_that_shape_basis(const Source& source, const LeastSquaresObjective& objective) {
+  const Table points = source.sum(extent_for(objective)).leja.points,
+              variables = as_table(*source.rows().matrix);
+  const Vector weights = source.weights();
+  std::set<Index> rows;
+  for (Index j = 0; j < points.cols(); ++j) {
+    for (const double point : points.col(j)) {
+      const auto is_there = variables.col(j).array() == point && weights.array() > 0;
+      if (Index row; is_there.count() == 1 && is_there.maxCoeff(&row)) rows.insert(row);
+    }
+  }
+  return {rows.begin(), rows.end()};
+}
+
+// Of one fit whose A A' + ridge is singular, or nearly so. Rows of weight 0 get 0, as above. Where
+// the basis decides among fits that cost alike, the rows that shape it become `doubtful`.
+UnitTargetErrors leave_out_of_singular(const Source& source, const LeastSquaresObjective& objective,
+                                       Indices& doubtful) {
   Indices every_row(source.shape().rows);
   std::iota(every_row.begin(), every_row.end(), 0);
-  if (objective.degree > 1 && objective.ridge > 0) {
-    return leave_out_by_unit_targets(
-        source, objective, every_row,
-        [](const Source& rows, const auto& own) { return fit_wide_polynomial(rows, own, {}); });
-  }
-  // The least norm is in the basis that the fit of all rows takes.
-  const Source terms =
-      objective.degree == 1
-          ? source
-          : source.transformed(fit_wide_polynomial(source, objective, {}).basis).copied();
+  const auto fit_polynomial = [&](const Source& rows, const LeastSquaresObjective& own) {
+    LeastSquaresFit fit = fit_wide_polynomial(rows, own, {});
+    if (fit.basis.shift.any() || !fit.basis.scale.isOnes(0))
+      doubtful = rows_that_shape_basis(source, objective);
+    return fit;
+  };
+  if (objective.degree > 1 && objective.ridge > 0)
+    return leave_out_by_unit_targets(source, objective, every_row, fit_polynomial);
+  Source terms = source;
   if (objective.degree > 1) {
+    terms = source.transformed(fit_polynomial(source, objective).basis).copied();
     Table residuals = leave_out_of_kernel(terms, objective, Vector::Zero(1), nullptr);
     if (!residuals.hasNaN()) return {std::move(residuals), {}};
   }
@@ -226,10 +243,12 @@ LeftOutErrors leave_one_out(const Source& source, const Digest* digest,
       auto of_ridge = of_degree.middleCols(position * targets, targets);
       if (!of_ridge.hasNaN()) continue;
       const UnitTargetErrors found =
-          leave_out_of_singular(source, settled(source, own.with(own.degree, ridges[position])));
+          leave_out_of_singular(source, settled(source, own.with(own.degree, ridges[position])),
+                                errors.doubtful_rows[at]);
       of_ridge = found.residuals;
       errors.has_converged &= found.has_converged;
     }
+    of_degree(errors.doubtful_rows[at], Eigen::indexing::all).setZero();
   }
   errors.squares = weighted_squares(errors.residuals, source.weights());
   if (!with_residuals) errors.residuals = {};
