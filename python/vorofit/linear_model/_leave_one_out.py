@@ -70,18 +70,22 @@ class LeaveOneOut:
             [count_terms(objective._replace(degree=int(each)), columns) for each in degrees]
         )
         is_wide = rows.is_local & (self._terms >= count - objective.has_intercept)
+        if not is_wide.all():
+            self._take_narrow(
+                ~is_wide, rows, objective._replace(degree=int(degrees[~is_wide].max()))
+            )
+        # These come last, since the others may show that their refits are not needed.
         if is_wide.any():
             self._refit(self._take(is_wide, rows, objective, self.fitter, None), rows, objective)
-        if is_wide.all():
-            return
-        objective = objective._replace(degree=int(degrees[~is_wide].max()))
+
+    def _take_narrow(self, chosen: Array, rows: Data, objective: LeastSquaresObjective) -> None:
         if objective.degree == 0 and isinstance(rows, LocalData):  # the mean needs no X
-            bare = LocalData(np.zeros((count, 1)), rows.y, rows.weights)
+            bare = LocalData(np.zeros((rows.shape[0], 1)), rows.y, rows.weights)
             self._digest_and_take(
-                ~is_wide, bare, objective._replace(linear=[]), core.LeastSquaresFitter(bare)
+                chosen, bare, objective._replace(linear=[]), core.LeastSquaresFitter(bare)
             )
         else:
-            self.digest = self._digest_and_take(~is_wide, rows, objective, self.fitter)
+            self.digest = self._digest_and_take(chosen, rows, objective, self.fitter)
             self.passes += 1
 
     def _take(
