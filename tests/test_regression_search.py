@@ -569,6 +569,7 @@ def test_a_search_on_dask_takes_four_rounds(rng, estimator, is_hard):
         vf.RidgeCV(),
         vf.RidgeCV(cv=5),
         vf.RidgeCV(cv=5, scoring="neg_median_absolute_error"),
+        vf.RidgeCV(scoring="neg_median_absolute_error"),
         vf.PolynomialRegressionCV([1, 2, 3]),
         vf.PolynomialRegressionCV([1, 2, 3], cv=5),
     ],

@@ -120,6 +120,9 @@ class _Chunk(NamedTuple):
         )
 
 
+type _Part = tuple[Callable[..., Any], list[_Chunk]]
+
+
 def _on_chunk(convert: Any, function: Any, chunk: _Chunk, X: Any, *beside: Any) -> Any:
     others = list(map(_joined, beside, (rows for _, rows in chunk.overlaps), strict=True))
     for name, values in zip(_BESIDE, others, strict=False):
@@ -190,16 +193,14 @@ class Chunks:
         self.entries_per_row: float = X.shape[1]
         self.is_sparse = False
         self._rounds = [0]  # shared with its subsets
-        self._riders: list[Callable[..., Any]] = []
-        self._rider_results: list[Any] = []
+        self._riders: list[_Part] = []  # to be done within the next round
+        self._rider_results: list[list[Any]] = []
 
     @property
     def rounds(self) -> int:
         return self._rounds[0]
 
-    def _round(
-        self, parts: list[tuple[Callable[..., Any], list[_Chunk]]], add: Any = None
-    ) -> list[list[Any]]:
+    def _round(self, parts: list[_Part], add: Any = None) -> list[list[Any]]:
         """For each part, function(chunk) for its chunks, or a few sums of those."""
         self._rounds[0] += 1
         name = f"vorofit-{uuid4().hex}"
@@ -214,9 +215,7 @@ class Chunks:
             task = partial(_on_chunk, self.convert, work, chunk)
             return add_task(task, [chunk.key], *(keys for keys, _ in chunk.overlaps))
 
-        wanted = [
-            [on_chunk(rider, max(self._chunks, key=attrgetter("size"))) for rider in self._riders]
-        ]
+        wanted = [[on_chunk(rider, chunk) for chunk in chunks] for rider, chunks in self._riders]
         for function, chunks in parts:
             results = [on_chunk(function, chunk) for chunk in chunks]
             while add and len(results) > _SUMS_ADDED_AT_ONCE:
@@ -226,9 +225,20 @@ class Chunks:
                 ]
             wanted.append(results)
         found = iter(self._run(self._graph | tasks, list(chain(*wanted))))
-        of_riders, *of_parts = (list(islice(found, len(keys))) for keys in wanted)
-        self._riders, self._rider_results = [], self._rider_results + of_riders
-        return of_parts
+        by_part, riders = [list(islice(found, len(keys))) for keys in wanted], len(self._riders)
+        self._riders, self._rider_results = [], self._rider_results + by_part[:riders]
+        return by_part[riders:]
+
+    def _riding[Other](
+        self, riders: list[_Part], other_work: Callable[[], Other]
+    ) -> tuple[list[list[Any]], Other]:
+        self._riders = riders
+        other = other_work()
+        if self._riders:  # that work took no round
+            self._round([])
+        found = self._rider_results[-len(riders) :]
+        del self._rider_results[-len(riders) :]
+        return found, other
 
     def map(self, function: Callable[..., Any]) -> list[Any]:
         return self._round([(function, self._chunks)])[0]
@@ -236,8 +246,14 @@ class Chunks:
     def map_parts(self, parts: list[tuple[Callable[..., Any], slice | Array]]) -> list[list[Any]]:
         return self._round([(function, self.subset(rows)._chunks) for function, rows in parts])
 
+    def map_beside[Other](
+        self, parts: list[tuple[Callable[..., Any], slice | Array]], other_work: Callable[[], Other]
+    ) -> tuple[list[list[Any]], Other]:
+        return self._riding([(work, self.subset(rows)._chunks) for work, rows in parts], other_work)
+
     def subset(self, rows: slice | Array) -> Chunks:
         part = copy.copy(self)
+        part._riders = []
         part._chunks = [own for chunk in self._chunks if (own := chunk.subset(rows)).size]
         part.shape = sum(chunk.size for chunk in part._chunks), self.shape[1]
         return part
@@ -254,13 +270,12 @@ class Chunks:
 
     def on_largest(self, function: Callable[..., Any], other_work: Callable[[], object]) -> Any:
         """function(the largest chunk), within the first round that `other_work` takes."""
-        self._riders = [function]
-        other_work()
-        return self._rider_results.pop()
+        largest = max(self._chunks, key=attrgetter("size"))
+        return self._riding([(function, [largest])], other_work)[0][0][0]
 
     def _sums(self, name: str, parts: list[tuple[Array, list[_Chunk]]]) -> list[Array]:
         add = partial(_merge_sums, name)
-        work: list[tuple[Callable[..., Any], list[_Chunk]]] = [
+        work: list[_Part] = [
             (partial(_sum_chunk, name=name, message=message), own) for message, own in parts
         ]
         return list(map(add, self._round(work, add)))

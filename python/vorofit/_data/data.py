@@ -40,6 +40,13 @@ class Data(Protocol):
     ) -> list[list[Result]]:
         """`map` for each of these functions on its subset, all in one round."""
 
+    def map_beside[Result, Other](
+        self,
+        parts: list[tuple[Callable[[LocalData], Result], Rows]],
+        other_work: Callable[[], Other],
+    ) -> tuple[list[list[Result]], Other]:
+        """`map_parts` within the first round of `other_work`, and what that returns."""
+
     def sum_parts(self, name: str, parts: list[tuple[Array, Rows]]) -> list[Array]:
         """A reduction of the core for each of these requests on its subset, all in one round."""
 
@@ -99,6 +106,13 @@ class LocalData:
         self, parts: list[tuple[Callable[[LocalData], Result], Rows]]
     ) -> list[list[Result]]:
         return [[function(self.subset(rows))] for function, rows in parts]
+
+    def map_beside[Result, Other](
+        self,
+        parts: list[tuple[Callable[[LocalData], Result], Rows]],
+        other_work: Callable[[], Other],
+    ) -> tuple[list[list[Result]], Other]:
+        return self.map_parts(parts), other_work()
 
     def sum_parts(self, name: str, parts: list[tuple[Array, Rows]]) -> list[Array]:
         return [core.sum_chunk(self.subset(rows), name, message) for message, rows in parts]

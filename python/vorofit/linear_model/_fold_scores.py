@@ -3,6 +3,7 @@
 import copy
 import inspect
 import warnings
+from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -31,10 +32,17 @@ class Targets(NamedTuple):
 
     @staticmethod
     def of(rows: Data) -> Targets:
+        return Targets.beside(rows, lambda: None)[0]
+
+    @staticmethod
+    def beside[Other](rows: Data, other_work: Callable[[], Other]) -> tuple[Targets, Other]:
+        """Fetched within the first round of `other_work`, and what that returns."""
         if isinstance(rows, LocalData):
-            return Targets(*_targets_of(rows))
-        y, weights = zip(*rows.map(_targets_of), strict=True)
-        return Targets(np.concatenate(y), None if weights[0] is None else np.concatenate(weights))
+            return Targets(*_targets_of(rows)), other_work()
+        (chunks,), other = rows.map_beside([(_targets_of, slice(0, rows.shape[0]))], other_work)
+        y, weights = zip(*chunks, strict=True)
+        joined = None if weights[0] is None else np.concatenate(weights)
+        return Targets(np.concatenate(y), joined), other
 
 
 def in_place(rows: LocalData) -> RowSubset:

@@ -2,6 +2,7 @@
 
 import math
 from bisect import bisect
+from copy import copy
 from functools import partial
 from itertools import batched
 
@@ -206,16 +207,13 @@ class LeaveOneOut:
             own_bases = digester, [parts.splits[bisect(ends, row)][0] for row in some]
         folds = Folds.leaving_out(some, rows.shape[0])
         search = FoldSearch(rows, objective, folds, len(candidates), own_bases)
-        trials = search.run(objective, candidates, USUAL_OPTIONS, self._with_residuals)
-        self.passes += search.passes
+        run = partial(search.run, objective, candidates, USUAL_OPTIONS, self._with_residuals)
         if self._with_residuals:
-            thetas = (np.array(list(map(trial.theta, range(len(candidates))))) for trial in trials)
-            found = rows.map_parts(
-                [
-                    (partial(_residuals, own), slice(row, row + 1))
-                    for own, row in zip(thetas, some, strict=True)
-                ]
-            )
-            for row, (residuals,) in zip(some, found, strict=True):
-                self.residuals[0, ..., row] = residuals
+            fetched, trials = rows.map_beside([(copy, slice(row, row + 1)) for row in some], run)
+            for row, (own,), trial in zip(some, fetched, trials, strict=True):
+                thetas = np.array(list(map(trial.theta, range(len(candidates)))))
+                self.residuals[0, ..., row] = _residuals(thetas, own)
+        else:
+            trials = run()
+        self.passes += search.passes
         return trials

@@ -1,6 +1,7 @@
 """RidgeCV."""
 
 import warnings
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -127,14 +128,15 @@ class RidgeCV(RidgeBase):
         self, task: Task, alphas: Array, parameters: dict[str, Any]
     ) -> tuple[LeaveOneOut, dict[str, Any]]:
         by_row = self.store_cv_results or self.scoring is not None
-        search = LeaveOneOut(task.rows, task.objective, np.ones(1, int), alphas, by_row)
+        leave_out = partial(LeaveOneOut, task.rows, task.objective, np.ones(1, int), alphas, by_row)
+        targets, search = Targets.beside(task.rows, leave_out) if by_row else (None, leave_out())
         scores = -search.squares[0] / task.rows.shape[0]
         found: dict[str, Any] = {
             "scores_": scores if self.alpha_per_target else scores.mean(axis=1)
         }
-        if not by_row:
+        if targets is None:
             return search, found
-        y, weights = Targets.of(task.rows)
+        y, weights = targets
         residuals = search.residuals[0].T  # (row, target, alpha)
         y = y.reshape(len(y), -1)
         if self.scoring is None:
@@ -156,7 +158,6 @@ class RidgeCV(RidgeBase):
     ) -> tuple[FoldSearch, dict[str, Any]]:
         rows, scoring = task.rows, self.scoring or "r2"
         folds = Folds.of(self.cv, rows, for_splitter)
-        search = FoldSearch(rows, task.objective._replace(ridge=alphas.max()), folds, len(alphas))
         order = np.argsort(-alphas)
         candidates = np.column_stack([np.ones(len(alphas)), alphas[order], np.zeros(len(alphas))])
         is_summed = (
@@ -164,8 +165,12 @@ class RidgeCV(RidgeBase):
             and set(for_scorer) <= {"sample_weight"}
             and (self.scoring is None or not get_config()["enable_metadata_routing"])
         )
+        start = partial(
+            FoldSearch, rows, task.objective._replace(ridge=alphas.max()), folds, len(alphas)
+        )
+        targets, search = (None, start()) if is_summed else Targets.beside(rows, start)
         trials = search.run(task.objective, candidates, USUAL_OPTIONS, not is_summed)
-        if is_summed:
+        if targets is None:
             by_fold = [_FROM_SQUARES[scoring](trial).mean(axis=1) for trial in trials]
             if scoring == "r2" and not any(trial.spreads.any() for trial in trials):
                 message = (
@@ -173,7 +178,7 @@ class RidgeCV(RidgeBase):
                 )
                 warnings.warn(message, UndefinedMetricWarning, stacklevel=3)
         else:
-            targets, tested = Targets.of(rows), []
+            tested = []
             if "sample_weight" in for_scorer and targets.weights is not None:
                 for_scorer = for_scorer | {"sample_weight": targets.weights}
             for trial, (_, test) in zip(trials, folds.splits, strict=True):
