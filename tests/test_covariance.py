@@ -291,6 +291,15 @@ def test_an_estimate_that_few_rows_decide_is_tested_by_hc3(rng, ones):
     assert_allclose(as_asked.statistics, found.estimates / np.sqrt(hc0.diagonal()), 1e-6)
 
 
+@pytest.mark.parametrize("outlier", [-1e9, -1e12])
+def test_a_row_of_leverage_one_leaves_other_estimates_their_hc3(rng, outlier):
+    X = np.column_stack([rng.normal(size=600), np.arange(600) >= 594, rng.normal(size=600)])
+    y = rng.random(600) < 0.1
+    y[-6:], X[0, 2] = np.arange(6) == 0, outlier
+    found = vf.LogisticRegression(C=np.inf, class_weight="balanced").fit(X, y).summary(X, y)
+    assert "Few rows decide 'x1'" in str(found)
+
+
 def test_a_rare_noise_dummy_is_seldom_significant_under_balanced_weights(rng):
     p_values = []
     for _ in range(400):

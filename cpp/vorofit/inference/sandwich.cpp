@@ -36,10 +36,9 @@ Sandwich sandwich(const Information& information, Index target, const SandwichKi
     const ScoreSquares::Result sums = information.terms.sum(
         ScoreSquares{predictor, whitens || kind.power > 0 ? evaluated(inverse) : Table(),
                      kind.power, kind.has_repeats, whitens});
-    if (sums.decisive_row >= 0) return {{}, 0, sums.decisive_row};
     Table middle = semidefinite_root(sums.squares);
     if (!whitens) middle = inner_products(inverse, middle);
-    return {multiply_tables(inverse, middle)};
+    return {multiply_tables(inverse, middle), 0, sums.decisive_row};
   }
   Sandwich found;
   Table squares = evaluated(Table::Zero(inverse.cols(), inverse.cols()));

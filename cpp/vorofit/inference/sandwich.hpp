@@ -15,7 +15,7 @@ struct SandwichKind {
 struct Sandwich {
   Table root;               // R with R R' the covariance, before any small-sample factor
   Index groups = 0;         // that have weight
-  Index decisive_row = -1;  // if there is one, there is no root
+  Index decisive_row = -1;  // if there is one, what it decides has too small an error
 };
 
 // Of one target. A classifier has one.

@@ -29,10 +29,10 @@ class Inflation {
     const MutableLines residuals = last_lines(loss.scores, count);
     const Lines curvatures = last_lines(loss.curvatures, count);
     if (count == 1) {
-      const double freedom = 1 - curvatures[0][i] / repeats * forms[0][i];
-      if (!(freedom > kLeastFreedomOfRow)) return false;
+      const double freedom =
+          std::max(kLeastFreedomOfRow, 1 - curvatures[0][i] / repeats * forms[0][i]);
       residuals[0][i] /= power_ == 1 ? freedom : std::sqrt(freedom);
-      return true;
+      return freedom > kLeastFreedomOfRow;
     }
     // The binomial series. Leverages add up to the number of coefficients, so few rows are slow.
     const Lines p = last_lines(loss.probabilities, count);

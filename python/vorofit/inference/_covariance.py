@@ -84,21 +84,24 @@ class Errors(NamedTuple):
         return core.wald_statistic(self.record, constant) / self.scale**2
 
 
-class DecisiveRow(ValueError):
-    """A row has a leverage of 1."""
-
-
 def robust_errors(
-    information: core.Information, target: int, plain: Covariance, kind: Kind
+    information: core.Information,
+    target: int,
+    plain: Covariance,
+    kind: Kind,
+    is_reported: bool = True,
 ) -> Errors:
-    """With statsmodels' small-sample factors. `plain` is the inverse Hessian."""
+    """With statsmodels' small-sample factors. `plain` is the inverse Hessian.
+
+    Unless they are reported, a leverage of 1 counts as just under that.
+    """
     rows, unknowns = kind.observations, len(plain.root)
     if rows <= unknowns:
         raise too_few_rows(rows, unknowns)
     power = _LEVERAGE_POWERS.get(kind.cov_type, 0)
     root, groups, decisive = information.sandwich(target, power, kind.has_repeats, kind.groups)
-    if decisive >= 0:
-        raise DecisiveRow(
+    if decisive >= 0 and is_reported:
+        raise ValueError(
             f"cov_type={kind.cov_type!r} divides by 1 - leverage, and row {decisive} has a "
             "leverage of 1: it decides a coefficient alone, as a far outlier or the only row of a "
             "level does. Drop that row, or merge its level with another."

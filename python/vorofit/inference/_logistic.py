@@ -1,7 +1,6 @@
 """The summary of a logistic fit."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 from itertools import compress
 from typing import NamedTuple
@@ -17,7 +16,6 @@ from .._data.groups import number_groups
 from .._data.labels import readable
 from .._data.values import Array
 from ._covariance import (
-    DecisiveRow,
     Errors,
     Kind,
     Weights,
@@ -109,11 +107,11 @@ def _contrasts_of(
         errors = without_vanished(reported.standard_errors(), plain)
     tested, tested_errors = reported, errors
     if is_default and kind.cov_type == "HC0":
-        with suppress(DecisiveRow):  # then there is no HC3 error
-            cautious = robust_errors(information, 0, record, kind._replace(cov_type="HC3"))
-            larger = cautious.standard_errors()
-            if (rests_on_few := larger > _MOST_HC3_RATIO * errors).any():
-                tested, tested_errors = cautious, np.where(rests_on_few, larger, errors)
+        hc3 = kind._replace(cov_type="HC3")
+        cautious = robust_errors(information, 0, record, hc3, is_reported=False)
+        larger = cautious.standard_errors()
+        if (rests_on_few := larger > _MOST_HC3_RATIO * errors).any():
+            tested, tested_errors = cautious, np.where(rests_on_few, larger, errors)
     figures = information.losses[0], optimum, information.log_determinant, plain
     return _Contrasts(*figures, reported, errors, tested, tested_errors)
 
