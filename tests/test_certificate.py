@@ -60,6 +60,7 @@ def test_those_thresholds_reach_every_logistic_route():
     every_route = set(vf._core.core.take_routes())
     assert {route for route in every_route if "least_squares" not in route} == {
         "row_span",
+        "unit_targets",
         "whitened_scores",
         "certified_by_conjugate_gradients",
     }.union(*ROUTES.values())

@@ -35,7 +35,7 @@ REQUESTS = [
     (
         "fits without a row that decides a coefficient almost alone",
         3,
-        lambda: vf.RidgeCV([1e-9]).fit(WIDE[:, :5], X),
+        lambda: vf.PolynomialRegressionCV([1]).fit(WIDE[:, :5], X),
     ),
     ("values of a grid", 5, lambda: vf.LassoCV(alphas=5).fit(WIDE, X[:, 0])),
     ("classes", 3, classifier),

@@ -422,6 +422,67 @@ def test_a_weak_ridge_on_many_powers(rng, standardize):
     assert_allclose(-found.scores_[0], expected, 1e-5)
 
 
+@pytest.mark.parametrize("scale", [1, 1e2, 1e3, 1e6, 1e8, 1e12])
+@pytest.mark.parametrize("alphas", [[0.1, 1, 10], np.logspace(-2, 2, 12)], ids=len)
+def test_a_weak_ridge_on_wide_data_with_a_repeated_row(rng, scale, alphas):
+    X, y = scale * rng.normal(size=(21, 80)), rng.normal(size=21)
+    X[1] = X[0]
+    found = vf.RidgeCV(alphas, store_cv_results=True).fit(X, y).cv_results_
+    for alpha, squares in zip(alphas, found.T, strict=True):
+        residuals = left_out_by_svd(X, y, None, alpha)
+        assert_allclose(squares, residuals**2, 1e-5)
+        last = vf.Ridge(alpha).fit(X[:-1], y[:-1]).predict(X[-1:])
+        assert_allclose(last - y[-1], residuals[-1], 1e-6)
+
+
+def test_no_ridge_is_not_standardised_whatever_came_before(rng):
+    X, y = rng.normal(size=(15, 80)) * np.geomspace(1, 100, 80), rng.normal(size=15)
+    found = vf.PolynomialRegressionCV([1], [1, 0], 3, standardize=True).fit(X, y)
+    assert found.scores_[0, 1] == pytest.approx(refitted(pipeline(1, 0), X, y, 3))
+
+
+@each_form
+def test_a_product_that_is_always_zero_has_no_scale(rng, form):
+    X, y = rng.normal(size=(40, 2)), rng.normal(size=40)
+    X[:20, 0] = X[20:, 1] = 0
+    found = vf.PolynomialRegression(3, ridge=1, standardize=True).fit(form(X), y)
+    peer = pipeline(3, 1, True).fit(X, y)
+    assert_allclose(found.coef_, peer[-1].coef_ / peer[-2].scale_, atol=1e-10)
+
+
+@each_form
+def test_folds_that_pass_through_their_rows_do_not_see_an_outlier(rng, form):
+    X, y = rng.normal(size=(15, 12)), rng.normal(size=15)
+    X[7, 0] = 300
+    found = vf.PolynomialRegressionCV([2], cv=3).fit(form(X), y)
+    assert found.best_score_ == pytest.approx(refitted(pipeline(2, 0), X, y, 3), 1e-5)
+
+
+@pytest.mark.parametrize("outlier", [1e5, 3e6, 1e7, 3e7])
+def test_an_outlier_without_an_intercept(outlier):
+    for seed in range(8):
+        rng = np.random.default_rng(seed)
+        X, y = rng.normal(size=(50, 2)), rng.normal(size=50)
+        X[3, 0], others = outlier, np.arange(50) != 3
+        # That row's error dwarfs the others'.
+        error = pipeline(3, 0, intercept=False).fit(X[others], y[others]).predict(X[[3]]) - y[3]
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            found = vf.PolynomialRegressionCV([3], fit_intercept=False).fit(X, y)
+        assert bool(caught) == (outlier > 1e5)  # the fit of all rows cancels outlier^2
+        assert found.best_score_ == pytest.approx(-(error.item() ** 2) / 50, 1e-5)
+
+
+@pytest.mark.parametrize("rows", [40, 200])
+@pytest.mark.parametrize("outlier", [1e3, 1e8, 1e9])
+def test_a_row_of_outliers_hides_no_product_silently(rng, rows, outlier):
+    X = rng.normal(size=(rows, 12))
+    y, X[0] = X[:, 0] * X[:, 1] - X[:, 2] * X[:, 3], outlier
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        model = vf.PolynomialRegression(2).fit(X, y)
+    assert bool(caught) == (outlier > 1e3)
+    assert caught or model.score(X[1:], y[1:]) > 0.999
+
+
 def test_more_levels_of_one_row_than_can_be_refitted(rng):
     levels = np.append(np.arange(510), np.arange(190) % 10 + 510)
     X, y = np.column_stack([np.eye(520)[levels], rng.normal(size=700)]), rng.normal(size=700)

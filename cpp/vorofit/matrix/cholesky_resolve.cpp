@@ -188,6 +188,22 @@ Table Cholesky::null_space() const {
   return directions;
 }
 
+Table Cholesky::cleaned_null_space(const Vector& noise) const {
+  constexpr double kMostDisturbance = 100;
+  Table null = null_space();
+  if (null.cols() == 0) return null;
+  const Vector reach = inverse_row_norms();
+  Vector norms(size());
+  for (Index at = 0; at < size(); ++at) norms[unknown_at(at)] = inverse_or_zero(scale_[at]);
+  for (Index j = 0; j < null.cols(); ++j) {
+    const double own = noise.dot(null.col(j).cwiseAbs());
+    const Vector cleaned = (null.col(j).array().abs() > own * reach.array()).select(null.col(j), 0);
+    if ((cleaned - null.col(j)).cwiseAbs().dot(norms) <= kMostDisturbance * own)
+      null.col(j) = cleaned;
+  }
+  return null;
+}
+
 Vector Cholesky::inverse_row_norms() const {
   constexpr Index kProbes = 32;
   if (size() <= kProbes) return inverse_root().rowwise().norm();

@@ -36,18 +36,24 @@ class Expansion {
     return result;
   }
 
-  // From columns of terms, less their means, to those of the monomials: terms = monomials M.
+  // From columns of terms, less their means, to those of the monomials: terms = monomials M. One of
+  // which only rounding is left is constant, and becomes 0.
   Table centred_monomials(Table terms) const {
+    constexpr double kRoundingShare = 1e-13;
     const Index constant = terms.cols();
-    Vector diagonal = Vector::Ones(constant);
+    Vector diagonal = Vector::Ones(constant), sizes = terms.colwise().norm();
     for (const Entry& entry : entries_) {
       if (entry.monomial == constant) continue;
       if (entry.monomial == entry.term) {
         diagonal[entry.term] = entry.value.high;
       } else {
-        terms.col(entry.term) -=
-            entry.value.high / diagonal[entry.monomial] * terms.col(entry.monomial);
+        const double share = entry.value.high / diagonal[entry.monomial];
+        terms.col(entry.term) -= share * terms.col(entry.monomial);
+        sizes[entry.term] += std::abs(share) * sizes[entry.monomial];
       }
+    }
+    for (Index j = 0; j < constant; ++j) {
+      if (terms.col(j).stableNorm() <= kRoundingShare * sizes[j]) terms.col(j).setZero();
     }
     return terms * diagonal.cwiseInverse().asDiagonal();
   }

@@ -73,7 +73,8 @@ def warn_if_unfinished(
         f"The solver did not converge in max_iter={max_iter} iterations, {gap}. Raise it."
         if iterations == max_iter
         else f"The least-squares coefficients cancel more digits than float64 holds, {gap}. "
-        "Centre the columns, drop nearly dependent ones, or raise the penalty or tol."
+        "Centre the columns, drop nearly dependent ones and far outliers, or raise the penalty "
+        "or tol."
     )
     warnings.warn(message, ConvergenceWarning, stacklevel=3)
 

@@ -65,8 +65,8 @@ struct LeastSquaresFit {
   bool has_converged = true;
   double total_weight = 0;  // if the narrow route ran
   std::optional<DescentReport> descent = {};
-  // Of the narrow route, in the basis: changes of the coefficients that rounding might have made,
-  // or that it took for noise. They hardly move the fit's own rows, but may move others.
+  // Of the narrow route, in the basis: changes of the coefficients that it took for noise, and last
+  // one that rounding might have made. They hardly move the fit's own rows, but may move others.
   Table doubts = {};
   // Of an iterative solver: its name, and for each target its iterations and a bound on f - f* over
   // the total weight.

@@ -1,6 +1,7 @@
 #include "vorofit/solvers/least_squares/least_norm.hpp"
 
 #include "vorofit/matrix/dense.hpp"
+#include "vorofit/matrix/kernels.hpp"
 #include "vorofit/prediction/batch.hpp"
 
 namespace vorofit {
@@ -25,6 +26,11 @@ Table project(const Table& basis, const Table& targets) {
   for (Index k = 0; k < shares.cols(); ++k)
     upper.triangularView<Eigen::Upper>().solveInPlace(shares.col(k));
   return shares;
+}
+
+Table part_along(const Table& basis, const Table& targets) {
+  if (basis.cols() == 0) return Table::Zero(targets.rows(), targets.cols());
+  return multiply_tables(basis, project(basis, targets));
 }
 
 }  // namespace vorofit

@@ -6,6 +6,7 @@
 #include "vorofit/matrix/kernels.hpp"
 #include "vorofit/reductions/left_out.hpp"
 #include "vorofit/routes.hpp"
+#include "vorofit/solvers/least_squares/least_norm.hpp"
 #include "vorofit/solvers/least_squares/unit_targets.hpp"
 #include "vorofit/solvers/least_squares/wide.hpp"
 #include "vorofit/solvers/least_squares/wide_design.hpp"
@@ -16,7 +17,8 @@ namespace {
 
 // The ridges of one pencil are within this of its first, which costs as many digits.
 constexpr double kWidestRatio = 1e6;
-constexpr double kMostMonomialAmplification = 1e12;
+// Beyond these, G has few digits. Powers are rounded, which costs more of them.
+constexpr double kMostAmplification = 1e20, kMostMonomialAmplification = 1e12;
 // Fewer ridges are quicker with a factor each, unless each would also take a product with many
 // rows.
 constexpr Index kLeastSharing = 4, kLeastWideSharing = 12;
@@ -139,15 +141,18 @@ Table leave_out_of_kernel(const Source& source, const LeastSquaresObjective& obj
     const Kernel kernel = design.kernel(least > 0 ? kept : nullptr);
     const Cholesky factor = kernel.factor(least);
     if ((design.roots(factor.held()).array() > 0).any()) return;
-    // Powers are rounded, and may be too alike for what is left to mean much.
-    if (objective.degree > 1 && factor.amplification() > kMostMonomialAmplification) return;
+    if (factor.amplification() >
+        (objective.degree > 1 ? kMostMonomialAmplification : kMostAmplification))
+      return;
     const Table root = factor.inverse_root();
     const Pencil pencil =
         Pencil::of(root, factors.any() ? least * inner_products(root, root) : Table(), factors);
     Table lines = Table::Zero(room, rows);
     lines.topRows(rows) = pencil.basis;
-    const Table along = inner_products(pencil.basis, kernel.unit),
-                right = inner_products(pencil.basis, design.targets);
+    const Table apart = part_along(kernel.dependences(factor, least),
+                                   design.targets),  // G is 1 / ridge on it
+        along = inner_products(pencil.basis, kernel.unit),
+                right = inner_products(pencil.basis, design.targets - apart);
     parallel_for(pencil.count(), [&](Index position) {
       Vector diagonal(room);
       pencil.write_forms(position, columns_of(std::as_const(lines)), room, diagonal.data());
@@ -156,7 +161,8 @@ Table leave_out_of_kernel(const Source& source, const LeastSquaresObjective& obj
           (diagonal.head(rows) - of_unit * kernel.unit.cwiseAbs2()).cwiseProduct(design.roots);
       residuals.middleCols((first + position) * targets, targets) =
           -((divisors.array() > 0).select(divisors.cwiseInverse(), 0).matrix().asDiagonal() *
-            multiply_tables(pencil.basis, pencil.solve(position, right)));
+            (multiply_tables(pencil.basis, pencil.solve(position, right)) +
+             inverse_or_zero(ridges[first + position]) * apart));
     });
   });
   return residuals;

@@ -96,15 +96,16 @@ class NarrowSolver {
   Index rank() const { return size_ - size_of(factor_->held()) - objective_.has_intercept; }
 
   LeastSquaresFit run() {
-    const Table null = null_space();
+    const Table null = padded(factor_->cleaned_null_space(noises_));
     LeastSquaresFit fit{{}, rank(), basis_};
     theta_.add(solve(first_.loss.gradient));
     refine();
     // That step also carries the null space's rounding into the fit.
     if (!options_.descent && shorten(null)) refine();
     const ResidualCheck check = checked();
-    fit.gap = check.gap();
-    fit.has_converged = check.is_acceptable();
+    const bool is_blind = may_hide_direction();
+    fit.gap = is_blind ? kInfinity : check.gap();
+    fit.has_converged = !is_blind && check.is_acceptable();
     if (options_.descent) {
       descend_instead(fit);
       shorten(null);
@@ -163,6 +164,24 @@ class NarrowSolver {
     return padded(std::move(all));
   }
 
+  // With several variables, an outlier can make the terms of the basis so large that their rounding
+  // exceeds all that a dropped direction's monomials could add to usual rows.
+  bool may_hide_direction() const {
+    constexpr double kMostNoiseShare = 1e-3;
+    if (basis_.degree == 1 || factor_->held().empty()) return false;
+    const Vector& usual = terms_.chosen.usual_sizes;
+    const Vector sizes =
+        PolynomialBasis(usual.size(), basis_).sum_over_factors(usual.array().log()).array().exp();
+    const Table null = factor_->null_space(),
+                monomials = expansion_.to_user(PreciseTable(padded(null))).high.topRows(last_);
+    for (Index j = 0; j < null.cols(); ++j) {
+      if (noises_.dot(null.col(j).cwiseAbs()) >
+          kMostNoiseShare * std::sqrt(total_weight_) * sizes.dot(monomials.col(j).cwiseAbs()))
+        return true;
+    }
+    return false;
+  }
+
   // With a row for the constant, even if there is none.
   Table padded(Table table) const {
     if (table.rows() > last_) return table;
@@ -203,23 +222,6 @@ class NarrowSolver {
           objective_.ridge / 2 * expansion_.penalised(theta_).high.colwise().squaredNorm();
     }
     return sums;
-  }
-
-  // An entry that noise could have made is 0, so that a dependence among large columns does not
-  // seem to involve small ones.
-  Table null_space() const {
-    constexpr double kMostDisturbance = 100;
-    Table null = factor_->null_space();
-    if (null.cols() == 0) return null;
-    const Vector reach = factor_->inverse_row_norms();
-    for (Index j = 0; j < null.cols(); ++j) {
-      const double noise = noises_.dot(null.col(j).cwiseAbs());
-      const Vector cleaned =
-          (null.col(j).array().abs() > noise * reach.array()).select(null.col(j), 0);
-      if ((cleaned - null.col(j)).cwiseAbs().dot(norms_) <= kMostDisturbance * noise)
-        null.col(j) = cleaned;
-    }
-    return padded(std::move(null));
   }
 
   // Moves along the null space to the shortest coefficients in the user's units, unless their terms

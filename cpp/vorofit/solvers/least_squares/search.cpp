@@ -16,6 +16,16 @@ Vector errors_on(const Source& terms, Table theta, Labels labels = {}) {
   return 2 * terms.sum(LossSum{{Loss::squared, std::move(theta), std::move(labels)}, false}).losses;
 }
 
+// Whether a digest's fit is as good as one on the rows, for these test rows. The basis may suit
+// others, as when an outlier has shaped it. `spreads` are the squares of the training targets.
+bool carries_over(const LeastSquaresFit& fit, const Vector& spreads, const Digest& test,
+                  const Vector& errors) {
+  const double growth = (spreads.array() > 0).select(errors.cwiseQuotient(spreads), 1).minCoeff();
+  const Index nulls = fit.doubts.cols() - 1;
+  return (nulls == 0 || test.reach(fit.doubts.leftCols(nulls)) <= kMostDoubt) &&
+         test.reach(fit.doubts.rightCols(1)) <= kMostDoubt * std::sqrt(std::max(growth, 1.0));
+}
+
 void try_path(Part train, Part test, const LeastSquaresObjective& objective,
               const std::vector<Candidate>& candidates, const LeastSquaresOptions& options,
               Trial& trial) {
@@ -62,6 +72,7 @@ Trial try_candidates(Part train, Part test, const LeastSquaresObjective& objecti
   on_digest.with_doubts = true;
   LeastSquaresObjective own = objective.with(-1, 0);
   std::unique_ptr<Terms> terms;
+  const Vector trained = train.digest ? train.target_sums().squares : Vector();
   for (Index at = 0; at < size_of(candidates); ++at) {
     const Candidate& candidate = candidates[at];
     LeastSquaresFit fit;
@@ -72,12 +83,7 @@ Trial try_candidates(Part train, Part test, const LeastSquaresObjective& objecti
       }
       fit = fit_narrow(*terms, own.with(own.degree, own.ridge * candidate.ridge), on_digest);
       trial.errors.col(at) = test.digest->errors(fit.basis_coefficients);
-      // The basis may suit other rows than these, as when an outlier has shaped it.
-      const Vector trained = train.digest->errors(fit.basis_coefficients);
-      const double growth =
-          (trained.array() > 0).select(trial.errors.col(at).cwiseQuotient(trained), 1).minCoeff();
-      trial.has_converged &=
-          test.digest->reach(fit.doubts) <= kMostDoubt * std::sqrt(std::max(growth, 1.0));
+      trial.has_converged &= carries_over(fit, trained, *test.digest, trial.errors.col(at));
     } else {
       if (candidate.degree != own.degree) own = objective;
       own = settled(*rows, own.with(candidate.degree, candidate.ridge));

@@ -26,13 +26,14 @@ struct LeastNorm {
 LeastNorm solve_least_norm(const Kernel& kernel, Table targets, double ridge) {
   const Index rows = targets.rows();
   const Cholesky factor = kernel.factor(ridge);
-  const Table null = factor.null_space();
-  if (null.cols() > 0) targets -= multiply_tables(null, project(null, targets));
-  LeastNorm result{Table::Zero(kernel.columns(), targets.cols()), rows - null.cols()};
+  const Table null = kernel.dependences(factor, ridge);
+  targets -= part_along(null, targets);
+  LeastNorm result{Table::Zero(kernel.columns(), targets.cols()), rows - size_of(factor.held())};
   Table duals = Table::Zero(rows, targets.cols()), errors = targets;
   for (double before = kInfinity, size = errors.norm();
        size < before / 4 && size > 4 * kEpsilon * targets.norm();) {
     errors = factor.solved(errors);
+    if (ridge > 0 && factor.held().empty()) errors -= part_along(null, errors);
     duals += errors;
     result.coefficients += kernel.to_columns(errors);
     errors = targets - kernel.to_rows(result.coefficients) - ridge * duals;

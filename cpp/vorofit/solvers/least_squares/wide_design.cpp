@@ -5,6 +5,7 @@
 #include "vorofit/prediction/batch.hpp"
 #include "vorofit/reductions/gram.hpp"
 #include "vorofit/reductions/hessian_product.hpp"
+#include "vorofit/routes.hpp"
 
 namespace vorofit {
 namespace {
@@ -53,6 +54,12 @@ Cholesky Kernel::factor(double ridge) const {
       row_noises);
 }
 
+Table Kernel::dependences(const Cholesky& of_ridge, double ridge) const {
+  return ridge == 0 || of_ridge.amplification() < thresholds.plain_amplification
+             ? of_ridge.null_space()
+             : factor(0).cleaned_null_space(row_noises);
+}
+
 WideDesign::WideDesign(const Source& given, const LeastSquaresObjective& objective)
     : source(given), has_intercept(objective.has_intercept) {
   const Index rows = given.shape().rows, columns = given.shape().columns;
@@ -67,7 +74,7 @@ WideDesign::WideDesign(const Source& given, const LeastSquaresObjective& objecti
       Columns::survey(given, {0, how, objective.ridge > 0 && !objective.standardizes});
   // The ridge and the least norm are in the user's units, whatever scales the survey chose.
   centring = {{}, Vector::Zero(columns), Vector::Ones(columns)};
-  if (objective.deviations.size() > 0)
+  if (objective.ridge > 0 && objective.deviations.size() > 0)
     centring.scale = objective.deviations.head(columns).cwiseInverse();
   Vector units = centring.scale;
   if (surveyed.is_transformed()) {

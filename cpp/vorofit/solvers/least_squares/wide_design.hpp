@@ -18,6 +18,9 @@ struct Kernel {
   Table to_rows(const Table& of_columns) const;  // A of_columns
   // Of A A' + filler u u' + ridge. Giving weight to the null vector u changes no solution.
   Cholesky factor(double ridge) const;
+  // The dependences among the rows, given that factor. No fit follows a target along them, and a
+  // weak ridge would magnify the rounding there. None are given if this ridge is not so weak.
+  Table dependences(const Cholesky& of_ridge, double ridge) const;
 
  private:
   Table centred(Table table) const;

@@ -50,6 +50,8 @@ LeastSquaresFit fit_wide_polynomial(const Source& source, const LeastSquaresObje
   }
   if (!is_affordable || best->uses_every_row) return std::move(best->fit);
   LeastSquaresFit narrow = fit_narrow(source, objective, options);
+  // Only that route can tell whether the basis hides what both have dropped.
+  if (narrow.rank == best->fit.rank && narrow.gap == kInfinity) return narrow;
   return std::move(beats(narrow, best) || !best->fit.is_exact() ? narrow : best->fit);
 }
 
