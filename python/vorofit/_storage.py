@@ -3,6 +3,7 @@
 import copy
 import inspect
 import math
+from functools import cache
 from typing import Any
 
 from sklearn.base import BaseEstimator
@@ -10,6 +11,12 @@ from sklearn.base import BaseEstimator
 # A pickle holds this number, the constructor's arguments and the fitted attributes, all plain data.
 # To change what is stored, raise it and migrate the older states in __setstate__.
 PICKLE_FORMAT = 4
+
+
+@cache
+def _defaults(kind: type) -> dict[str, Any]:
+    parameters = inspect.signature(kind).parameters.values()
+    return {each.name: each.default for each in parameters if each.default is not each.empty}
 
 
 class Storable(BaseEstimator):
@@ -33,7 +40,4 @@ class Storable(BaseEstimator):
             penalty = {"is_penalised": bool(state.get("ridge_")), "is_firth": False}
             state["_fit_facts"] = unknown | penalty | state.get("_fit_facts", {})
         # Arguments that were added since have their defaults.
-        for name, parameter in inspect.signature(type(self)).parameters.items():
-            if parameter.default is not parameter.empty:
-                state.setdefault(name, parameter.default)
-        super().__setstate__(state)
+        super().__setstate__(_defaults(type(self)) | state)

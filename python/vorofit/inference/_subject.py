@@ -35,8 +35,9 @@ class Subject(NamedTuple):
 
     def order(self, blocks: int) -> Array:
         """The places of those entries among blocks that each end in the constant."""
-        places = np.arange(blocks * (len(self.terms) + 1)).reshape(blocks, -1)
-        return (np.roll(places, 1, axis=1) if self.has_intercept else places[:, :-1]).ravel()
+        count = len(self.terms)
+        within = np.arange(-int(self.has_intercept), count) % (count + 1)
+        return (within + (count + 1) * np.arange(blocks)[:, None]).ravel()
 
 
 def require_options(cov_type: Any, groups: Any, level: Any) -> str | None:
