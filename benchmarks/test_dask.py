@@ -61,7 +61,8 @@ def test_against_dask_glm(contest):
 
         race = tuned_race(
             partial(fit_unpenalised, *chunked),
-            {f"dask-glm {name}": Solver(partial(fit, name)) for name in ("newton", "lbfgs")},
+            # Its L-BFGS does not run on SciPy 1.18.
+            {"dask-glm newton": Solver(partial(fit, "newton"))},
             lambda model: objective(X, y, model.coef_, model.intercept_, C=np.inf),
             converged=lambda: LogisticRegression(C=np.inf, solver="newton-cg", tol=TIGHT).fit(X, y),
             problem=(X, y),

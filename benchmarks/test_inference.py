@@ -41,6 +41,6 @@ def test_ctrl_c(record, cov_type):
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
         signal.signal(signal.SIGALRM, earlier)
-    longest = np.diff([*answers, time.perf_counter()]).max()
+    longest = float(np.diff([*answers, time.perf_counter()]).max())
     case = f"{cov_type} summary of 9,990 levels, longest wait for a signal"
     record(case, longest, "s", "under 1", longest < 1)
