@@ -3,6 +3,7 @@
 import copy
 import inspect
 import math
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -14,8 +15,8 @@ PICKLE_FORMAT = 4
 
 
 @cache
-def _defaults(kind: type) -> dict[str, Any]:
-    parameters = inspect.signature(kind).parameters.values()
+def _defaults(constructor: Callable[..., None]) -> dict[str, Any]:
+    parameters = inspect.signature(constructor).parameters.values()
     return {each.name: each.default for each in parameters if each.default is not each.empty}
 
 
@@ -40,4 +41,4 @@ class Storable(BaseEstimator):
             penalty = {"is_penalised": bool(state.get("ridge_")), "is_firth": False}
             state["_fit_facts"] = unknown | penalty | state.get("_fit_facts", {})
         # Arguments that were added since have their defaults.
-        super().__setstate__(_defaults(type(self)) | state)
+        super().__setstate__(_defaults(type(self).__init__) | state)
