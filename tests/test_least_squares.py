@@ -3,7 +3,7 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from oracles import LAYOUTS, correct_digits, exact_least_squares, exact_powers, with_intercept
@@ -50,6 +50,7 @@ def test_nist_certified_values(reference_data, name):
     st.booleans(),
     st.sampled_from([0, 0, 1e-9, 3]),
 )
+@example(5865, 2, 2, True, 0)  # an intercept that is only the rounding of y
 def test_ill_conditioned_tables_against_rational_arithmetic(
     seed, columns, log_condition, is_weighted, ridge
 ):

@@ -149,9 +149,9 @@ Table leave_out_of_kernel(const Source& source, const LeastSquaresObjective& obj
         Pencil::of(root, factors.any() ? least * inner_products(root, root) : Table(), factors);
     Table lines = Table::Zero(room, rows);
     lines.topRows(rows) = pencil.basis;
-    const Table apart = part_along(kernel.dependences(factor, least),
-                                   design.targets),  // G is 1 / ridge on it
-        along = inner_products(pencil.basis, kernel.unit),
+    // On this part of the targets, G is 1 / ridge.
+    const Table apart = part_along(kernel.dependences(factor, least), design.targets);
+    const Table along = inner_products(pencil.basis, kernel.unit),
                 right = inner_products(pencil.basis, design.targets - apart);
     parallel_for(pencil.count(), [&](Index position) {
       Vector diagonal(room);

@@ -19,7 +19,9 @@ constexpr double kAlwaysRefinedNumbers = 5e3;
 constexpr double kUnrefinedError =
     1e-11;  // of a coefficient: a second pass has to buy more than this
 constexpr double kUnrefinedShare = 1e-8;  // or than this, of a standard error
-constexpr double kLeastError = 1e-27;     // of the whole, for a coefficient that is 0
+// Of the whole, for a coefficient that is 0 or nearly so; where passes cost nothing, all that
+// double-double arithmetic holds.
+constexpr double kLeastError = 1e-27, kLeastSmallError = 1e-31;
 constexpr int kMostRefinements = 12;
 constexpr double kRidgeNoiseMargin = 1e5;
 constexpr double kMostPlainAmplification =
@@ -265,6 +267,7 @@ class NarrowSolver {
     const double contraction = std::min(4 * kEpsilon * factor_->amplification(), 0.1);
     const bool is_small =
         static_cast<double>(terms_.rows) * static_cast<double>(last_) < kAlwaysRefinedNumbers;
+    const double least_error = is_small ? kLeastSmallError : kLeastError;
     double tolerance = is_small ? kEpsilon : kUnrefinedError;
     const Vector harmless =
         (tolerance > kEpsilon ? kUnrefinedShare : 0) *
@@ -276,7 +279,7 @@ class NarrowSolver {
       for (Index k = 0; k < objective_.targets; ++k) {
         const double error = contraction * sizes[k];
         is_settled &=
-            error < std::max(kLeastError * whole[k], round == 0 ? harmless[k] : 0) ||
+            error < std::max(least_error * whole[k], round == 0 ? harmless[k] : 0) ||
             (error * spread.array() <= tolerance * coefficients.col(k).head(size_).array()).all();
       }
       if (is_settled) return void(unsettled_.setZero());

@@ -5,7 +5,8 @@
 namespace vorofit {
 namespace {
 
-constexpr double kMostDoubt = 1e-7;  // of a digest's test residuals, or its training ones if larger
+constexpr double kMostDoubt =
+    1e-7;  // of a digest's test residuals, or its training targets if larger
 
 std::unique_ptr<ElasticNetFitter> fitter_of(Part part, const LeastSquaresObjective& objective) {
   return part.digest ? std::make_unique<ElasticNetFitter>(*part.digest, objective)
