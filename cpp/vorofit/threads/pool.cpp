@@ -23,12 +23,13 @@ thread_local bool works_alone = false;
 
 Indices worker_cores;
 
-void move_to_worker_cores() {
+// Its creator moves it: on that thread's own core, it might not get to run at all.
+void move_to_worker_cores([[maybe_unused]] std::thread& worker) {
 #ifdef __linux__
   cpu_set_t cores;
   CPU_ZERO(&cores);
   for (const Index core : worker_cores) CPU_SET(core, &cores);
-  if (!worker_cores.empty()) pthread_setaffinity_np(pthread_self(), sizeof cores, &cores);
+  if (!worker_cores.empty()) pthread_setaffinity_np(worker.native_handle(), sizeof cores, &cores);
 #endif
 }
 
@@ -75,7 +76,11 @@ class Pool {
  private:
   void hire(int helpers) {
     try {
-      for (; hired_ < helpers; ++hired_) std::thread([this] { serve(); }).detach();
+      for (; hired_ < helpers; ++hired_) {
+        std::thread worker([this] { serve(); });
+        move_to_worker_cores(worker);
+        worker.detach();
+      }
     } catch (const std::system_error&) {
       // The threads that exist, the caller among them, take the tasks of those that cannot.
     }
@@ -118,7 +123,6 @@ class Pool {
   }
 
   [[noreturn]] void serve() {
-    move_to_worker_cores();
     const InterruptScope stop_with_the_others([] {
       if (instance().failed_) throw std::exception();
     });
