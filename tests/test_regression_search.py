@@ -283,6 +283,23 @@ def test_folds_that_pass_through_their_rows_do_not_see_an_outlier(rng, form):
     assert found.best_score_ == pytest.approx(refitted(pipeline(2, 0), X, y, 3), 1e-5)
 
 
+@pytest.mark.parametrize(("rows", "columns"), [(40, 12), (150, 60)])
+@pytest.mark.parametrize("outlier", [10, 1e3, 1e5, 1e6, 1e9])
+@pytest.mark.parametrize("has_repeat", [False, True])
+def test_a_wide_polynomial_passes_through_the_rows_beside_outliers(
+    rng, rows, columns, outlier, has_repeat
+):
+    X, y = rng.normal(size=(rows, columns)), rng.normal(size=rows)
+    X[0] = outlier
+    if has_repeat:
+        X[2], y[2] = X[1], y[1]
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        score = vf.PolynomialRegression(2).fit(X, y).score(X, y)
+    assert score > 1 - 1e-7 or (caught and outlier >= 1e5)
+    if not has_repeat and outlier <= 1e6:
+        assert score > 1 - 1e-5
+
+
 @pytest.mark.parametrize("rows", [40, 200])
 @pytest.mark.parametrize("outlier", [1e3, 1e8, 1e9])
 def test_a_row_of_outliers_hides_no_product_silently(rng, rows, outlier):
