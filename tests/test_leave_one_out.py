@@ -1,7 +1,5 @@
 """Leave-one-out agrees with fits that lack each row in turn."""
 
-import warnings
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -16,6 +14,7 @@ from test_elastic_net import regression
 from test_regression_search import ALPHAS, each_form, pipeline, refitted
 
 import vorofit as vf
+from vorofit.linear_model import _leave_one_out
 
 
 @each_form
@@ -107,7 +106,6 @@ def test_a_row_that_decides_a_coefficient_is_refitted(rng, form, standardize, si
 
 @pytest.mark.parametrize(("columns", "degree"), [(2, 4), (2, 9), (2, 10), (4, 6)])
 def test_leaving_out_of_a_few_timestamps(rng, columns, degree):
-    """Up to 64 terms, each row is refitted. Beyond, only those that shape Newton's basis are."""
     X, y = np.round(1.7e9 + 1e6 * rng.normal(size=(30, columns))), rng.normal(size=30)
     X, y = (X[:12], y[:12]) if degree == 4 else (X, y)
     found = vf.PolynomialRegressionCV([degree]).fit(X, y)
@@ -147,8 +145,8 @@ def test_leaving_out_of_dependent_wide_rows(rng, form, dependence, columns, degr
     design = PolynomialFeatures(degree, include_bias=False).fit_transform(X)
     expected = weights @ left_out_by_svd(design, y, weights, 0, intercept) ** 2 / weights.sum()
     routes_taken()
-    for numbers in (1 << 23, 2000):
-        with thresholds(unit_target_numbers=numbers):
+    for numbers, work in ((1 << 23, 0), (2000, 0), (1 << 23, 2e8)):
+        with thresholds(unit_target_numbers=numbers, refitted_work=work):
             search = vf.PolynomialRegressionCV([degree], fit_intercept=intercept)
             assert search.fit(form(X), y, weights).best_score_ == pytest.approx(-expected.mean())
     assert ("unit_targets" in routes_taken()) == (design.shape[1] > 64)
@@ -168,14 +166,16 @@ def test_one_repeated_row_does_not_rule_out_the_best_degree(rng):
 
 
 @pytest.mark.parametrize("standardize", [False, True])
-def test_a_weak_ridge_on_many_powers(rng, standardize):
+@pytest.mark.parametrize("work", [0, 2e8])
+def test_a_weak_ridge_on_many_powers(rng, standardize, work):
     X, y = rng.uniform(0, 1, size=(60, 2)), rng.normal(size=60)
     X[1] = X[0]
     design = PolynomialFeatures(11, include_bias=False).fit_transform(X)
     design /= design.std(axis=0) if standardize else 1
     routes_taken()
-    found = vf.PolynomialRegressionCV([11], [1e-13, 1e-3], standardize=standardize).fit(X, y)
-    assert "unit_targets" in routes_taken()
+    with thresholds(refitted_work=work):
+        found = vf.PolynomialRegressionCV([11], [1e-13, 1e-3], standardize=standardize).fit(X, y)
+    assert ("unit_targets" in routes_taken()) == (work == 0)
     expected = [np.mean(left_out_by_svd(design, y, None, ridge) ** 2) for ridge in found.ridges_]
     assert_allclose(-found.scores_[0], expected, 1e-5)
 
@@ -201,9 +201,7 @@ def test_an_outlier_without_an_intercept(outlier):
         X[3, 0], others = outlier, np.arange(50) != 3
         # That row's error dwarfs the others'.
         error = pipeline(3, 0, intercept=False).fit(X[others], y[others]).predict(X[[3]]) - y[3]
-        with warnings.catch_warnings(record=True, action="always") as caught:
-            found = vf.PolynomialRegressionCV([3], fit_intercept=False).fit(X, y)
-        assert bool(caught) == (outlier > 1e5)  # the fit of all rows cancels outlier^2
+        found = vf.PolynomialRegressionCV([3], fit_intercept=False).fit(X, y)
         assert found.best_score_ == pytest.approx(-(error.item() ** 2) / 50, 1e-5)
 
 
@@ -217,18 +215,58 @@ def test_more_levels_of_one_row_than_can_be_refitted(rng):
         vf.PolynomialRegressionCV([1]).fit(X, y)
 
 
-@pytest.mark.parametrize("singles", [120, 130])
 @pytest.mark.parametrize("slope", [0, 10])
-def test_only_a_degree_that_has_lost_is_spared_many_refits(rng, singles, slope):
-    x, levels = rng.normal(size=200), np.arange(200).clip(max=singles)
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [("_CHEAP_REFITS", 3000), ("_CHEAP_REFITS", 1e9), ("_NUMBERS_REFITTED_AT_ONCE", 1)],
+)
+def test_only_a_degree_that_has_lost_is_spared_costly_refits(rng, monkeypatch, slope, name, value):
+    monkeypatch.setattr(_leave_one_out, name, value)
+    x = rng.normal(size=200)
     y = slope * x**2 + rng.normal(size=200)
-    frame = pd.DataFrame({"x": x, "level": pd.Categorical(-levels)})
-    found = vf.PolynomialRegressionCV([1, 2]).fit(frame, y)
+    X = np.column_stack([x, np.eye(200)[:, :15]])
+    found = vf.PolynomialRegressionCV([1, 2]).fit(X, y)
     for degree, (score,) in zip(found.degrees_, found.scores_, strict=True):
-        design = np.column_stack([np.vander(x, degree + 1)[:, :-1], np.eye(200)[:, :singles]])
-        is_spared = singles == 130 and slope and degree == 1
-        squares = left_out_by_svd(design, y)[singles if is_spared else 0 :] ** 2
-        assert score == pytest.approx(-squares.sum() / 200)
+        if value == 3000 and slope and degree == 1:
+            assert score == -np.inf
+            continue
+        design = PolynomialFeatures(degree, include_bias=False).fit_transform(X)
+        assert score == pytest.approx(-np.mean(left_out_by_svd(design, y) ** 2))
+
+
+@pytest.mark.parametrize(("singles", "sign"), [(3, 1), (3, -1), (520, -1)])
+def test_levels_of_one_row(rng, singles, sign):
+    """With a positive sign, one of them is the reference level."""
+    x, levels = rng.normal(size=600), sign * np.arange(600).clip(max=singles)
+    y, weights = 10 * x**2 + rng.normal(size=600), rng.uniform(1, 2, 600)
+    frame = pd.DataFrame({"x": x, "level": pd.Categorical(levels)})
+    found = vf.PolynomialRegressionCV([1, 2]).fit(frame, y, weights)
+    dummies = pd.get_dummies(frame["level"], drop_first=True).to_numpy(float)
+    for degree, (score,) in zip(found.degrees_, found.scores_, strict=True):
+        powers, alone = np.vander(x, degree + 1)[:, :-1], np.abs(levels) < np.abs(levels).max()
+        residuals = np.empty(600)
+        residuals[~alone] = left_out_by_svd(powers[~alone], y[~alone], weights[~alone])
+        if sign > 0:
+            design = np.column_stack([powers, dummies])
+            residuals[alone] = left_out_by_svd(design, y, weights, rows=np.flatnonzero(alone))
+        else:
+            others = linear_model.LinearRegression().fit(powers[~alone], y[~alone], weights[~alone])
+            residuals[alone] = others.predict(powers[alone]) - y[alone]
+        assert score == pytest.approx(-np.average(residuals**2, weights=weights))
+
+
+@pytest.mark.parametrize("is_alone", [False, True])
+def test_a_far_row_counts_against_a_wide_degree_that_could_win(rng, is_alone):
+    X, y = rng.normal(size=(40, 12)), rng.normal(size=40)
+    X[0], X[2], y[2] = 1e9, X[1], y[1]
+    with thresholds(refitted_work=0):
+        found = vf.PolynomialRegressionCV([2] if is_alone else [0, 2]).fit(X, y)
+    error = pipeline(2, 0).fit(X[1:], y[1:]).predict(X[:1]).item() - y[0]
+    if is_alone:
+        assert found.best_score_ == pytest.approx(-(error**2) / 40)
+    else:
+        assert found.degree_ == 0
+        assert -np.inf < found.scores_[1, 0] < 2 * found.best_score_
 
 
 def test_the_only_row_of_a_level(rng):

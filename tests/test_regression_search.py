@@ -293,22 +293,15 @@ def test_a_wide_polynomial_passes_through_the_rows_beside_outliers(
     X[0] = outlier
     if has_repeat:
         X[2], y[2] = X[1], y[1]
-    with warnings.catch_warnings(record=True, action="always") as caught:
-        score = vf.PolynomialRegression(2).fit(X, y).score(X, y)
-    assert score > 1 - 1e-7 or (caught and outlier >= 1e5)
-    if not has_repeat and outlier <= 1e6:
-        assert score > 1 - 1e-5
+    assert_allclose(vf.PolynomialRegression(2).fit(X, y).predict(X), y, atol=1e-7)
 
 
 @pytest.mark.parametrize("rows", [40, 200])
 @pytest.mark.parametrize("outlier", [1e3, 1e8, 1e9])
-def test_a_row_of_outliers_hides_no_product_silently(rng, rows, outlier):
+def test_a_row_of_outliers_hides_no_product(rng, rows, outlier):
     X = rng.normal(size=(rows, 12))
     y, X[0] = X[:, 0] * X[:, 1] - X[:, 2] * X[:, 3], outlier
-    with warnings.catch_warnings(record=True, action="always") as caught:
-        model = vf.PolynomialRegression(2).fit(X, y)
-    assert bool(caught) == (outlier > 1e3)
-    assert caught or model.score(X[1:], y[1:]) > 0.999
+    assert_allclose(vf.PolynomialRegression(2).fit(X, y).predict(X), y, atol=1e-7)
 
 
 @pytest.mark.parametrize(
@@ -430,9 +423,10 @@ def test_a_search_on_dask_takes_four_rounds(rng, estimator, is_hard):
 )
 @pytest.mark.parametrize("outlier", [1e4, 1e8, 1e12])
 @pytest.mark.parametrize("row", [0, 777])
-def test_an_outlier_costs_no_fifth_round(rng, estimator, outlier, row):
+@pytest.mark.parametrize("columns", [1, 4])
+def test_an_outlier_costs_no_fifth_round(rng, estimator, outlier, row, columns):
     X, y = regression(rng, 2000, 4)
-    X = X[:, :1] if isinstance(estimator, vf.PolynomialRegressionCV) else X
+    X = X[:, :columns]
     X[row, 0] = outlier
     found = clone(estimator).fit(da.from_array(X, (500, -1)), y)
     assert found.n_passes_ <= 4

@@ -49,6 +49,10 @@ def with_levels(X):
     return pd.DataFrame({"x": X[:, 0], "sign": pd.Categorical(np.sign(X[:, 1]).astype(int))})
 
 
+def with_outlier(X):
+    return np.where(np.abs(X) == np.abs(X).max(), 1e9, X)
+
+
 def outputs(estimator, X, y):
     found = {name: getattr(estimator, name)(X) for name in METHODS if hasattr(estimator, name)}
     if getattr(estimator, "C", None) == np.inf or hasattr(estimator, "ridge"):
@@ -87,6 +91,13 @@ def test_a_stored_estimator_keeps_its_levels(name, version):
         assert_allclose(values, expected[method], rtol=1e-12, atol=1e-12)
 
 
+@pytest.mark.parametrize("version", range(5, PICKLE_FORMAT + 1))
+def test_a_stored_polynomial_keeps_its_far_rows(version):
+    file = FOLDER / f"polynomial_outlier_{version}.pickle"
+    estimator, _, X, _, expected = pickle.loads(file.read_bytes())
+    assert_allclose(estimator.predict(with_outlier(X)), expected["predict"], 1e-12, 1e-12)
+
+
 def test_earlier_models_get_the_checks_that_their_state_allows():
     linear, _, X, y, _ = pickle.loads((FOLDER / "linear_1.pickle").read_bytes())
     with pytest.raises(ValueError, match="sample_weight adds up"):
@@ -120,6 +131,7 @@ def test_a_later_format_is_refused():
 if __name__ == "__main__":
     samples = {name: sample(estimator) for name, estimator in ESTIMATORS.items()}
     samples |= {name: sample(ESTIMATORS[plain], with_levels) for name, plain in ON_FRAMES.items()}
+    samples["polynomial_outlier"] = sample(ESTIMATORS["polynomial"], with_outlier)
     for name, stored in samples.items():
         if not (file := FOLDER / f"{name}_{PICKLE_FORMAT}.pickle").exists():
             file.write_bytes(stored)

@@ -23,11 +23,9 @@ class LeastSquaresFitter {
                        [&] { return fit_least_squares(data_.source, own, asked, digest); });
   }
 
-  std::tuple<py::array, py::array, std::vector<Indices>, bool> leave_out(const Digest* digest,
-                                                                         py::handle objective,
-                                                                         const Indices& degrees,
-                                                                         py::handle ridges,
-                                                                         bool with_residuals) {
+  std::tuple<py::array, py::array, std::vector<Indices>, bool, py::array> leave_out(
+      const Digest* digest, py::handle objective, const Indices& degrees, py::handle ridges,
+      bool with_residuals) {
     const LeastSquaresObjective own = least_squares_objective_of(objective);
     const Vector values = vector_of(ridges);
     require(digest || data_.source.is_local(), "remote rows need a digest");
@@ -35,7 +33,7 @@ class LeastSquaresFitter {
       return leave_one_out(data_.source, digest, own, degrees, values, with_residuals, &kernel_);
     });
     return {flat_array(errors.squares), transposed_array(errors.residuals), errors.doubtful_rows,
-            errors.has_converged};
+            errors.has_converged, flat_array(errors.stand_ins)};
   }
 
   double passes() const { return data_.passes(); }
@@ -64,18 +62,43 @@ LeastSquaresOptions least_squares_options_of(py::handle options) {
 }
 
 Transform basis_of(py::handle basis, Index variables) {
-  const Transform found{{},
-                        vector_of(FIELD(basis, shift)),
-                        vector_of(FIELD(basis, scale)),
-                        FIELD(basis, degree).cast<Index>(),
-                        FIELD(basis, has_intercept).cast<bool>(),
-                        FIELD(basis, linear).cast<Indices>()};
+  Transform found{{},
+                  vector_of(FIELD(basis, shift)),
+                  vector_of(FIELD(basis, scale)),
+                  FIELD(basis, degree).cast<Index>(),
+                  FIELD(basis, has_intercept).cast<bool>(),
+                  FIELD(basis, linear).cast<Indices>()};
   require(found.shift.size() == found.degree * variables &&
               found.scale.size() == found.shift.size() &&
               std::all_of(found.linear.begin(), found.linear.end(),
                           [&](Index j) { return j >= 0 && j < variables; }),
           "X has the wrong number of columns");
+  const py::object stored = FIELD(basis, elimination);
+  if (stored.is_none()) return found;
+  const Index terms = PolynomialBasis(variables, found).size();
+  auto& [rows, values, pivots, weights] = found.elimination;
+  rows = table_of(stored["rows"]);
+  values = table_of(stored["terms"]);
+  pivots = stored["pivots"].cast<Indices>();
+  weights.high = table_of(stored["weights"]);
+  weights.low = table_of(stored["low_weights"]);
+  const auto has_rows = [&](const Table& table, Index count) {
+    return table.rows() == count && table.cols() >= terms;
+  };
+  require(rows.cols() == variables && has_rows(values, rows.rows()) &&
+              has_rows(weights.high, size_of(pivots)) && has_rows(weights.low, size_of(pivots)) &&
+              std::all_of(pivots.begin(), pivots.end(), [](Index t) { return t >= kOne; }),
+          "the polynomial's basis is damaged");
   return found;
+}
+
+py::object elimination_of(const Transform& basis) {
+  const auto& [rows, terms, pivots, weights] = basis.elimination;
+  if (pivots.empty()) return py::none();
+  const auto array_of = [](const Table& table) { return transposed_array(table.transpose()); };
+  using namespace py::literals;
+  return py::dict("rows"_a = array_of(rows), "terms"_a = array_of(terms), "pivots"_a = pivots,
+                  "weights"_a = array_of(weights.high), "low_weights"_a = array_of(weights.low));
 }
 
 void bind_least_squares(py::module_& module) {
@@ -93,6 +116,8 @@ void bind_least_squares(py::module_& module) {
                              [](const Solution& fit) { return flat_array(fit.basis.shift); })
       .def_property_readonly("basis_scale",
                              [](const Solution& fit) { return flat_array(fit.basis.scale); })
+      .def_property_readonly("basis_elimination",
+                             [](const Solution& fit) { return elimination_of(fit.basis); })
       .def_readonly("total_weight", &Solution::total_weight)
       .def_readonly("rank", &Solution::rank)
       .def_readonly("gap", &Solution::gap)

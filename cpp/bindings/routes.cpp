@@ -25,6 +25,7 @@ void bind_routes(py::module_& module) {
       .def_readwrite("direct_price", &Thresholds::direct_price)
       .def_readwrite("digest_price", &Thresholds::digest_price)
       .def_readwrite("screened_columns", &Thresholds::screened_columns)
+      .def_readwrite("refitted_work", &Thresholds::refitted_work)
       .def_readwrite("unit_target_numbers", &Thresholds::unit_target_numbers)
       .def_readwrite("plain_amplification", &Thresholds::plain_amplification)
       .def_readwrite("group_numbers", &Thresholds::group_numbers);

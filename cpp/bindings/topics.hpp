@@ -25,6 +25,8 @@ Table centres_of(py::handle rows, Index variables);
 
 // Of a vorofit._core.records.Basis.
 Transform basis_of(py::handle basis, Index variables);
+// Its field `elimination`.
+py::object elimination_of(const Transform& basis);
 
 // Of the records of those names.
 LogisticObjective logistic_objective_of(py::handle objective);

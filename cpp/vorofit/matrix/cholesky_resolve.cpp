@@ -188,9 +188,8 @@ Table Cholesky::null_space() const {
   return directions;
 }
 
-Table Cholesky::cleaned_null_space(const Vector& noise) const {
+Table Cholesky::cleaned(Table null, const Vector& noise) const {
   constexpr double kMostDisturbance = 100;
-  Table null = null_space();
   if (null.cols() == 0) return null;
   const Vector reach = inverse_row_norms();
   Vector norms(size());

@@ -61,6 +61,12 @@ VOROFIT_INLINE Pair<Number> normalised(Pair<Number> value) {
   return exact_sum(value.high, value.low);
 }
 
+inline Precise quotient(Precise above, Precise below) {
+  const double first = above.high / below.high;
+  const Precise rest = above + below * Precise{-first, 0};
+  return exact_sum(first, (rest.high + rest.low) / below.high);
+}
+
 inline Precise sum(const PreciseLanes& lanes) {
   Precise total;
   for (Index lane = 0; lane < kLanes; ++lane)

@@ -67,6 +67,7 @@ VOROFIT_INLINE Lanes max(Lanes left, Lanes right) { return left > right ? left :
 VOROFIT_INLINE Lanes min(Lanes left, Lanes right) { return left < right ? left : right; }
 VOROFIT_INLINE double sum(Lanes lanes) { return Eigen::internal::predux<Packet>(lanes); }
 VOROFIT_INLINE double least_of(Lanes lanes) { return Eigen::internal::predux_min<Packet>(lanes); }
+VOROFIT_INLINE double greatest_of(Lanes lanes) { return -least_of(-lanes); }
 
 // One butterfly stage: swaps the odd groups of `Width` lanes in `low` with the even ones in `high`.
 template <Index Width>

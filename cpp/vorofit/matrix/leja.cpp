@@ -6,11 +6,12 @@
 namespace vorofit {
 
 void choose_leja_points(double* candidates, Index size, double* products, Index count,
-                        double* chosen) {
+                        double* chosen, double first) {
   std::fill(candidates + size, candidates + round_up(size, kLanes), kNotANumber);
   fill(products, size, 1);
-  double last = 0, shrink = 1;
-  for (Index k = 0; k < count; ++k) {
+  const bool is_started = !std::isnan(first);
+  double last = chosen[0] = is_started ? first : 0, shrink = 1;
+  for (Index k = is_started; k < count; ++k) {
     Lanes largest = broadcast(-1), best = broadcast(kNotANumber);
     for (Index at = 0; at < size; at += kLanes) {
       const Lanes points = load(candidates + at),

@@ -6,6 +6,7 @@
 #include <stdexcept>
 #include <tuple>
 
+#include "vorofit/matrix/elimination.hpp"
 #include "vorofit/matrix/view.hpp"
 #include "vorofit/threads/interrupt.hpp"
 #include "vorofit/threads/pool.hpp"
@@ -20,8 +21,9 @@ struct Transform {
   Index degree = 1;           // above 1: a PolynomialBasis, with that many shifts a column
   bool has_intercept = true;  // of that basis
   Indices linear = {};        // increasing: the columns that enter it alone, as dummies do
+  Elimination elimination = {};  // among the terms of that basis, or of one of higher degree
 
-  auto fields() { return std::tie(selected, shift, scale, degree, has_intercept, linear); }
+  auto fields() { return std::tie(selected, shift, scale, degree, has_intercept, linear, elimination); }
 };
 
 // Some columns, and for every column its place among them or -1.

@@ -19,9 +19,8 @@ class PolynomialBlock final : public DenseBlock {
     stored_.copy(rows, {0, stored_.columns}, variables_, &prefetcher);
     const MutableLines terms = own(rows.count);
     for (Index at = 0; at < rows.count; at += kLanes) {
-      basis_.evaluate<Lanes>(variables_, at, [&](Index t) -> Lanes& {
-        return *reinterpret_cast<Lanes*>(terms[t] + at);
-      });
+      basis_.evaluate(variables_, at,
+                      [&](Index t) -> Lanes& { return *reinterpret_cast<Lanes*>(terms[t] + at); });
     }
     for (Index t = 0; t < terms.count; ++t) {
       std::fill(terms[t] + rows.count, terms[t] + rows.padded(), 0);
@@ -36,13 +35,14 @@ class PolynomialBlock final : public DenseBlock {
 
 }  // namespace
 
-PolynomialBasis::PolynomialBasis(Index variables, const Transform& transform) {
+PolynomialBasis::PolynomialBasis(Index variables, const Transform& transform)
+    : has_intercept_(transform.has_intercept) {
   const Vector &shift = transform.shift, &scale = transform.scale;
   std::vector<bool> is_linear(variables);
   for (const Index variable : transform.linear) is_linear[variable] = true;
   terms_.reserve(variables);
   for (Index variable = 0; variable < variables; ++variable) {
-    const bool is_shifted = transform.has_intercept;
+    const bool is_shifted = has_intercept_ || transform.elimination.takes_one();
     terms_.push_back({variable,
                       kOne,
                       is_shifted ? shift[variable] : 0,
@@ -62,6 +62,28 @@ PolynomialBasis::PolynomialBasis(Index variables, const Transform& transform) {
       terms_.back().monomial.push_back(variable);
     }
   }
+  if (!transform.elimination.empty()) combination_.emplace(transform, size());
+}
+
+std::vector<PreciseLanes> PolynomialBasis::precise_products(Lines variables, Index at) const {
+  std::vector<PreciseLanes> values(size());
+  const auto value_of = [&](Index t) -> PreciseLanes& { return values[t]; };
+  for (Index t = 0; t < size(); ++t) evaluate_product<PreciseLanes>(t, variables, at, value_of);
+  return values;
+}
+
+PreciseTable PolynomialBasis::products_at(const Table& rows) const {
+  PreciseTable found(Table::Zero(rows.rows(), size()));
+  Table padded = Table::Zero(round_up(rows.rows(), kLanes), rows.cols());
+  padded.topRows(rows.rows()) = rows;
+  for (Index first = 0; first < rows.rows(); first += kLanes) {
+    const std::vector<PreciseLanes> values = precise_products(columns_of(padded), first);
+    for (Index t = 0; t < size(); ++t) {
+      for (Index lane = 0; lane < std::min(kLanes, rows.rows() - first); ++lane)
+        found.add(first + lane, t, {values[t].high[lane], values[t].low[lane]});
+    }
+  }
+  return found;
 }
 
 Indices PolynomialBasis::full_terms() const {
@@ -90,6 +112,30 @@ Index PolynomialBasis::find(const Indices& monomial) const {
 }
 
 std::vector<PolynomialBasis::Entry> PolynomialBasis::expansion(const Vector& origin) const {
+  std::vector<Entry> of_products = expansion_of_products(origin);
+  if (!combination_) return of_products;
+  std::vector<std::vector<Entry>> by_term(size() + 1);
+  for (const Entry& entry : of_products) by_term[entry.term].push_back(entry);
+  std::vector<Entry> entries = by_term.back();
+  PreciseTable sum(Vector::Zero(size() + 1));
+  for (Index t = 0; t < size(); ++t) {
+    for (const auto& [product, weight] : combination_->summands(t)) {
+      for (const Entry& entry : by_term[product == kOne ? size() : product])
+        sum.add(entry.monomial, 0, entry.value * weight);
+    }
+    // Without an intercept, only rounding is left of the constant.
+    if (!has_intercept_ && origin.size() == 0) sum.high(size()) = 0;
+    for (Index monomial = 0; monomial <= size(); ++monomial) {
+      if (sum.high(monomial) != 0) entries.push_back({monomial, t, sum(monomial, 0)});
+      sum.high(monomial) = sum.low(monomial) = 0;
+    }
+    poll_interrupt();
+  }
+  return entries;
+}
+
+std::vector<PolynomialBasis::Entry> PolynomialBasis::expansion_of_products(
+    const Vector& origin) const {
   const Index constant = size();
   std::vector<Entry> entries{{constant, constant, {1, 0}}};
   entries.reserve(2 * size() + 1);

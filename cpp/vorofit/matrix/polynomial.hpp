@@ -1,6 +1,8 @@
 #pragma once
 
-#include "vorofit/matrix/double_double.hpp"
+#include <optional>
+
+#include "vorofit/matrix/combination.hpp"
 #include "vorofit/matrix/stored_rows.hpp"
 
 namespace vorofit {
@@ -9,21 +11,27 @@ namespace vorofit {
 // scikit-learn's order. The term of x0^a x1^b is N_a(x0) N_b(x1), where N_a is the product of the
 // first a factors (x - shift) * scale of its variable; factor k of variable v is entry
 // v + k * variables of the transform. Without an intercept every term has to vanish at 0, so it is
-// (x0 * scale) N_(a-1)(x0) N_b(x1). At degree 1 the terms are the shifted and scaled columns.
+// (x0 * scale) N_(a-1)(x0) N_b(x1). At degree 1 the terms are the shifted and scaled columns. The
+// transform's Elimination, if there is one, then combines these products.
 class PolynomialBasis {
  public:
   PolynomialBasis(Index variables, const Transform& transform);
 
   Index size() const { return size_of(terms_); }
 
-  // terms(t) for one register of rows; `Number` is Lanes or PreciseLanes.
-  template <class Number, class Terms>
+  // terms(t) for one register of rows.
+  template <class Terms>
   void evaluate(Lines variables, Index at, Terms&& terms) const {
-    for (Index t = 0; t < size(); ++t) evaluate_term<Number>(t, variables, at, terms);
+    for (Index t = 0; t < size(); ++t) evaluate_product<Lanes>(t, variables, at, terms);
+    if (combination_) combine(variables, at, terms);
   }
-  // One of them, after its parent.
+  // One of the products, after its parent; `Number` is Lanes or PreciseLanes.
   template <class Number, class Terms>
-  VOROFIT_INLINE void evaluate_term(Index t, Lines variables, Index at, Terms& terms) const;
+  VOROFIT_INLINE void evaluate_product(Index t, Lines variables, Index at, Terms& terms) const;
+  // A row of products for each of these rows.
+  PreciseTable products_at(const Table& rows) const;
+  // From the products to the terms; none if they are the same.
+  const std::optional<Combination>& combination() const { return combination_; }
   // All but the terms that are a multiple of a variable that no other term has.
   Indices full_terms() const;
 
@@ -40,7 +48,6 @@ class PolynomialBasis {
   std::vector<Entry> expansion(const Vector& origin = {}) const;
 
  private:
-  static constexpr Index kOne = -1;
   // parent * (x - shift) * scale. Scales are powers of two, so they do not round.
   struct Term {
     Index variable, parent;
@@ -49,12 +56,18 @@ class PolynomialBasis {
     Indices monomial;   // its variables, sorted, with repeats
   };
   Index find(const Indices& monomial) const;
+  std::vector<Entry> expansion_of_products(const Vector& origin) const;
+  std::vector<PreciseLanes> precise_products(Lines variables, Index at) const;
+  template <class Terms>
+  void combine(Lines variables, Index at, Terms& terms) const;
 
   std::vector<Term> terms_;
+  std::optional<Combination> combination_;
+  bool has_intercept_;
 };
 
 template <class Number, class Terms>
-void PolynomialBasis::evaluate_term(Index t, Lines variables, Index at, Terms& terms) const {
+void PolynomialBasis::evaluate_product(Index t, Lines variables, Index at, Terms& terms) const {
   const Term& term = terms_[t];
   const Lanes x = load(variables[term.variable] + at);
   Number factor;
@@ -65,6 +78,22 @@ void PolynomialBasis::evaluate_term(Index t, Lines variables, Index at, Terms& t
     factor = {difference.high * term.scale, difference.low * term.scale};
   }
   terms(t) = term.parent == kOne ? factor : factor * terms(term.parent);
+}
+
+template <class Terms>
+void PolynomialBasis::combine(Lines variables, Index at, Terms& terms) const {
+  const Lanes largest = combination_->largest_pivot(terms);
+  combination_->apply<Lanes>(terms);
+  if (greatest_of(largest) <= kUsualTerm) return;
+  // Far from the usual rows, the products cancel.
+  const Lanes far_rows = combination_->find_far_rows(variables, at);
+  combination_->look_up(far_rows,
+                        [&](Index t, Index lane, double value) { terms(t)[lane] = value; });
+  const Lanes of_others = far_rows < 0 ? largest : Lanes{};
+  if (greatest_of(of_others) <= kUsualTerm) return;
+  std::vector<PreciseLanes> precise = precise_products(variables, at);
+  combination_->apply<PreciseLanes>([&](Index t) -> PreciseLanes& { return precise[t]; });
+  for (Index t = 0; t < size(); ++t) terms(t) = of_others > kUsualTerm ? precise[t].high : terms(t);
 }
 
 // The terms of a basis at the rows of a matrix, computed a block at a time.

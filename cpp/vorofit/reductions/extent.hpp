@@ -1,5 +1,6 @@
 #pragma once
 
+#include "vorofit/reductions/far_rows.hpp"
 #include "vorofit/reductions/leja_points.hpp"
 #include "vorofit/reductions/ranges.hpp"
 
@@ -14,15 +15,20 @@ struct Extent {
   struct Result {
     Ranges::Result ranges;
     LejaPoints::Result leja;
-    auto fields() { return std::tie(ranges, leja); }
+    FarRows far = {};  // for a polynomial in several variables
+    auto fields() { return std::tie(ranges, leja, far); }
 
     void merge(const Result& other) {
       ranges.merge(other.ranges);
       if (leja.points.size() > 0) leja.merge(other.leja);
+      far.merge(other.far);
     }
   };
   Result over(const Rows& rows) const {
-    return {Ranges{}.over(rows), leja.count > 0 ? leja.over(rows) : LejaPoints::Result{}};
+    Result found{Ranges{}.over(rows), leja.count > 0 ? leja.over(rows) : LejaPoints::Result{}};
+    if (found.leja.points.cols() > size_of(leja.skipped) + 1)
+      found.far = FarRows::of(rows, found.leja.points, leja.skipped);
+    return found;
   }
 };
 

@@ -55,6 +55,56 @@ class PresentTerms {
   Prefetcher prefetcher_;
 };
 
+// The losses and the gradient at a theta, in registers.
+class PreciseSums {
+ public:
+  explicit PreciseSums(const PreciseTable& theta)
+      : theta_(theta), totals_(theta.high.size()), squares_(theta.high.cols()) {}
+
+  VOROFIT_INLINE void add(const Indices& present, const std::vector<PreciseLanes>& values, Lines y,
+                          Lanes weights) {
+    const Index constant = theta_.high.rows() - 1;
+    for (Index target = 0; target < size_of(squares_); ++target) {
+      const auto coefficient = [&](Index t) {
+        return PreciseLanes{broadcast(theta_.high(t, target)), broadcast(theta_.low(t, target))};
+      };
+      PreciseLanes error = coefficient(constant) + PreciseLanes{-load(y[target])};
+      for (const Index t : present) error = error + values[t] * coefficient(t);
+      error = normalised(error);
+      const PreciseLanes residual = error * PreciseLanes{weights};
+      squares_[target] += residual.high * error.high;
+      PreciseLanes* gradient = &totals_[target * (constant + 1)];
+      for (const Index t : present) gradient[t] = gradient[t] + values[t] * residual;
+      gradient[constant] = gradient[constant] + residual;
+    }
+  }
+
+  PreciseGradient::Result result() const {
+    const Index width = theta_.high.rows(), targets = theta_.high.cols();
+    PreciseGradient::Result found{Vector(targets), PreciseTable(Table::Zero(width, targets))};
+    for (Index target = 0; target < targets; ++target) {
+      found.losses[target] = sum(squares_[target]) / 2;
+      for (Index t = 0; t < width; ++t)
+        found.gradient.add(t, target, sum(totals_[target * width + t]));
+    }
+    return found;
+  }
+
+ private:
+  const PreciseTable& theta_;
+  std::vector<PreciseLanes> totals_;
+  std::vector<Lanes> squares_;
+};
+
+struct UsualAndFar {
+  PreciseGradient::Result usual, far;
+
+  void merge(const UsualAndFar& other) {
+    usual.merge(other.usual);
+    far.merge(other.far);
+  }
+};
+
 }  // namespace
 
 PreciseGradient::Result PreciseGradient::over(const Rows& rows) const {
@@ -67,49 +117,47 @@ PreciseGradient::Result PreciseGradient::over(const Rows& rows) const {
   const Index partial_numbers = 4 * theta.high.size(),
               stripes = count_stripes(cycles, partial_numbers);
 
-  return sum_stripes(
+  // Far rows have their terms looked up. For the others it is quicker to combine the coefficients
+  // and the sums than each row's products.
+  const std::optional<Combination>& combination = polynomials.combination();
+  const PreciseTable none,
+      combined = combination ? combination->to_coefficients_of_products(theta) : none;
+
+  auto [of_usual, of_far] = sum_stripes(
       rows, block_rows, stripes,
       [&](Range part) {
         Responses responses(rows, {}, targets, block_rows);
         PresentTerms present(*rows.matrix, polynomials, block_rows);
-        std::vector<PreciseLanes> values(terms), totals((terms + 1) * targets);
-        std::vector<Lanes> squares(targets);
+        std::vector<PreciseLanes> values(terms);
         const auto value_of = [&](Index t) -> PreciseLanes& { return values[t]; };
+        PreciseSums usual(combination ? combined : theta), far(combination ? theta : none);
         for_each_block(rows.selection(), part, block_rows, [&](Selection own) {
           responses.load(own);
           present.load(own);
           for (Index at = 0; at < own.count; at += kLanes) {
             for (const Index t : present.terms)
-              polynomials.evaluate_term<PreciseLanes>(t, present.variables, at, value_of);
-            for (Index target = 0; target < targets; ++target) {
-              const auto coefficient = [&](Index t) {
-                return PreciseLanes{broadcast(theta.high(t, target)),
-                                    broadcast(theta.low(t, target))};
-              };
-              PreciseLanes error =
-                  coefficient(terms) + PreciseLanes{-load(responses.targets()[target] + at)};
-              for (const Index t : present.terms) error = error + values[t] * coefficient(t);
-              error = normalised(error);
-              const PreciseLanes residual = error * PreciseLanes{load(responses.weights() + at)};
-              squares[target] += residual.high * error.high;
-              PreciseLanes* gradient = &totals[target * (terms + 1)];
-              for (const Index t : present.terms) gradient[t] = gradient[t] + values[t] * residual;
-              gradient[terms] = gradient[terms] + residual;
-            }
+              polynomials.evaluate_product<PreciseLanes>(t, present.variables, at, value_of);
+            const Lanes weights = load(responses.weights() + at),
+                        far_rows = combination ? combination->find_far_rows(present.variables, at)
+                                               : broadcast(-1);
+            const Lines y = responses.targets().from(at);
+            usual.add(present.terms, values, y, far_rows < 0 ? weights : Lanes{});
+            if (!combination || greatest_of(far_rows) < 0) continue;
+            combination->look_up(far_rows, [&](Index t, Index lane, double value) {
+              values[t].high[lane] = value;
+              values[t].low[lane] = 0;
+            });
+            far.add(present.terms, values, y, far_rows < 0 ? Lanes{} : weights);
           }
         });
-
-        PreciseTable gradient(Table::Zero(terms + 1, targets));
-        Vector losses(targets);
-        for (Index target = 0; target < targets; ++target) {
-          losses[target] = sum(squares[target]) / 2;
-          for (Index t = 0; t <= terms; ++t) {
-            gradient.add(t, target, sum(totals[target * (terms + 1) + t]));
-          }
-        }
-        return Result{std::move(losses), std::move(gradient)};
+        return UsualAndFar{usual.result(), far.result()};
       },
       partial_numbers);
+  if (combination) {
+    of_usual.gradient = combination->to_sums_of_terms(of_usual.gradient);
+    of_usual.merge(of_far);
+  }
+  return std::move(of_usual);
 }
 
 }  // namespace vorofit

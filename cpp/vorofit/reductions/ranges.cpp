@@ -31,7 +31,7 @@ Ranges::Result Ranges::over(const Rows& rows) const {
       count = counts ? count + 1 : count;
     }
     result.least[j] = least_of(least);
-    result.greatest[j] = -least_of(-greatest);
+    result.greatest[j] = greatest_of(greatest);
     result.sums[j] = sum(total);
     result.exponents[j] = sum(exponents);
     result.counts[j] = sum(count);

@@ -54,6 +54,7 @@ class LogisticFitter:
 class Information:
     shift: Array
     scale: Array
+    elimination: dict[str, Any] | None
     losses: Array
     optimum: Array  # (targets or contrasts, terms + 1)
     log_determinant: float
@@ -77,6 +78,7 @@ class LeastSquaresSolution:
     basis_intercept: Array
     basis_shift: Array
     basis_scale: Array
+    basis_elimination: dict[str, Any] | None
     total_weight: float
     rank: int
     gap: float
@@ -107,7 +109,7 @@ class LeastSquaresFitter:
         ridges: Array,
         with_residuals: bool,
         /,
-    ) -> tuple[Array, Array, list[list[int]], bool]: ...
+    ) -> tuple[Array, Array, list[list[int]], bool, Array]: ...
 
 class Trial:
     errors: Array  # (candidates, targets)

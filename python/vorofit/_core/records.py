@@ -57,6 +57,7 @@ class Basis(NamedTuple):
     degree: int
     has_intercept: bool
     linear: list[int]
+    elimination: dict[str, Any] | None = None  # of far rows
 
 
 class Covariance(NamedTuple):

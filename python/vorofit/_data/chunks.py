@@ -243,13 +243,16 @@ class Chunks:
     def map(self, function: Callable[..., Any]) -> list[Any]:
         return self._round([(function, self._chunks)])[0]
 
+    def _on_chunks(self, parts: list[tuple[Callable[..., Any], slice | Array]]) -> list[_Part]:
+        return [(function, self.subset(rows)._chunks) for function, rows in parts]
+
     def map_parts(self, parts: list[tuple[Callable[..., Any], slice | Array]]) -> list[list[Any]]:
-        return self._round([(function, self.subset(rows)._chunks) for function, rows in parts])
+        return self._round(self._on_chunks(parts))
 
     def map_beside[Other](
         self, parts: list[tuple[Callable[..., Any], slice | Array]], other_work: Callable[[], Other]
     ) -> tuple[list[list[Any]], Other]:
-        return self._riding([(work, self.subset(rows)._chunks) for work, rows in parts], other_work)
+        return self._riding(self._on_chunks(parts), other_work)
 
     def subset(self, rows: slice | Array) -> Chunks:
         part = copy.copy(self)

@@ -44,6 +44,7 @@ def summarise_least_squares(
         objective.degree,
         objective.has_intercept,
         objective.linear,
+        information.elimination,
     )
     constant = find_constant(rows, basis, terms)
     means, total_squares = core.target_sums(rows)

@@ -23,8 +23,8 @@ from ._search import FoldSearch, warn_of_candidates
 # Rows are refitted together while their folds' digests have so many numbers, as counted by the
 # parts that go into them.
 _NUMBERS_REFITTED_AT_ONCE = 50_000_000
-# A degree's refits are costly beyond so many rows times terms squared, which take about a second.
-_CHEAP_REFITS = 2_000_000
+# A degree's refits are costly beyond so many rows times terms squared, which take some seconds.
+_CHEAP_REFITS = 30_000_000
 _CLEAR_LEAD = 2  # in the squared errors, by which a degree has lost
 _REMOTE_PARTS = 8  # a row is refitted in the basis of the others of these, which saves a round
 _REFITS = "fits without a row that decides a coefficient almost alone"
@@ -41,7 +41,8 @@ class LeaveOneOut:
 
     `residuals` have the rows as a last axis, if they are asked for; that needs degree 1.
 
-    A degree that has lost on the other rows is spared costly refits, and its sums lack those rows.
+    A degree that has lost on the other rows is spared costly refits. Its sums are then NaN, unless
+    other fits without those rows are as good and already known.
     """
 
     def __init__(
@@ -62,6 +63,7 @@ class LeaveOneOut:
             raise ValueError("Leave-one-out (cv=None) needs two rows, but X has only n_samples=1")
         self._degrees, self._ridges, self._with_residuals = degrees, ridges, with_residuals
         self.squares = np.full(shape, np.inf)
+        self._stand_ins = np.full(shape, np.nan)
         self.residuals = np.empty((*shape, count * with_residuals))
         self.fitter = core.LeastSquaresFitter(rows)
         self.digest: core.Digest | None = None
@@ -100,7 +102,7 @@ class LeaveOneOut:
         """Fills in those degrees. Returns, by position among all, the rows that their sums lack."""
         order = np.argsort(self._ridges)
         with explaining_not_finite(rows):
-            squares, residuals, doubtful, has_converged = fitter.leave_one_out(
+            squares, residuals, doubtful, has_converged, stand_ins = fitter.leave_one_out(
                 digest,
                 objective,
                 self._degrees[chosen].tolist(),
@@ -109,7 +111,11 @@ class LeaveOneOut:
             )
         if not has_converged:
             warn_of_candidates()
-        for table, values in ((self.squares, squares), (self.residuals, residuals)):
+        for table, values in (
+            (self.squares, squares),
+            (self.residuals, residuals),
+            (self._stand_ins, stand_ins),
+        ):
             table[np.flatnonzero(chosen)[:, None], order] = values.reshape(
                 chosen.sum(), *table.shape[1:]
             )
@@ -134,6 +140,14 @@ class LeaveOneOut:
         self._refit(doubtful, rows, objective, None if rows.is_local else (digester, parts))
         return digest
 
+    def _is_costly(self, position: int, refits: int) -> bool:
+        has_stand_in = np.isfinite(self._stand_ins[position]).all()
+        return (
+            has_stand_in
+            or refits > LIMITS[_REFITS]
+            or refits * self._terms[position] ** 2 > _CHEAP_REFITS
+        )
+
     def _refit(
         self,
         doubtful: dict[int, list[int]],
@@ -142,17 +156,14 @@ class LeaveOneOut:
         remote: tuple[Digester, Folds] | None = None,
     ) -> None:
         """Adds the errors of those rows at those degrees, each from fits without it."""
-        costly = {
-            at: own
-            for at, own in doubtful.items()
-            if len(own) * self._terms[at] ** 2 > _CHEAP_REFITS or len(own) > LIMITS[_REFITS]
-        }
+        costly = {at: own for at, own in doubtful.items() if self._is_costly(at, len(own))}
         cheap = {at: own for at, own in doubtful.items() if at not in costly}
         self._refit_together(cheap, rows, objective, remote)
         while costly:
-            errors = self.squares.sum(axis=2).min(axis=1)
+            errors = np.nan_to_num(self.squares.sum(axis=2).min(axis=1), nan=np.inf)
             best = min(costly, key=errors.__getitem__)
             if errors[best] > _CLEAR_LEAD * errors.min():
+                self.squares[list(costly)] += self._stand_ins[list(costly)]
                 return
             self._refit_together({best: costly.pop(best)}, rows, objective, remote)
 
@@ -200,13 +211,13 @@ class LeaveOneOut:
         remote: tuple[Digester, Folds] | None,
     ) -> list[core.Trial]:
         """Without each of these rows. Fills in their residuals, if those are kept."""
-        own_bases = None
+        near_bases = None
         if remote:
             digester, parts = remote
             ends = [part.stop for part in parts.parts if isinstance(part, slice)]
-            own_bases = digester, [parts.splits[bisect(ends, row)][0] for row in some]
+            near_bases = digester, [parts.splits[bisect(ends, row)][0] for row in some]
         folds = Folds.leaving_out(some, rows.shape[0])
-        search = FoldSearch(rows, objective, folds, len(candidates), own_bases)
+        search = FoldSearch(rows, objective, folds, len(candidates), near_bases)
         run = partial(search.run, objective, candidates, USUAL_OPTIONS, self._with_residuals)
         if self._with_residuals:
             fetched, trials = rows.map_beside([(copy, slice(row, row + 1)) for row in some], run)

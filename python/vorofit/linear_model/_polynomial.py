@@ -51,7 +51,9 @@ class Polynomial(Regressor):
             raise ValueError(
                 f"coef_ has shape {np.shape(self.coef_)}, but the fit had {fitted_coef.shape}"
             )
-        plain = basis._replace(shift=np.zeros_like(basis.shift), scale=np.ones_like(basis.scale))
+        plain = basis._replace(
+            shift=np.zeros_like(basis.shift), scale=np.ones_like(basis.scale), elimination=None
+        )
         return coef.astype(np.float64), intercept.astype(np.float64), plain
 
     def predict(self, X: Any) -> Array:

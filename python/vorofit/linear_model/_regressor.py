@@ -150,6 +150,7 @@ class Regressor(MultiOutputMixin, RegressorMixin, Estimator):
                 "degree": objective.degree,
                 "has_intercept": objective.has_intercept,
                 "linear": objective.linear,
+                "elimination": solution.basis_elimination,
                 "stands_for": copy.deepcopy((fitted["coef_"], fitted["intercept_"])),
             }
         return fitted

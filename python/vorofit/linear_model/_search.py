@@ -32,8 +32,8 @@ class FoldSearch:
     """`objective` has the highest degree, and penalties of the kinds that will be tried.
 
     The folds are digested in one basis, that of all rows. A fold that this does not suit gets a
-    basis of its own, and if that fails too, it is fitted on its rows. `own_bases` skips the first
-    of these: it has a digester, and for each fold the union of its parts that gives the basis.
+    basis of its own, and if that fails too, it is fitted on its rows. `near_bases` replaces the
+    first of these: it has a digester, and for each fold the union of its parts that gives a basis.
     """
 
     def __init__(
@@ -42,28 +42,34 @@ class FoldSearch:
         objective: LeastSquaresObjective,
         folds: Folds,
         candidates: int,
-        own_bases: tuple[Digester, list[Union]] | None = None,
+        near_bases: tuple[Digester, list[Union]] | None = None,
     ) -> None:
-        self.rows, self.folds, self._own_bases = rows, folds, own_bases
+        self.rows, self.folds, self._objective = rows, folds, objective
+        self._near_bases = near_bases
+        self._digester: Digester | None = None  # of the folds' parts
         size = len(folds.splits) * candidates * objective.targets * (rows.shape[1] + 1)
         require_within_limit("coefficients along the paths of all folds", size, "cv")
         self.digest: core.Digest | None = None
         self._digested: dict[int, Pair] = {}
         self.passes = 0.0  # over local rows
-        if own_bases or not core.digest_pays(rows, objective, len(folds.splits), candidates):
+        if near_bases or not core.digest_pays(rows, objective, len(folds.splits), candidates):
             return
         with explaining_not_finite(rows):
-            digester = Digester(rows, objective, folds.parts)
+            self._digester = Digester(rows, objective, folds.parts)
             unions = [folds.whole, *chain(*folds.splits)]
-            ((self.digest, *others),) = digester.digests(folds.parts, [(folds.whole, unions)])
+            ((self.digest, *others),) = self._digester.digests(folds.parts, [(folds.whole, unions)])
         self._digested = dict(enumerate(zip(others[::2], others[1::2], strict=True)))
-        self._own_bases = digester, [train for train, _ in folds.splits]
         self.passes += 1
 
     def _in_own_bases(self, chosen: list[int]) -> dict[int, Pair]:
-        if not (chosen and self._own_bases):
+        if not (chosen and (self._digester or self._near_bases)):
             return {}
-        digester, suited = self._own_bases
+        self._digester = self._digester or Digester(self.rows, self._objective, self.folds.parts)
+        return self._in_bases(self._digester, [train for train, _ in self.folds.splits], chosen)
+
+    def _in_bases(
+        self, digester: Digester, suited: list[Union], chosen: list[int]
+    ) -> dict[int, Pair]:
         sharing: dict[tuple[int, ...], list[int]] = {}
         for fold in chosen:
             sharing.setdefault(tuple(suited[fold]), []).append(fold)
@@ -111,6 +117,8 @@ class FoldSearch:
         with explaining_not_finite(self.rows):
             try_folds(self._digested)
             with suppress(core.NotFinite):  # test rows far outside a basis may overflow in it
+                if self._near_bases:
+                    try_folds(self._in_bases(*self._near_bases, unsettled()))
                 try_folds(self._in_own_bases(unsettled()))
             try_folds({fold: self._subsets(fold) for fold in unsettled()})
         for fold, trial in trials.items():

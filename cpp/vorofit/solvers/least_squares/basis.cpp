@@ -5,6 +5,7 @@
 
 #include "vorofit/matrix/leja.hpp"
 #include "vorofit/matrix/polynomial.hpp"
+#include "vorofit/solvers/least_squares/multivariate_basis.hpp"
 
 namespace vorofit {
 
@@ -47,30 +48,49 @@ Basis choose_basis(const Extent::Result& extent, const LeastSquaresObjective& ob
   }
   if (objective.degree == 1) return chosen;
 
-  const Table points =
-      extent.leja.points.unaryExpr([](double x) { return std::isfinite(x) ? x : 0; });
-  Table scales(columns, objective.degree);
-  for (Index j = 0; j < columns; ++j) scales.row(j) = leja_scales(points.col(j));
-  scales(objective.linear, Eigen::indexing::all).setOnes();
-  chosen.basis.shift = points.topRows(objective.degree).transpose().reshaped();
-  chosen.basis.scale = scales.reshaped();
+  if (extent.far.rows.size() > 0) {
+    choose_multivariate_basis(extent, chosen);
+  } else {
+    chosen.basis = newtons_basis(extent.leja.points, std::move(chosen.basis));
+  }
   return chosen;
+}
+
+Transform newtons_basis(const Table& points, Transform basis) {
+  const Table finite = points.unaryExpr([](double x) { return std::isfinite(x) ? x : 0; });
+  Table scales(points.cols(), basis.degree);
+  for (Index j = 0; j < points.cols(); ++j) scales.row(j) = leja_scales(finite.col(j));
+  scales(basis.linear, Eigen::indexing::all).setOnes();
+  basis.shift = finite.topRows(basis.degree).transpose().reshaped();
+  basis.scale = scales.reshaped();
+  return basis;
 }
 
 Vector term_noises(const Basis& chosen, const LeastSquaresObjective& objective, const Vector& norms,
                    double total_weight) {
-  const Index variables = chosen.usual_sizes.size();
+  const Index variables = chosen.usual_sizes.size(), terms = norms.size() - 1;
   const Transform& basis = chosen.basis;
+  const bool is_combined = !basis.elimination.empty();
+  const Vector old_norms = is_combined
+                               ? Vector(chosen.old_sizes.head(terms) * std::sqrt(total_weight))
+                               : Vector(norms.head(terms));
   // The first terms are the variables themselves.
   const Vector shares = Vector::NullaryExpr(variables, [&](Index j) {
-    const double size = norms[j] / std::sqrt(total_weight), scale = basis.scale[j];
+    const double size = old_norms[j] / std::sqrt(total_weight), scale = basis.scale[j];
     return 2 * kEpsilon + noise_share(size, basis.shift[j] * scale, chosen.usual_sizes[j] * scale,
                                       objective.ridge == 0);
   });
   Vector noises = 4 * kEpsilon * norms;
-  const Index terms = norms.size() - 1;
-  noises.head(terms) = norms.head(terms).cwiseProduct(
-      objective.degree == 1 ? shares : PolynomialBasis(variables, basis).sum_over_factors(shares));
+  if (objective.degree == 1 && !is_combined) {
+    noises.head(terms) = old_norms.cwiseProduct(shares);
+    return noises;
+  }
+  const PolynomialBasis polynomials(variables, basis);
+  const Vector of_products = old_norms.cwiseProduct(polynomials.sum_over_factors(shares));
+  noises.head(terms) =
+      is_combined
+          ? noises.head(terms).cwiseMax(polynomials.combination()->spread(of_products)).eval()
+          : of_products;
   return noises;
 }
 

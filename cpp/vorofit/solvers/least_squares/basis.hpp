@@ -11,12 +11,16 @@ struct Basis {
   Transform basis;
   Vector target_centres;
   Vector usual_sizes;  // of the variables
-  auto fields() { return std::tie(basis, target_centres, usual_sizes); }
+  Vector old_sizes = {};  // of the terms on usual rows, before an Elimination combines them
+  auto fields() { return std::tie(basis, target_centres, usual_sizes, old_sizes); }
 };
 Basis choose_basis(const Source& source, const LeastSquaresObjective& objective);
 // The same in two steps: the reduction, and what follows from its result.
 Extent extent_for(const LeastSquaresObjective& objective);
 Basis choose_basis(const Extent::Result& extent, const LeastSquaresObjective& objective);
+
+// That basis with its shifts at these points, which have a column a variable.
+Transform newtons_basis(const Table& points, Transform basis);
 
 // The norm of the noise in each term and in the constant, given their norms.
 Vector term_noises(const Basis& chosen, const LeastSquaresObjective& objective, const Vector& norms,

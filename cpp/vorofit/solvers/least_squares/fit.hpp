@@ -52,6 +52,16 @@ struct LeastSquaresOptions {
   // Where the wide route keeps X X', for fits of the same rows that differ in their ridges alone.
   Table* kernel = nullptr;
   bool with_doubts = false;
+  // The narrow route then refines in float64: the residuals are as good, but not the last digits
+  // of the coefficients.
+  bool is_for_residuals = false;
+};
+
+// Changes of a fit's coefficients in its basis, for a residual of norm 1. They hardly move its own
+// rows, but may move others.
+struct Doubts {
+  Table null_moves;     // along what it took for noise; only rows far outside the noise show them
+  Table rounding_step;  // that the rounding of the gradient asks for
 };
 
 struct LeastSquaresFit {
@@ -65,9 +75,8 @@ struct LeastSquaresFit {
   bool has_converged = true;
   double total_weight = 0;  // if the narrow route ran
   std::optional<DescentReport> descent = {};
-  // Of the narrow route, in the basis: changes of the coefficients that it took for noise, and last
-  // one that rounding might have made. They hardly move the fit's own rows, but may move others.
-  Table doubts = {};
+  Doubts doubts = {};  // of the narrow route, if they were asked for
+  bool may_hide_direction = false;
   // Of an iterative solver: its name, and for each target its iterations and a bound on f - f* over
   // the total weight.
   const char* method = "direct";
@@ -75,6 +84,11 @@ struct LeastSquaresFit {
   Vector excesses = {};
 
   bool is_exact() const { return gap <= ResidualCheck::kExactGap; }
+  void doubt_its_rank() {
+    may_hide_direction = true;
+    gap = kInfinity;
+    has_converged = false;
+  }
 };
 
 class Digest;

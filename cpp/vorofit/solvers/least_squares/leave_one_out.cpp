@@ -1,7 +1,6 @@
 #include "vorofit/solvers/least_squares/leave_one_out.hpp"
 
 #include <numeric>
-#include <set>
 
 #include "vorofit/matrix/kernels.hpp"
 #include "vorofit/reductions/left_out.hpp"
@@ -19,6 +18,9 @@ namespace {
 constexpr double kWidestRatio = 1e6;
 // Beyond these, G has few digits. Powers are rounded, which costs more of them.
 constexpr double kMostAmplification = 1e20, kMostMonomialAmplification = 1e12;
+// Of an error that unit targets give: beyond the first it is refitted if it matters, and beyond the
+// second in any case.
+constexpr double kMostUncertainty = 1e-5, kRoughUncertainty = 1e-2;
 // Fewer ridges are quicker with a factor each, unless each would also take a product with many
 // rows.
 constexpr Index kLeastSharing = 4, kLeastWideSharing = 12;
@@ -58,22 +60,32 @@ Indices rows_with_weight(const Source& source) {
 void settle_doubts(const Source& source, const LeastSquaresObjective& objective,
                    const Vector& ridges, Index first, Indices& doubtful, LeftOutErrors& errors) {
   Table residuals(size_of(doubtful), ridges.size() * objective.targets);
-  std::vector<bool> is_resolved(doubtful.size(), true);
+  Vector uncertainties = Vector::Zero(size_of(doubtful));
+  LeastSquaresOptions options;
+  options.is_for_residuals = true;
   for (Index position = 0; position < ridges.size(); ++position) {
     const UnitTargetErrors found = leave_out_by_unit_targets(
         source, objective.with(objective.degree, ridges[position]), doubtful,
-        [](const Source& rows, const auto& own) { return fit_narrow(rows, own, {}); });
+        [&](const Source& rows, const auto& own) { return fit_narrow(rows, own, options); });
     residuals.middleCols(position * objective.targets, objective.targets) = found.residuals;
-    for (Index at = 0; at < size_of(doubtful); ++at)
-      is_resolved[at] = is_resolved[at] && found.is_resolved[at] && found.has_converged;
-    if (std::count(is_resolved.begin(), is_resolved.end(), true) == 0) return;
+    uncertainties = uncertainties.cwiseMax(found.uncertainties.unaryExpr(
+        [](double share) { return std::isnan(share) ? kInfinity : share; }));
+    if (uncertainties.minCoeff() > kRoughUncertainty) return;
   }
-  Vector weights = source.weights()(doubtful);
+  Vector weights =
+      (uncertainties.array() <= kRoughUncertainty).select(source.weights()(doubtful), 0);
+  // Where only the sums are wanted, a row that adds little to them needs fewer digits.
+  const Vector allowances =
+      (errors.residuals.rows() == 0) * kMostUncertainty / static_cast<double>(doubtful.size()) *
+      (errors.squares.segment(first, residuals.cols()) + weighted_squares(residuals, weights));
   Indices left;
   for (Index at = 0; at < size_of(doubtful); ++at) {
     if (errors.residuals.rows() > 0)
       errors.residuals.row(doubtful[at]).segment(first, residuals.cols()) = residuals.row(at);
-    if (is_resolved[at]) continue;
+    const Vector doubts = uncertainties[at] * weights[at] * residuals.row(at).cwiseAbs2();
+    if (uncertainties[at] <= kMostUncertainty ||
+        (weights[at] > 0 && (doubts.array() < allowances.array()).all()))
+      continue;
     left.push_back(doubtful[at]);
     weights[at] = 0;
   }
@@ -93,8 +105,8 @@ LeftOutErrors leave_out_of_digest(const Source& source, const Digest& digest,
     const LeastSquaresObjective own = digest.settled(objective.with(degrees[at], 0));
     const std::unique_ptr<Terms> terms = digest.terms(own);
     for_each_run(ridges, kLeastSharing, [&](double least, const Vector& factors) {
-      Pencil& pencil =
-          left_out.pencils.emplace_back(ridge_pencil(*terms, own.with(own.degree, least), factors));
+      Pencil& pencil = left_out.pencils.emplace_back(
+          NormalEquations(*terms, own.with(own.degree, least)).pencil(factors));
       pencil.basis = digest.padded(pencil.basis);
     });
     parallel_for(ridges.size(), [&](Index position) {
@@ -108,6 +120,7 @@ LeftOutErrors leave_out_of_digest(const Source& source, const Digest& digest,
   LeftOutErrors errors{sums.squares,
                        Table(with_residuals ? source.shape().rows : 0, sums.squares.size()),
                        std::move(sums.doubtful_rows), has_converged};
+  errors.stand_ins.setConstant(errors.squares.size(), kNotANumber);
   Index first = 0;
   for (const Table& run : sums.residuals) {
     errors.residuals.middleRows(first, run.rows()) = run;
@@ -180,31 +193,27 @@ Table leave_out_of_monomials(const Source& source, const LeastSquaresObjective& 
   }
 }
 
-// The rows without which Newton's basis would be another: each is alone at one of Leja's points.
-Indices rows_that_shape_basis(const Source& source, const LeastSquaresObjective& objective) {
-  const Table points = source.sum(extent_for(objective)).leja.points,
-              variables = as_table(*source.rows().matrix);
-  const Vector weights = source.weights();
-  std::set<Index> rows;
-  for (Index j = 0; j < points.cols(); ++j) {
-    for (const double point : points.col(j)) {
-      const auto is_there = variables.col(j).array() == point && weights.array() > 0;
-      if (Index row; is_there.count() == 1 && is_there.maxCoeff(&row)) rows.insert(row);
-    }
+// Those that the basis sets apart, and would not know without them.
+Indices far_rows_of(const Source& source, const Transform& basis) {
+  Table variables = as_table(*source.rows().matrix);
+  variables(Eigen::indexing::all, basis.linear).setZero();
+  Indices rows;
+  for (const Index row : rows_with_weight(source)) {
+    if (is_among(variables.row(row), basis.elimination.rows)) rows.push_back(row);
   }
-  return {rows.begin(), rows.end()};
+  return rows;
 }
 
-// Of one fit whose A A' + ridge is singular, or nearly so. Rows of weight 0 get 0, as above. Where
-// the basis decides among fits that cost alike, the rows that shape it become `doubtful`.
+// Of one fit whose A A' + ridge is singular, or nearly so. Rows of weight 0 get 0, as above. Among
+// fits that cost alike, it takes the shortest in the basis of all rows. That basis has made room
+// for its far rows, so they become `doubtful`.
 UnitTargetErrors leave_out_of_singular(const Source& source, const LeastSquaresObjective& objective,
                                        Indices& doubtful) {
   Indices every_row(source.shape().rows);
   std::iota(every_row.begin(), every_row.end(), 0);
   const auto fit_polynomial = [&](const Source& rows, const LeastSquaresObjective& own) {
     LeastSquaresFit fit = fit_wide_polynomial(rows, own, {});
-    if (fit.basis.shift.any() || !fit.basis.scale.isOnes(0))
-      doubtful = rows_that_shape_basis(source, objective);
+    if (!fit.basis.elimination.empty()) doubtful = far_rows_of(source, fit.basis);
     return fit;
   };
   if (objective.degree > 1 && objective.ridge > 0)
@@ -235,13 +244,21 @@ LeftOutErrors leave_one_out(const Source& source, const Digest* digest,
   LeftOutErrors errors{{},
                        Table(source.shape().rows, size_of(degrees) * each),
                        std::vector<Indices>(degrees.size())};
+  errors.stand_ins.setConstant(size_of(degrees) * each, kNotANumber);
   for (Index at = 0; at < size_of(degrees); ++at) {
     const LeastSquaresObjective own = objective.with(degrees[at], 0);
     auto of_degree = errors.residuals.middleCols(at * each, each);
     of_degree = own.degree == 1 ? leave_out_of_kernel(source, own, ridges, kernel)
                                 : leave_out_of_monomials(source, own, ridges);
-    // So few terms are never fitted through X X', and so few rows are soon refitted.
-    if (of_degree.hasNaN() && own.terms(source.shape().columns) <= thresholds.wide_columns) {
+    // So few terms are never fitted through X X'. And which of a polynomial's equally good fits the
+    // solver takes may turn on any row, so where that is cheap, each is refitted.
+    const Index terms = own.terms(source.shape().columns);
+    const double work =
+        std::pow(static_cast<double>(source.shape().rows), 3) * static_cast<double>(terms);
+    const bool is_refitted =
+        of_degree.hasNaN() &&
+        (terms <= thresholds.wide_columns || (own.degree > 1 && work <= thresholds.refitted_work));
+    if (is_refitted) {
       of_degree.setZero();
       errors.doubtful_rows[at] = rows_with_weight(source);
     }
@@ -254,7 +271,11 @@ LeftOutErrors leave_one_out(const Source& source, const Digest* digest,
       of_ridge = found.residuals;
       errors.has_converged &= found.has_converged;
     }
-    of_degree(errors.doubtful_rows[at], Eigen::indexing::all).setZero();
+    const Indices& doubtful = errors.doubtful_rows[at];
+    if (!is_refitted)
+      errors.stand_ins.segment(at * each, each) =
+          weighted_squares(of_degree(doubtful, Eigen::indexing::all), source.weights()(doubtful));
+    of_degree(doubtful, Eigen::indexing::all).setZero();
   }
   errors.squares = weighted_squares(errors.residuals, source.weights());
   if (!with_residuals) errors.residuals = {};

@@ -12,6 +12,9 @@ struct LeftOutErrors {
   // For each degree, the increasing rows that `squares` lacks: only a fit without one can tell.
   std::vector<Indices> doubtful_rows;
   bool has_converged = true;
+  // Like `squares`, for those rows, where many fits without one are equally good and the basis of
+  // all rows gives one of them. Otherwise NaN.
+  Vector stand_ins = {};
 };
 
 // The ridges increase. Without a digest, the rows are local and go through X X'.

@@ -22,9 +22,9 @@ Vector errors_on(const Source& terms, Table theta, Labels labels = {}) {
 bool carries_over(const LeastSquaresFit& fit, const Vector& spreads, const Digest& test,
                   const Vector& errors) {
   const double growth = (spreads.array() > 0).select(errors.cwiseQuotient(spreads), 1).minCoeff();
-  const Index nulls = fit.doubts.cols() - 1;
-  return (nulls == 0 || test.reach(fit.doubts.leftCols(nulls)) <= kMostDoubt) &&
-         test.reach(fit.doubts.rightCols(1)) <= kMostDoubt * std::sqrt(std::max(growth, 1.0));
+  const auto& [null_moves, rounding_step] = fit.doubts;
+  return (null_moves.cols() == 0 || test.reach(null_moves) <= kMostDoubt) &&
+         test.reach(rounding_step) <= kMostDoubt * std::sqrt(std::max(growth, 1.0));
 }
 
 void try_path(Part train, Part test, const LeastSquaresObjective& objective,

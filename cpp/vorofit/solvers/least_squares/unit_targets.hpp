@@ -13,9 +13,9 @@ namespace vorofit {
 
 struct UnitTargetErrors {
   Table residuals;  // prediction - y: (chosen rows, targets)
-  // Whether b is known to five digits. If not, the row can be met at no cost, or lies so far out
-  // that it seems to.
-  std::vector<bool> is_resolved;
+  // The share of b that may be rounding. Where that is large, the row can be met at no cost, or
+  // lies so far out that it seems to.
+  Vector uncertainties;
   bool has_converged = true;
 };
 

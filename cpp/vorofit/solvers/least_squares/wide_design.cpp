@@ -55,9 +55,9 @@ Cholesky Kernel::factor(double ridge) const {
 }
 
 Table Kernel::dependences(const Cholesky& of_ridge, double ridge) const {
-  return ridge == 0 || of_ridge.amplification() < thresholds.plain_amplification
-             ? of_ridge.null_space()
-             : factor(0).cleaned_null_space(row_noises);
+  if (ridge == 0 || of_ridge.amplification() < thresholds.plain_amplification) return of_ridge.null_space();
+  const Cholesky plain = factor(0);
+  return plain.cleaned(plain.null_space(), row_noises);
 }
 
 WideDesign::WideDesign(const Source& given, const LeastSquaresObjective& objective)

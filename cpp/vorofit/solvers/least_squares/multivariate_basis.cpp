@@ -1,0 +1,100 @@
+#include "vorofit/solvers/least_squares/multivariate_basis.hpp"
+
+#include <algorithm>
+
+#include "vorofit/matrix/leja.hpp"
+#include "vorofit/matrix/polynomial.hpp"
+
+namespace vorofit {
+namespace {
+
+// About what the condition number gains, by the largest product at an outlier. Less is not worth
+// it.
+constexpr double kLeastGain = 1e4;
+
+// Distinct rows, the farthest first.
+Table find_outliers(const Table& rows, const FarRows::Fences& fences) {
+  Table ratios = Table::NullaryExpr(rows.rows(), rows.cols(),
+                                    [&](Index i, Index j) { return fences.ratio(j, rows(i, j)); });
+  Indices far;
+  for (Index i = 0; i < rows.rows(); ++i) {
+    const auto is_same = [&](Index other) { return rows.row(other) == rows.row(i); };
+    if (ratios.row(i).maxCoeff() > 1 && std::none_of(far.begin(), far.end(), is_same))
+      far.push_back(i);
+  }
+  // Where a column has too many, the nearest of them must not crowd out other columns' outliers.
+  for (Index j = 0; j < rows.cols() && size_of(far) > FarRows::kMostOutliers; ++j) {
+    Vector sorted = ratios(far, j);
+    std::sort(sorted.begin(), sorted.end(), std::greater<>());
+    ratios.col(j) /= std::max(sorted[FarRows::kMostOutliers], 1.0);
+  }
+  const Vector largest = largest_in_rows(ratios);
+  std::stable_sort(far.begin(), far.end(),
+                   [&](Index a, Index b) { return largest[a] > largest[b]; });
+  far.resize(std::min((largest(far).array() > 1).count(), FarRows::kMostOutliers));
+  return rows(far, Eigen::indexing::all);
+}
+
+Table without(const Table& rows, const Table& outliers) {
+  Indices others;
+  for (Index i = 0; i < rows.rows(); ++i) {
+    if (!is_among(rows.row(i), outliers)) others.push_back(i);
+  }
+  return rows(others, Eigen::indexing::all);
+}
+
+// Among the values of the usual rows, and the points of all rows that are not those of outliers.
+Table leja_points_of(const Table& usual, const Table& outliers, const Table& points,
+                     const FarRows::Fences& fences) {
+  Table own(points.rows(), points.cols());
+  const Index count = usual.rows() + points.rows();
+  const Panel lines(2, count);
+  for (Index j = 0; j < points.cols(); ++j) {
+    Eigen::Map<Vector>(lines[0], count) << usual.col(j), points.col(j).unaryExpr([&](double x) {
+      return (outliers.col(j).array() == x).any() && fences.ratio(j, x) > 1 ? kNotANumber : x;
+    });
+    choose_leja_points(lines[0], count, lines[1], own.rows(), &own(0, j), fences.centres[j]);
+  }
+  return own;
+}
+
+}  // namespace
+
+void choose_multivariate_basis(const Extent::Result& extent, Basis& chosen) {
+  const FarRows::Fences fences = extent.far.fences(extent.leja.points);
+  const Table origin = Table::Zero(1, extent.far.rows.cols());
+  chosen.basis =
+      newtons_basis(leja_points_of(extent.far.rows, origin.topRows(0), extent.leja.points, fences),
+                    std::move(chosen.basis));
+  // Without an intercept, the polynomial has to pass through the origin, as if a row lay there.
+  const bool has_origin = !chosen.basis.has_intercept;
+  Table outliers = without(find_outliers(extent.far.rows, fences), origin.topRows(has_origin));
+  while (outliers.rows() + has_origin > 0) {
+    Table apart(has_origin + outliers.rows(), origin.cols());
+    apart << origin.topRows(has_origin), outliers;
+    const Table usual = without(extent.far.rows, apart);
+    Transform basis =
+        newtons_basis(leja_points_of(usual, apart, extent.leja.points, fences), chosen.basis);
+    basis.has_intercept |= has_origin;
+    const PolynomialBasis old(origin.cols(), basis);
+    basis.has_intercept = chosen.basis.has_intercept;
+    const PreciseTable terms = old.products_at(apart);
+    if (!terms.low.allFinite()) return;
+    if (outliers.rows() > 0 &&
+        terms.high.bottomRows(outliers.rows()).cwiseAbs().maxCoeff() < kLeastGain) {
+      outliers.resize(0, origin.cols());
+      continue;
+    }
+    Indices redundant;
+    basis.elimination = eliminate(apart, terms, has_origin, redundant);
+    if (!redundant.empty()) {
+      outliers = without(outliers, apart(redundant, Eigen::indexing::all));
+      continue;
+    }
+    chosen.old_sizes = old.products_at(usual).high.colwise().norm() / std::sqrt(usual.rows());
+    chosen.basis = std::move(basis);
+    return;
+  }
+}
+
+}  // namespace vorofit

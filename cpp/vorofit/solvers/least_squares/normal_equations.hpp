@@ -1,0 +1,52 @@
+#pragma once
+
+#include "vorofit/matrix/cholesky.hpp"
+#include "vorofit/matrix/pencil.hpp"
+#include "vorofit/problem/expansion.hpp"
+#include "vorofit/reductions/gram.hpp"
+#include "vorofit/reductions/hessian_product.hpp"
+#include "vorofit/reductions/precise_gradient.hpp"
+#include "vorofit/solvers/least_squares/basis.hpp"
+
+namespace vorofit {
+
+// The sums over the terms of a basis that the direct solver asks for: of rows, or of their digest.
+class Terms {
+ public:
+  Terms(Basis basis, Index count, double share)
+      : chosen(std::move(basis)), rows(count), error(share) {}
+  virtual ~Terms() = default;
+
+  virtual Gram::Result gram() const = 0;  // with the gradient at the targets' centres
+  virtual HessianProduct::Result multiply(const Table& directions) const = 0;
+  virtual PreciseGradient::Result gradient(const PreciseTable& theta) const = 0;
+
+  const Basis chosen;
+  const Index rows;    // that each sum reads
+  const double error;  // as Problem::data_error
+};
+
+// The Gram matrix of some terms, with the ridge of a settled objective, and its factor. Directions
+// within `noise_margin` times the noise of the terms are dropped.
+struct NormalEquations {
+  NormalEquations(const Terms& given, const LeastSquaresObjective& settled, double noise_margin = 1);
+
+  Index rank() const { return size - size_of(factor->held()) - objective.has_intercept; }
+  Table newton_step(const Table& gradient) const;
+  // The inverses, for this ridge times each of 1 + factors.
+  Pencil pencil(const Vector& factors) const;
+  Cholesky::Multiply multiplier() const;
+  // With a row for the constant, even if there is none.
+  Table padded(Table table) const;
+
+  const Terms& terms;
+  const LeastSquaresObjective objective;
+  Gram::Result sums;       // at the targets' centres
+  const Index last, size;  // the constant's row, and the unknowns
+  Expansion expansion;
+  double total_weight;
+  Vector norms, noises;
+  std::optional<Cholesky> factor;
+};
+
+}  // namespace vorofit

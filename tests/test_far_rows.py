@@ -1,0 +1,188 @@
+"""A polynomial in several variables is exact beside rows that lie far from the rest."""
+
+import decimal
+import pickle
+from functools import cache
+from itertools import combinations_with_replacement
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from sklearn.model_selection import KFold
+from test_regression_search import FORMS, each_form
+
+import vorofit as vf
+
+KINDS = ["cell", "row", "two sentinels", "many sentinels", "same rows", "cells", "timestamps"]
+as_decimals = np.vectorize(decimal.Decimal, otypes=[object])
+
+
+@pytest.fixture(autouse=True)
+def _many_digits():
+    with decimal.localcontext(prec=400):
+        yield
+
+
+class ExactFit:
+    """By the normal equations, to 400 digits. The constant is the last coefficient."""
+
+    def __init__(self, X, y, degree, ridge=0, intercept=True):
+        self.degree, self.intercept = degree, intercept
+        self.design, self.y = self.terms(X), as_decimals(y)
+        count = self.design.shape[1]
+        system = np.column_stack([self.design.T @ self.design, np.eye(count, dtype=int)])
+        for term in range(count - intercept):
+            system[term, term] += decimal.Decimal(ridge)
+        for pivot in range(count):
+            system[pivot] /= system[pivot, pivot]
+            others = np.arange(count) != pivot
+            system[others] -= np.outer(system[others, pivot], system[pivot])
+        self.inverse = system[:, count:]
+        self.theta = self.inverse @ (self.design.T @ self.y)
+
+    def terms(self, X):
+        monomials = [
+            np.prod(factors, axis=0)
+            for power in range(1, self.degree + 1)
+            for factors in combinations_with_replacement(as_decimals(X).T, power)
+        ]
+        return np.column_stack(monomials + [as_decimals(np.ones(len(X)))] * self.intercept)
+
+    def predict(self, X):
+        return (self.terms(X) @ self.theta).astype(float)
+
+    def left_out_score(self):
+        leverages = (self.design @ self.inverse * self.design).sum(axis=1)
+        return -float(np.mean(((self.design @ self.theta - self.y) / (1 - leverages)) ** 2))
+
+
+@cache
+def table(kind, size, rows=80, columns=2):
+    rng = np.random.default_rng(KINDS.index(kind))
+    X = rng.normal(size=(rows, columns))
+    y = X[:, 0] ** 2 * X[:, 1] + np.sin(X[:, 0]) + 0.3 * rng.normal(size=rows)
+    far = rng.permutation(rows)
+    match kind:
+        case "cell":
+            X[far[0], 1] = size
+        case "row":
+            X[far[0]] *= size
+        case "two sentinels" | "many sentinels":
+            X[far[: 2 if kind == "two sentinels" else 12], 0] = size - 1
+        case "same rows":
+            X[far[:5]] = -size
+        case "cells":
+            X[far[:6], rng.integers(columns, size=6)] = size ** rng.uniform(0.4, 1, 6)
+        case "timestamps":
+            X[:, 0] = np.round(size + 30 * X[:, 0])
+            X[far[0], 0] = 0
+    return X, y
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("size", [20, 300, 3e6, 1e9])
+@pytest.mark.parametrize(
+    ("degree", "ridge", "intercept"), [(3, 0, True), (4, 0, False), (5, 0, True), (3, 0.1, True)]
+)
+def test_the_fit_is_exact(kind, size, degree, ridge, intercept):
+    X, y = table(kind, size)
+    exact = ExactFit(X, y, degree, ridge, intercept)
+    # New rows, among the usual ones and beside each far one.
+    new = X + np.array([0, 0.25]) if "sentinels" in kind else X[1:] / 2 + X[:-1] / 2
+    for form in FORMS.values():
+        model = vf.PolynomialRegression(degree, ridge=ridge, fit_intercept=intercept)
+        model = pickle.loads(pickle.dumps(model.fit(form(X), y)))
+        assert_allclose(model.predict(X), exact.predict(X), 1e-7, 1e-7)
+        assert_allclose(model.predict(new), exact.predict(new), 1e-5, 1e-6)
+        assert model.rank_ == model.coef_.size
+
+
+@each_form
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("cv", [None, 3])
+def test_the_search_is_exact(form, kind, cv):
+    X, y = table(kind, 1e6)
+    found = vf.PolynomialRegressionCV([1, 2, 4], cv=cv).fit(form(X), y)
+    for degree, (score,) in zip(found.degrees_, found.scores_, strict=True):
+        if cv:
+            expected = -np.mean(
+                [
+                    np.mean((ExactFit(X[own], y[own], degree).predict(X[test]) - y[test]) ** 2)
+                    for own, test in KFold(cv).split(X)
+                ]
+            )
+        else:
+            expected = ExactFit(X, y, degree).left_out_score()
+        assert score == pytest.approx(expected, 1e-5)
+    assert form is not FORMS["Dask"] or found.n_passes_ <= 6
+
+
+@each_form
+@pytest.mark.parametrize("count", [1, 63, 64, 65, 66, 200])
+def test_both_sides_of_the_most_rows_that_are_set_apart(form, count):
+    rng = np.random.default_rng(count)
+    X, y = rng.normal(size=(1100, 3)), rng.normal(size=1100)
+    X[rng.permutation(1099)[:count], 0], X[-1, 2] = 99_999, 1e8
+    model = vf.PolynomialRegression(3).fit(form(X), y)
+    assert_allclose(model.predict(X), ExactFit(X, y, 3).predict(X), atol=1e-7)
+
+
+def test_skewed_columns(rng):
+    X, y = rng.lognormal(sigma=2, size=(300, 2)), rng.normal(size=300)
+    found, exact = vf.PolynomialRegressionCV([9]).fit(X, y), ExactFit(X, y, 9)
+    assert_allclose(found.predict(X), exact.predict(X), atol=1e-5)
+    assert found.best_score_ == pytest.approx(exact.left_out_score(), 1e-4)
+
+
+def test_coefficients_errors_and_export():
+    X, y = table("cell", 3e6)
+    model, exact = vf.PolynomialRegression(3).fit(X, y), ExactFit(X, y, 3)
+    assert_allclose(model.coef_, exact.theta[:-1].astype(float), 1e-9)
+    variance = np.sum((exact.predict(X) - y) ** 2) / (80 - 10)
+    errors = np.sqrt(variance * np.diag(exact.inverse).astype(float))
+    summary = model.summary(X, y)
+    assert_allclose(summary.standard_errors, np.roll(errors, 1), 1e-7)
+    assert_allclose(summary.interval(X).mean(axis=1), exact.predict(X), atol=1e-8)
+    usual = X[np.abs(X).max(axis=1) < 10]
+    assert_allclose(model.to_sklearn().predict(usual), exact.predict(usual), atol=1e-8)
+    model.coef_ = np.eye(9)[0]
+    assert_allclose(model.predict(X), X[:, 0] + model.intercept_)
+
+
+def test_levels_and_weights(rng):
+    X, y = table("same rows", 1e7)
+    levels, repeats = np.arange(80) % 2, rng.integers(3, size=80)
+    frame = pd.DataFrame({"a": X[:, 0], "level": pd.Categorical(levels), "b": X[:, 1]})
+
+    class WithLevel(ExactFit):
+        def terms(self, X):
+            return np.column_stack([X[:, 2].astype(int), super().terms(X[:, :2])])
+
+    X = np.column_stack([X, levels])
+    expected = WithLevel(X.repeat(repeats, axis=0), y.repeat(repeats), 3).predict(X)
+    found = vf.PolynomialRegression(3).fit(frame, y, repeats)
+    assert_allclose(found.predict(frame), expected, atol=1e-8)
+
+
+def test_a_copy_of_a_column_adds_nothing():
+    X, y = table("row", 1e6)
+    both = np.column_stack([X, 4 * X[:, 0]])
+    found = vf.PolynomialRegression(3).fit(both, y)
+    assert found.rank_ == 9
+    assert_allclose(found.predict(both), ExactFit(X, y, 3).predict(X), atol=1e-7)
+
+
+def test_too_many_rows_to_set_apart_are_not_passed_over_in_silence(rng):
+    X, y = rng.normal(size=(700, 13)), rng.normal(size=700)
+    X[:70, 0] = 1e16
+    with pytest.warns(UserWarning, match="far outliers"):
+        vf.PolynomialRegression(3).fit(X, y)
+
+
+def test_a_damaged_basis_is_refused():
+    X, y = table("cell", 3e6)
+    model = vf.PolynomialRegression(3).fit(X, y)
+    model._basis["elimination"]["pivots"].append(8)
+    with pytest.raises(ValueError, match="damaged"):
+        model.predict(X)
