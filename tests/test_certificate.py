@@ -61,6 +61,7 @@ def test_those_thresholds_reach_every_logistic_route():
     assert {route for route in every_route if "least_squares" not in route} == {
         "row_span",
         "unit_targets",
+        "steep_ridge",
         "whitened_scores",
         "certified_by_conjugate_gradients",
     }.union(*ROUTES.values())

@@ -304,28 +304,15 @@ def test_a_row_of_outliers_hides_no_product(rng, rows, outlier):
     assert_allclose(vf.PolynomialRegression(2).fit(X, y).predict(X), y, atol=1e-7)
 
 
-@pytest.mark.parametrize(
-    "estimator",
-    [vf.PolynomialRegression(9, ridge=1), vf.PolynomialRegressionCV([1, 9], [1])],
-    ids=repr,
-)
-def test_a_ridge_on_raw_powers_that_float64_cannot_follow_warns(rng, estimator):
-    X, y = np.round(2000 + 12 * rng.normal(size=(300, 2))), rng.normal(size=300)
-    with pytest.warns(ConvergenceWarning, match="Centre the columns"):
-        clone(estimator).fit(X, y)
-    assert np.isfinite(clone(estimator).set_params(standardize=True).fit(X, y).score(X, y))
-
-
-def test_a_steep_ridge_is_at_its_minimum_or_warns():
+def test_a_steep_ridge_is_at_its_minimum():
     for seed in range(3):
         rng = np.random.default_rng(seed)
         X, y = np.round(2000 + 12 * rng.normal(size=(50, 2))), rng.normal(size=50)
-        with warnings.catch_warnings(record=True, action="always") as caught:
-            model = vf.PolynomialRegression(7, ridge=1).fit(X, y)
+        model = vf.PolynomialRegression(7, ridge=1).fit(X, y)
         powers = PolynomialFeatures(7).fit(X).powers_.tolist()
         design = np.array([[int(a) ** i * int(b) ** j for i, j in powers] for a, b in X], object)
         cost = np.sum((model.predict(X) - y) ** 2) + model.coef_ @ model.coef_
-        assert caught or cost <= (1 + 1e-7) * exact_least_cost(design, y, [0] + [1] * 35), seed
+        assert cost <= (1 + 1e-7) * exact_least_cost(design, y, [0] + [1] * 35), seed
 
 
 def test_mostly_empty_columns_and_the_mean_of_a_wide_table(rng):

@@ -25,7 +25,7 @@ struct Thresholds {
   double digest_price = 1;              // multiplies the cycles of a digest in the choice of it
   Index screened_columns = 400;         // a lasso's path on more works on a copy of a few
   Index unit_target_numbers = 1 << 23;  // of the targets or coefficients of one such fit
-  // Rows cubed times terms, up to which leave-one-out refits each row of a hard wide polynomial.
+  // The cycles up to which leave-one-out refits each row of a hard wide polynomial.
   double refitted_work = 2e8;
   double plain_amplification = 1e7;  // above it, a factor's rounding shows in its products
   Index group_numbers = 1 << 24;     // of the clusters' sums that one pass makes
@@ -63,6 +63,7 @@ enum class Route {
   screened_least_squares,
   iterated_least_squares,
   unit_targets,
+  steep_ridge,
   whitened_scores,
 };
 constexpr const char* kRouteNames[] = {"sample_start",
@@ -95,6 +96,7 @@ constexpr const char* kRouteNames[] = {"sample_start",
                                        "screened_least_squares",
                                        "iterated_least_squares",
                                        "unit_targets",
+                                       "steep_ridge",
                                        "whitened_scores"};
 
 inline std::atomic<std::uint32_t> routes_taken{0};  // a bit a Route

@@ -14,11 +14,7 @@ Combination::Combination(const Transform& basis, Index size)
       if (const Precise weight = basis.elimination.weights(i, t); weight.high != 0)
         summands_[t].push_back({pivots[i], weight});
     }
-    if (std::binary_search(pivots.begin(), pivots.end(), t)) {
-      pivots_.push_back(t);
-    } else {
-      summands_[t].push_back({t, {1, 0}});
-    }
+    if (!std::binary_search(pivots.begin(), pivots.end(), t)) summands_[t].push_back({t, {1, 0}});
     if (!std::binary_search(basis.linear.begin(), basis.linear.end(), t)) numeric_.push_back(t);
   }
 }

@@ -19,11 +19,10 @@ class Combination {
   // In place, for one register of rows; `Number` is Lanes or PreciseLanes.
   template <class Number, class Terms>
   void apply(Terms&& terms) const;
-  // The largest of the products that other terms take.
   template <class Terms>
-  Lanes largest_pivot(Terms& products) const {
+  Lanes largest_product(Terms& products) const {
     Lanes largest{};
-    for (const Index pivot : pivots_) largest = max(largest, abs(products(pivot)));
+    for (const Index t : numeric_) largest = max(largest, abs(products(t)));
     return largest;
   }
 
@@ -48,7 +47,6 @@ class Combination {
   PreciseTable multiply(const PreciseTable& input, bool is_transposed) const;
 
   std::vector<std::vector<Summand>> summands_;
-  Indices pivots_;
   Indices numeric_;  // the terms but those of linear variables; so the other variables come first
   Table far_rows_, far_terms_;  // a column a far row
 };

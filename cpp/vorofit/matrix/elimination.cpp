@@ -8,27 +8,40 @@ namespace vorofit {
 namespace {
 
 constexpr double kLargestMultiplier = 1.25;  // above 1, so that ties make no new pivot
-constexpr double kRoundingShare = 1e-28;     // of what was added up in double-double arithmetic
-constexpr double kLargestRedundantTerm = 1e22;
+constexpr double kLargestRedundantTerm = 1e26;
+
+// A sum that is exactly 0 once only rounding is left of it.
+struct Total {
+  Precise value;
+  double size = std::abs(value.high);  // of the largest number that went into it
+
+  void add(Precise factor, const Total& other) {
+    constexpr double kRoundingShare = 1e-27;
+    value = normalised(value + factor * other.value);
+    size = std::max(size, std::abs(factor.high) * other.size);
+    if (std::abs(value.high) <= kRoundingShare * size) *this = {};
+  }
+};
 
 // A combination of old terms.
 struct Polynomial {
-  std::vector<Precise> values;   // at the far rows
-  std::vector<double> sizes;     // the sums of the magnitudes that went into those
-  std::vector<Precise> weights;  // of the pivots so far
+  std::vector<Total> values;   // at the far rows
+  std::vector<Total> weights;  // of the pivots so far
+  bool is_flat = false;  // 0 on all usual rows
 
-  double at(Index row) const { return std::abs(values[row].high); }
+  double at(Index row) const { return std::abs(values[row].value.high); }
+
+  // No value of a flat one is small beside the usual ones.
+  bool exceeds(Index row, double usual) const { return at(row) > (is_flat ? 0 : usual); }
+  bool outweighs(const Polynomial& other, Index row) const {
+    return is_flat != other.is_flat ? is_flat : at(row) > kLargestMultiplier * other.at(row);
+  }
 
   void cancel(Index row, const Polynomial& other) {
-    const Precise factor = quotient(values[row], other.values[row]) * Precise{-1, 0};
-    for (Index i = 0; i < size_of(values); ++i) {
-      values[i] = normalised(values[i] + factor * other.values[i]);
-      sizes[i] += std::abs(factor.high) * other.sizes[i];
-      if (at(i) <= kRoundingShare * sizes[i]) values[i] = {}, sizes[i] = 0;
-    }
+    const Precise factor = quotient(values[row].value, other.values[row].value) * Precise{-1, 0};
+    for (Index i = 0; i < size_of(values); ++i) values[i].add(factor, other.values[i]);
     weights.resize(std::max(weights.size(), other.weights.size()));
-    for (Index i = 0; i < size_of(other.weights); ++i)
-      weights[i] = normalised(weights[i] + factor * other.weights[i]);
+    for (Index i = 0; i < size_of(other.weights); ++i) weights[i].add(factor, other.weights[i]);
   }
 };
 
@@ -41,32 +54,31 @@ struct Carrier {
 }  // namespace
 
 // With pairwise pivoting, which takes the terms one at a time (Sorensen, 1985).
-Elimination eliminate(Table rows, const PreciseTable& old_terms, bool vanishes_at_first, Indices& redundant) {
+Elimination eliminate(Table rows, const PreciseTable& old_terms, const std::vector<bool>& are_flat, bool vanishes_at_first, Indices& redundant) {
   const Index count = rows.rows(), width = old_terms.high.cols();
   Elimination found{std::move(rows), Table(count, width), {}, {}};
   std::vector<Carrier> carriers;
   std::vector<bool> is_carried(count);
-  std::vector<std::vector<Precise>> weights;
+  std::vector<std::vector<Total>> weights;
+  const Total one{{1, 0}};
   if (vanishes_at_first) {
     found.pivots = {kOne};
-    carriers.push_back({0, {std::vector(count, Precise{1, 0}), std::vector(count, 1.0), {{1, 0}}}});
+    carriers.push_back({0, {std::vector(count, one), {one}}});
     is_carried[0] = true;
   }
   for (Index t = 0; t < width; ++t) {
     Polynomial term;
-    for (Index row = 0; row < count; ++row) {
-      term.values.push_back(old_terms(row, t));
-      term.sizes.push_back(term.at(row));
-    }
+    term.is_flat = are_flat[t];
+    for (Index row = 0; row < count; ++row) term.values.push_back({old_terms(row, t)});
     const auto make_pivot = [&] {
       if (!found.empty() && found.pivots.back() == t) return;
       term.weights.resize(found.pivots.size());
-      term.weights.push_back({1, 0});
+      term.weights.push_back(one);
       found.pivots.push_back(t);
     };
     for (auto& [row, carrier] : carriers) {
-      if (term.at(row) <= (vanishes_at_first && row == 0 ? 0 : 1)) continue;
-      if (term.at(row) > kLargestMultiplier * carrier.at(row)) {
+      if (!term.exceeds(row, vanishes_at_first && row == 0 ? 0 : 1)) continue;
+      if (term.outweighs(carrier, row)) {
         make_pivot();
         std::swap(term, carrier);
       }
@@ -77,21 +89,21 @@ Elimination eliminate(Table rows, const PreciseTable& old_terms, bool vanishes_a
                           return is_carried[row] ? 0 : term.at(row);
                         }).maxCoeff(&largest);
     Precise scale{1, 0};
-    if (size > kUsualTerm) {
+    if (!is_carried[largest] && term.exceeds(largest, kUsualTerm)) {
       make_pivot();
       carriers.push_back({largest, term});
       is_carried[largest] = true;
       scale.high = std::ldexp(1, -std::ilogb(size));
     }
-    for (Index row = 0; row < count; ++row) found.terms(row, t) = term.values[row].high * scale.high;
-    for (Precise& weight : term.weights) weight = weight * scale;
+    for (Index row = 0; row < count; ++row) found.terms(row, t) = term.values[row].value.high * scale.high;
+    for (Total& weight : term.weights) weight.value = weight.value * scale;
     weights.push_back(std::move(term.weights));
     poll_interrupt();
   }
 
   found.weights = PreciseTable(Table::Zero(size_of(found.pivots), width));
   for (Index t = 0; t < width; ++t) {
-    for (Index i = 0; i < size_of(weights[t]); ++i) found.weights.add(i, t, weights[t][i]);
+    for (Index i = 0; i < size_of(weights[t]); ++i) found.weights.add(i, t, weights[t][i].value);
   }
   redundant.clear();
   for (Index row = 0; row < count; ++row) {

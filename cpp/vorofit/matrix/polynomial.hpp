@@ -82,7 +82,7 @@ void PolynomialBasis::evaluate_product(Index t, Lines variables, Index at, Terms
 
 template <class Terms>
 void PolynomialBasis::combine(Lines variables, Index at, Terms& terms) const {
-  const Lanes largest = combination_->largest_pivot(terms);
+  const Lanes largest = combination_->largest_product(terms);
   combination_->apply<Lanes>(terms);
   if (greatest_of(largest) <= kUsualTerm) return;
   // Far from the usual rows, the products cancel.

@@ -10,6 +10,13 @@ class Expansion {
  public:
   Expansion(Index variables, const Transform& basis, const Vector& origin = {})
       : entries_(PolynomialBasis(variables, basis).expansion(origin)) {}
+  explicit Expansion(const Table& matrix) {
+    for (Index term = 0; term < matrix.cols(); ++term) {
+      for (Index monomial = 0; monomial < matrix.rows(); ++monomial) {
+        if (const double value = matrix(monomial, term); value != 0) entries_.push_back({monomial, term, {value, 0}});
+      }
+    }
+  }
 
   PreciseTable to_user(const PreciseTable& theta) const {
     return apply(theta, &Entry::term, &Entry::monomial);

@@ -110,6 +110,14 @@ class Reader {
 
 }  // namespace
 
+Table FarRows::Fences::within(const Table& rows) const {
+  Indices chosen;
+  for (Index i = 0; i < rows.rows(); ++i) {
+    if (((rows.row(i).transpose() - centres).array().abs() <= distances.array()).all()) chosen.push_back(i);
+  }
+  return rows(chosen, Eigen::indexing::all);
+}
+
 FarRows FarRows::of(const Rows& rows, const Table& points, const Indices& skipped) {
   const Index block_rows = std::min(kBlockRows, rows.selection().padded());
   Reader reader(rows, skipped, block_rows);
@@ -119,6 +127,12 @@ FarRows FarRows::of(const Rows& rows, const Table& points, const Indices& skippe
     return uniform_hash(i) * static_cast<double>(few.size()) / static_cast<double>(rows.count());
   });
   Fences fences = kept.fences(points);
+  // Whether a power of such a column is 0 on all usual rows can then be told from those kept.
+  const Table usual = fences.within(kept.rows);
+  for (Index j = 0; j < usual.cols() && usual.rows() > 0; ++j) {
+    if (size_of(std::set(usual.col(j).begin(), usual.col(j).end())) < points.rows())
+      fences.distances[j] = (usual.col(j).array() - fences.centres[j]).abs().maxCoeff();
+  }
   const auto outside = (points.rowwise() - fences.centres.transpose()).cwiseAbs().rowwise() -
                        fences.distances.transpose();
   if (rows.count() <= kSampleRows || !(outside.array() > 0).any()) return kept;
@@ -150,12 +164,12 @@ FarRows::Fences FarRows::fences(const Table& points) const {
     const double centre = found.centres[j] = centre_of(*this, sample, j);
     // Where most values are the same, only the others have a spread, and the sample may miss them.
     for (const Vector& values : {Vector(rows(sample, j)), Vector(points.col(j))}) {
-      std::vector<double> distances;
+      std::set<double> distances;  // so that a code for missing values counts once
       for (const double value : values) {
-        if (std::abs(value - centre) > 0) distances.push_back(std::abs(value - centre));
+        if (std::abs(value - centre) > 0) distances.insert(std::abs(value - centre));
       }
       if (distances.empty() || sample.empty()) continue;
-      found.distances[j] = deviations * lower_median(std::move(distances));
+      found.distances[j] = deviations * lower_median({distances.begin(), distances.end()});
       break;
     }
   }

@@ -12,6 +12,8 @@ struct FarRows {
   struct Fences {
     Vector centres, distances;
 
+    // The rows with no outlier.
+    Table within(const Table& rows) const;
     // Above 1 for an outlier.
     double ratio(Index column, double value) const {
       return std::abs(value - centres[column]) / distances[column];
@@ -23,7 +25,7 @@ struct FarRows {
   auto fields() { return std::tie(rows, keys); }
 
   // `points` are Leja's, which span each column; `skipped` columns are read as 0. It reads all rows
-  // only if those show an outlier.
+  // only if those show an outlier, or a value beyond the sample's in a column of few values.
   static FarRows of(const Rows& rows, const Table& points, const Indices& skipped);
   void merge(const FarRows& other);
   // For a polynomial with those Leja points, which are one more than its degree.

@@ -54,7 +54,7 @@ class LogisticFitter:
 class Information:
     shift: Array
     scale: Array
-    elimination: dict[str, Any] | None
+    elimination: dict[str, object] | None
     losses: Array
     optimum: Array  # (targets or contrasts, terms + 1)
     log_determinant: float
@@ -78,7 +78,7 @@ class LeastSquaresSolution:
     basis_intercept: Array
     basis_shift: Array
     basis_scale: Array
-    basis_elimination: dict[str, Any] | None
+    basis_elimination: dict[str, object] | None
     total_weight: float
     rank: int
     gap: float

@@ -45,8 +45,10 @@ class Polynomial(Regressor):
         coef = np.atleast_2d(as_numbers(self.coef_, "coef_"))
         intercept = as_intercepts(self.intercept_, coef)
         fitted_coef, fitted_intercept = stored["stands_for"]
-        if np.array_equal(self.coef_, fitted_coef):
-            return stored["coef"], stored["intercept"] + (intercept - fitted_intercept), basis
+        if np.array_equal(self.coef_, fitted_coef, equal_nan=True):
+            is_changed = not np.array_equal(self.intercept_, fitted_intercept, equal_nan=True)
+            change = intercept - fitted_intercept if is_changed else 0
+            return stored["coef"], stored["intercept"] + change, basis
         if coef.shape[1] != stored["coef"].shape[1]:
             raise ValueError(
                 f"coef_ has shape {np.shape(self.coef_)}, but the fit had {fitted_coef.shape}"

@@ -5,6 +5,7 @@ import math
 import warnings
 from typing import Any, NamedTuple
 
+import numpy as np
 from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
 
@@ -142,6 +143,13 @@ class Regressor(MultiOutputMixin, RegressorMixin, Estimator):
         if is_proved(objective, solution):
             fitted["gap_"] = solution.gap
         if objective.degree > 1:
+            if not (np.isfinite(coef).all() and np.isfinite(solution.intercept).all()):
+                warnings.warn(
+                    "In the units of X, coef_ or intercept_ overflows float64. predict does not "
+                    "need them; to read them, centre and rescale X.",
+                    RuntimeWarning,
+                    stacklevel=3,
+                )
             fitted["_basis"] = {
                 "coef": solution.basis_coef,
                 "intercept": solution.basis_intercept,

@@ -51,6 +51,7 @@ Basis choose_basis(const Extent::Result& extent, const LeastSquaresObjective& ob
   if (extent.far.rows.size() > 0) {
     choose_multivariate_basis(extent, chosen);
   } else {
+    chosen.flags = objective.linear;
     chosen.basis = newtons_basis(extent.leja.points, std::move(chosen.basis));
   }
   return chosen;
@@ -85,11 +86,12 @@ Vector term_noises(const Basis& chosen, const LeastSquaresObjective& objective, 
     noises.head(terms) = old_norms.cwiseProduct(shares);
     return noises;
   }
+  constexpr double kWeightNoise = 1e-22;  // of a term whose weights should have cancelled
   const PolynomialBasis polynomials(variables, basis);
   const Vector of_products = old_norms.cwiseProduct(polynomials.sum_over_factors(shares));
   noises.head(terms) =
       is_combined
-          ? noises.head(terms).cwiseMax(polynomials.combination()->spread(of_products)).eval()
+          ? noises.head(terms).cwiseMax(polynomials.combination()->spread(of_products)).cwiseMax(kWeightNoise * norms[terms]).eval()
           : of_products;
   return noises;
 }

@@ -12,7 +12,8 @@ struct Basis {
   Vector target_centres;
   Vector usual_sizes;  // of the variables
   Vector old_sizes = {};  // of the terms on usual rows, before an Elimination combines them
-  auto fields() { return std::tie(basis, target_centres, usual_sizes, old_sizes); }
+  Indices flags = {};  // dummies, and variables that seem to vary among far rows alone
+  auto fields() { return std::tie(basis, target_centres, usual_sizes, old_sizes, flags); }
 };
 Basis choose_basis(const Source& source, const LeastSquaresObjective& objective);
 // The same in two steps: the reduction, and what follows from its result.

@@ -52,6 +52,7 @@ struct LeastSquaresOptions {
   // Where the wide route keeps X X', for fits of the same rows that differ in their ridges alone.
   Table* kernel = nullptr;
   bool with_doubts = false;
+  bool shortens = true;  // along the null space, on the narrow route
   // The narrow route then refines in float64: the residuals are as good, but not the last digits
   // of the coefficients.
   bool is_for_residuals = false;
@@ -77,6 +78,9 @@ struct LeastSquaresFit {
   std::optional<DescentReport> descent = {};
   Doubts doubts = {};  // of the narrow route, if they were asked for
   bool may_hide_direction = false;
+  // What its normal equations needed: terms_for_steep_ridge, and this margin.
+  bool has_steep_ridge = false;
+  double noise_margin = 1;
   // Of an iterative solver: its name, and for each target its iterations and a bound on f - f* over
   // the total weight.
   const char* method = "direct";

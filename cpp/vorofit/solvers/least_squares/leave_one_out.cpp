@@ -6,6 +6,7 @@
 #include "vorofit/reductions/left_out.hpp"
 #include "vorofit/routes.hpp"
 #include "vorofit/solvers/least_squares/least_norm.hpp"
+#include "vorofit/solvers/least_squares/steep_ridge.hpp"
 #include "vorofit/solvers/least_squares/unit_targets.hpp"
 #include "vorofit/solvers/least_squares/wide.hpp"
 #include "vorofit/solvers/least_squares/wide_design.hpp"
@@ -104,16 +105,29 @@ LeftOutErrors leave_out_of_digest(const Source& source, const Digest& digest,
   for (Index at = 0; at < size_of(degrees); ++at) {
     const LeastSquaresObjective own = digest.settled(objective.with(degrees[at], 0));
     const std::unique_ptr<Terms> terms = digest.terms(own);
-    for_each_run(ridges, kLeastSharing, [&](double least, const Vector& factors) {
-      Pencil& pencil = left_out.pencils.emplace_back(
-          NormalEquations(*terms, own.with(own.degree, least)).pencil(factors));
-      pencil.basis = digest.padded(pencil.basis);
-    });
+    std::vector<char> is_steep(ridges.size());
+    Vector margins(ridges.size());
     parallel_for(ridges.size(), [&](Index position) {
       const LeastSquaresFit fit = fit_narrow(*terms, own.with(own.degree, ridges[position]), {});
       left_out.thetas.middleCols(at * each + position * targets, targets) =
           digest.padded(fit.basis_coefficients);
+      is_steep[position] = fit.has_steep_ridge;
+      margins[position] = fit.noise_margin;
       if (!fit.has_converged) has_converged = false;
+    });
+    Index done = 0;
+    for_each_run(ridges, kLeastSharing, [&](double least, const Vector& factors) {
+      const LeastSquaresObjective at_least = own.with(own.degree, least);
+      const Index first = std::exchange(done, done + factors.size());
+      const std::unique_ptr<Terms> combined =
+          std::count(is_steep.begin() + first, is_steep.begin() + done, true) > 0
+              ? terms_for_steep_ridge(*terms, at_least)
+              : nullptr;
+      Pencil& pencil = left_out.pencils.emplace_back(
+          NormalEquations(combined ? *combined : *terms, at_least,
+                          margins.segment(first, factors.size()).maxCoeff())
+              .pencil(factors));
+      pencil.basis = digest.padded(pencil.basis);
     });
   }
   LeftOut::Result sums = on_terms.sum(left_out);
@@ -253,8 +267,9 @@ LeftOutErrors leave_one_out(const Source& source, const Digest* digest,
     // So few terms are never fitted through X X'. And which of a polynomial's equally good fits the
     // solver takes may turn on any row, so where that is cheap, each is refitted.
     const Index terms = own.terms(source.shape().columns);
+    const auto count = static_cast<double>(source.shape().rows);
     const double work =
-        std::pow(static_cast<double>(source.shape().rows), 3) * static_cast<double>(terms);
+        count * (count * count * static_cast<double>(terms) + Cholesky::cycles(terms));
     const bool is_refitted =
         of_degree.hasNaN() &&
         (terms <= thresholds.wide_columns || (own.degree > 1 && work <= thresholds.refitted_work));

@@ -1,6 +1,7 @@
 #include "vorofit/solvers/least_squares/multivariate_basis.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "vorofit/matrix/leja.hpp"
 #include "vorofit/matrix/polynomial.hpp"
@@ -35,6 +36,15 @@ Table find_outliers(const Table& rows, const FarRows::Fences& fences) {
   return rows(far, Eigen::indexing::all);
 }
 
+Indices find_flags(const Table& rows, const FarRows::Fences& fences) {
+  const Table usual = fences.within(rows);
+  Indices flags;
+  for (Index j = 0; j < usual.cols(); ++j) {
+    if ((usual.col(j).array() == fences.centres[j]).all()) flags.push_back(j);
+  }
+  return flags;
+}
+
 Table without(const Table& rows, const Table& outliers) {
   Indices others;
   for (Index i = 0; i < rows.rows(); ++i) {
@@ -43,29 +53,47 @@ Table without(const Table& rows, const Table& outliers) {
   return rows(others, Eigen::indexing::all);
 }
 
-// Among the values of the usual rows, and the points of all rows that are not those of outliers.
+// Among the values of the usual rows, and the points of all rows but those that only outliers
+// reach. They repeat once the values are used up.
 Table leja_points_of(const Table& usual, const Table& outliers, const Table& points,
-                     const FarRows::Fences& fences) {
+                     const Vector& centres) {
   Table own(points.rows(), points.cols());
   const Index count = usual.rows() + points.rows();
   const Panel lines(2, count);
   for (Index j = 0; j < points.cols(); ++j) {
+    const double reach = (usual.col(j).array() - centres[j]).matrix().lpNorm<Eigen::Infinity>();
     Eigen::Map<Vector>(lines[0], count) << usual.col(j), points.col(j).unaryExpr([&](double x) {
-      return (outliers.col(j).array() == x).any() && fences.ratio(j, x) > 1 ? kNotANumber : x;
+      return (outliers.col(j).array() == x).any() && std::abs(x - centres[j]) > reach ? kNotANumber
+                                                                                      : x;
     });
-    choose_leja_points(lines[0], count, lines[1], own.rows(), &own(0, j), fences.centres[j]);
+    choose_leja_points(lines[0], count, lines[1], own.rows(), &own(0, j), centres[j]);
   }
   return own;
+}
+
+// The products that have a factor for each usual value of some variable.
+std::vector<bool> find_flat(const PolynomialBasis& basis, const Table& points,
+                            const Indices& linear) {
+  std::vector<bool> are_flat(basis.size());
+  for (Index j = 0; j < points.cols(); ++j) {
+    const Index values = size_of(std::set(points.col(j).begin(), points.col(j).end()));
+    if (values == points.rows() || std::binary_search(linear.begin(), linear.end(), j)) continue;
+    const Vector powers = basis.sum_over_factors(Vector::Unit(points.cols(), j));
+    for (Index t = 0; t < basis.size(); ++t)
+      are_flat[t] = are_flat[t] || powers[t] >= static_cast<double>(values);
+  }
+  return are_flat;
 }
 
 }  // namespace
 
 void choose_multivariate_basis(const Extent::Result& extent, Basis& chosen) {
   const FarRows::Fences fences = extent.far.fences(extent.leja.points);
+  chosen.flags = find_flags(extent.far.rows, fences);
   const Table origin = Table::Zero(1, extent.far.rows.cols());
-  chosen.basis =
-      newtons_basis(leja_points_of(extent.far.rows, origin.topRows(0), extent.leja.points, fences),
-                    std::move(chosen.basis));
+  chosen.basis = newtons_basis(
+      leja_points_of(extent.far.rows, origin.topRows(0), extent.leja.points, fences.centres),
+      std::move(chosen.basis));
   // Without an intercept, the polynomial has to pass through the origin, as if a row lay there.
   const bool has_origin = !chosen.basis.has_intercept;
   Table outliers = without(find_outliers(extent.far.rows, fences), origin.topRows(has_origin));
@@ -73,8 +101,8 @@ void choose_multivariate_basis(const Extent::Result& extent, Basis& chosen) {
     Table apart(has_origin + outliers.rows(), origin.cols());
     apart << origin.topRows(has_origin), outliers;
     const Table usual = without(extent.far.rows, apart);
-    Transform basis =
-        newtons_basis(leja_points_of(usual, apart, extent.leja.points, fences), chosen.basis);
+    const Table points = leja_points_of(usual, apart, extent.leja.points, fences.centres);
+    Transform basis = newtons_basis(points, chosen.basis);
     basis.has_intercept |= has_origin;
     const PolynomialBasis old(origin.cols(), basis);
     basis.has_intercept = chosen.basis.has_intercept;
@@ -86,12 +114,14 @@ void choose_multivariate_basis(const Extent::Result& extent, Basis& chosen) {
       continue;
     }
     Indices redundant;
-    basis.elimination = eliminate(apart, terms, has_origin, redundant);
+    basis.elimination =
+        eliminate(apart, terms, find_flat(old, points, basis.linear), has_origin, redundant);
     if (!redundant.empty()) {
       outliers = without(outliers, apart(redundant, Eigen::indexing::all));
       continue;
     }
-    chosen.old_sizes = old.products_at(usual).high.colwise().norm() / std::sqrt(usual.rows());
+    chosen.old_sizes =
+        old.products_at(usual).high.colwise().norm() / std::sqrt(std::max<Index>(usual.rows(), 1));
     chosen.basis = std::move(basis);
     return;
   }

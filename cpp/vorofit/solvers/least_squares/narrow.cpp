@@ -8,6 +8,7 @@
 #include "vorofit/routes.hpp"
 #include "vorofit/solvers/least_squares/doubts.hpp"
 #include "vorofit/solvers/least_squares/least_norm.hpp"
+#include "vorofit/solvers/least_squares/steep_ridge.hpp"
 #include "vorofit/solvers/least_squares/watched.hpp"
 
 namespace vorofit {
@@ -77,7 +78,7 @@ class NarrowSolver {
     theta_.add(equations_.newton_step(equations_.sums.loss.gradient));
     refine();
     // That step also carries the null space's rounding into the fit.
-    if (!options_.descent && shorten(cleaned)) refine();
+    if (!options_.descent && options_.shortens && shorten(cleaned)) refine();
     const ResidualCheck check = checked();
     fit.gap = check.gap();
     fit.has_converged = check.is_acceptable();
@@ -89,7 +90,7 @@ class NarrowSolver {
     fit.total_weight = equations_.total_weight;
     if (options_.with_doubts) fit.doubts = doubts_of(equations_, equations_.padded(null));
     fit.coefficients = equations_.expansion.to_user(theta_).high;
-    fit.basis_coefficients = std::move(theta_.high);
+    fit.basis_coefficients = terms_.to_basis(std::move(theta_.high));
     return fit;
   }
 
@@ -277,6 +278,27 @@ class NarrowSolver {
   PreciseGradient::Result latest_;  // of the refinements
 };
 
+// `terms` span the same as `plain_terms`, which show the rank of the data alone.
+LeastSquaresFit fit_ridge(const Terms& terms, const Terms& plain_terms, const LeastSquaresObjective& objective, const LeastSquaresOptions& options) {
+  LeastSquaresFit fit = NarrowSolver(NormalEquations(terms, objective), options).run();
+  const auto plain_rank = [&] { return NormalEquations(plain_terms, objective.with(objective.degree, 0)).rank(); };
+  // Far from the origin, a ridge on high powers can be so steep that it hides a direction of the
+  // data.
+  if (objective.degree > 1 && fit.rank + 1 < fit.coefficients.rows() && fit.rank < plain_rank()) {
+    fit.doubt_its_rank();
+    return fit;
+  }
+  if (fit.is_exact()) return fit;
+
+  // A ridge hardly above the noise lets a fit follow the rounding in dependent columns, with terms
+  // that cancel. Such directions go, provided that the columns alone have no more than remain.
+  const NormalEquations coarser(terms, objective, kRidgeNoiseMargin);
+  if (coarser.rank() == fit.rank || coarser.rank() < plain_rank()) return fit;
+  fit = NarrowSolver(coarser, options).run();
+  fit.noise_margin = kRidgeNoiseMargin;
+  return fit;
+}
+
 }  // namespace
 
 LeastSquaresFit fit_narrow(const Source& source, const LeastSquaresObjective& objective,
@@ -293,24 +315,19 @@ Information least_squares_information(const Source& source,
 LeastSquaresFit fit_narrow(const Terms& terms, const LeastSquaresObjective& objective,
                            const LeastSquaresOptions& options) {
   note(Route::narrow_least_squares);
-  LeastSquaresFit fit = NarrowSolver(NormalEquations(terms, objective), options).run();
-  if (objective.ridge == 0 || options.descent) return fit;
-  LeastSquaresObjective plain = objective;
-  plain.ridge = 0;
-  const auto plain_rank = [&] { return NormalEquations(terms, plain).rank(); };
-  // Far from the origin, a ridge on high powers can be so steep that it hides a direction of the
-  // data.
-  if (objective.degree > 1 && fit.rank + 1 < fit.coefficients.rows() && fit.rank < plain_rank()) {
-    fit.doubt_its_rank();
-    return fit;
-  }
-  if (fit.is_exact()) return fit;
-
-  // A ridge hardly above the noise lets a fit follow the rounding in dependent columns, with terms
-  // that cancel. Such directions go, provided that the columns alone have no more than remain.
-  const NormalEquations coarser(terms, objective, kRidgeNoiseMargin);
-  if (coarser.rank() == fit.rank || coarser.rank() < plain_rank()) return fit;
-  return NarrowSolver(coarser, options).run();
+  if (objective.ridge == 0 || options.descent) return NarrowSolver(NormalEquations(terms, objective), options).run();
+  LeastSquaresFit fit = fit_ridge(terms, terms, objective, options);
+  if (objective.degree == 1 || (fit.is_exact() && fit.rank + 1 == fit.coefficients.rows())) return fit;
+  const std::unique_ptr<Terms> combined = terms_for_steep_ridge(terms, objective);
+  if (!combined) return fit;
+  // A long move along a null direction would cancel once the terms are separated again.
+  LeastSquaresOptions in_place = options;
+  in_place.shortens = false;
+  LeastSquaresFit other = fit_ridge(*combined, terms, objective, in_place);
+  other.has_steep_ridge = true;
+  // A ridge leaves no direction free, so one that is dropped may hide some of its cost.
+  const bool is_better = fit.is_exact() ? other.is_exact() && other.rank > fit.rank : other.gap <= fit.gap;
+  return std::move(is_better ? other : fit);
 }
 
 }  // namespace vorofit

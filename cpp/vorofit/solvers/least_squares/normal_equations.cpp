@@ -11,14 +11,14 @@ NormalEquations::NormalEquations(const Terms& given, const LeastSquaresObjective
       sums(terms.gram()),
       last(sums.grams.rows() - 1),
       size(last + objective.has_intercept),
-      expansion(terms.chosen.usual_sizes.size(), terms.chosen.basis),
+      expansion(terms.expansion()),
       total_weight(sums.grams(last, last)) {
   if (objective.ridge > 0)
     expansion.scales = objective.deviations.head(std::min(objective.deviations.size(), last));
   Table& gram = sums.grams;
   if (!sums.loss.gradient.allFinite()) throw NotFinite();
   if (total_weight == 0) throw NoWeight();
-  noises = noise_margin * term_noises(terms.chosen, objective, gram.diagonal().cwiseSqrt(), total_weight).head(size);
+  noises = noise_margin * terms.noises(objective, gram.diagonal().cwiseSqrt(), total_weight).head(size);
   const Transform& basis = terms.chosen.basis;
   if (objective.ridge > 0 && basis.degree == 1 && basis.elimination.empty()) {
     gram.diagonal() += expansion.ridge_gradient(objective.ridge, PreciseTable(Vector::Ones(last + 1))).high;
@@ -41,7 +41,7 @@ Pencil NormalEquations::pencil(const Vector& factors) const {
   constexpr double kMostPlainAmplification = 1e4;  // under this, a factor's own leverages have 11 digits
   Table root = padded(factor->amplification() < kMostPlainAmplification ? factor->inverse_root() : factor->exact_inverse_root(multiplier()));
   Table penalised = factors.any() ? std::sqrt(objective.ridge) * expansion.penalised(PreciseTable(root)).high : Table();
-  return Pencil::of(std::move(root), inner_products(penalised, penalised), factors);
+  return Pencil::of(terms.to_basis(std::move(root)), inner_products(penalised, penalised), factors);
 }
 
 Cholesky::Multiply NormalEquations::multiplier() const {

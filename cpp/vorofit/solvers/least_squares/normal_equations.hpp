@@ -20,6 +20,13 @@ class Terms {
   virtual Gram::Result gram() const = 0;  // with the gradient at the targets' centres
   virtual HessianProduct::Result multiply(const Table& directions) const = 0;
   virtual PreciseGradient::Result gradient(const PreciseTable& theta) const = 0;
+  virtual Expansion expansion() const { return {chosen.usual_sizes.size(), chosen.basis}; }
+  // As term_noises.
+  virtual Vector noises(const LeastSquaresObjective& objective, const Vector& norms, double total_weight) const {
+    return term_noises(chosen, objective, norms, total_weight);
+  }
+  // From coefficients of these terms to those of the chosen basis.
+  virtual Table to_basis(Table theta) const { return theta; }
 
   const Basis chosen;
   const Index rows;    // that each sum reads

@@ -1,4 +1,4 @@
-"""A polynomial in several variables is exact beside rows that lie far from the rest."""
+"""A polynomial is exact beside far rows, and under a ridge that acts like them."""
 
 import decimal
 import pickle
@@ -8,6 +8,7 @@ from itertools import combinations_with_replacement
 import numpy as np
 import pandas as pd
 import pytest
+from hard_fits import routes_taken
 from numpy.testing import assert_allclose
 from sklearn.model_selection import KFold
 from test_regression_search import FORMS, each_form
@@ -173,11 +174,73 @@ def test_a_copy_of_a_column_adds_nothing():
     assert_allclose(found.predict(both), ExactFit(X, y, 3).predict(X), atol=1e-7)
 
 
+@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("code", [999, 999_999])
+def test_codes_for_missing_values_in_columns_of_few_values(seed, code):
+    rng = np.random.default_rng(seed)
+    X, y = rng.normal(size=(150, 3)), rng.normal(size=150)
+    X[:, 1], X[:, 2] = 1e-4 * X[:, 1] * (X[:, 1] > 1), X[:, 2] > 0
+    X[rng.random(X.shape) < 0.1] = code
+    found, exact = vf.PolynomialRegressionCV([3]).fit(X, y), ExactFit(X, y, 3, 1e-150)
+    assert found.rank_ == 18  # x2 has three values
+    assert_allclose(found.predict(X), exact.predict(X), atol=1e-6)
+
+
+def test_a_flag_for_missing_values(rng):
+    X, y = rng.normal(size=(100, 3)), rng.normal(size=100)
+    X[:10, 0], X[:, 2] = 999_999, np.arange(100) < 10
+    found = vf.PolynomialRegression(3).fit(X, y)
+    assert_allclose(found.predict(X), ExactFit(X, y, 3, 1e-150).predict(X), atol=1e-7)
+    # A level enters no product, so its coefficient would have to cancel 999,999 cubed.
+    frame = pd.DataFrame({"a": X[:, 0], "b": X[:, 1], "flag": pd.Categorical(X[:, 2])})
+    with pytest.warns(UserWarning, match="far outliers"):
+        vf.PolynomialRegression(3).fit(frame, y)
+
+
+@each_form
+@pytest.mark.parametrize(("columns", "degree"), [(1, 4), (1, 10), (2, 6)])
+@pytest.mark.parametrize(("centre", "spread"), [(2000, 10), (1.7e9, 1e6), (1.7e9, 1e3)])
+def test_a_ridge_on_raw_powers_far_from_the_origin(rng, form, columns, degree, centre, spread):
+    X, y = np.round(centre + spread * rng.normal(size=(50, columns))), rng.normal(size=50)
+    routes_taken()
+    ridges = [1e-3, 1e-2, 0.1, 1]
+    found = vf.PolynomialRegressionCV([degree], ridges).fit(form(X), y)
+    if spread == 1e3:
+        assert ("steep_ridge" in routes_taken()) == (degree > 4)
+    expected = [ExactFit(X, y, degree, ridge).left_out_score() for ridge in ridges]
+    assert_allclose(found.scores_[0], expected, 1e-5)
+    exact = ExactFit(X, y, degree, found.ridge_)
+    assert_allclose(found.predict(X), exact.predict(X), atol=1e-6)
+
+
+def test_leaving_out_where_a_ridge_is_hardly_above_the_noise():
+    for seed in range(12):
+        rng = np.random.default_rng(seed)
+        X = np.column_stack([2e4 * rng.lognormal(sigma=1.5, size=50), np.full(50, 3.0)])
+        X[:4], y = 999, rng.normal(size=50)
+        found = vf.PolynomialRegressionCV([4], [1]).fit(X, y)
+        assert found.best_score_ == pytest.approx(ExactFit(X, y, 4, 1).left_out_score(), 1e-4)
+
+
+def test_coefficients_that_overflow_leave_the_predictions(rng):
+    X, y = rng.normal(size=(40, 2)), rng.normal(size=40)
+    with pytest.warns(RuntimeWarning, match="overflows float64"):
+        model = vf.PolynomialRegression(3).fit(2.0**-400 * X, y)
+    assert_allclose(model.predict(2.0**-400 * X), ExactFit(X, y, 3).predict(X))
+
+
 def test_too_many_rows_to_set_apart_are_not_passed_over_in_silence(rng):
     X, y = rng.normal(size=(700, 13)), rng.normal(size=700)
     X[:70, 0] = 1e16
     with pytest.warns(UserWarning, match="far outliers"):
         vf.PolynomialRegression(3).fit(X, y)
+    with pytest.warns(UserWarning, match="scores are in doubt"):
+        vf.PolynomialRegressionCV([1, 3], cv=[(np.arange(690), np.arange(690, 700))]).fit(X, y)
+
+
+def test_nothing_but_zeros_without_an_intercept():
+    model = vf.PolynomialRegression(3, fit_intercept=False).fit(np.zeros((20, 2)), np.ones(20))
+    assert (model.rank_, model.coef_.tolist()) == (0, [0] * 9)
 
 
 def test_a_damaged_basis_is_refused():
