@@ -1,7 +1,5 @@
 """The searches of least squares agree with fitting each fold or leaving out each row."""
 
-import warnings
-
 import dask
 import dask.array as da
 import numpy as np
@@ -15,7 +13,6 @@ from oracles import exact_least_cost, exact_least_squares, exact_powers, mixed_f
 from scipy import sparse
 from sklearn import linear_model, model_selection
 from sklearn.base import clone
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 from test_elastic_net import TIGHT, regression

@@ -44,8 +44,8 @@ class PolynomialRegressionCV(Polynomial, SummarisedRegressor):
         The choice, and its score.
     scores_ : array of shape (degrees, ridges)
         Minus the mean squared test error, as the mean over folds and targets. Where leave-one-out
-        would need seconds of refits for a degree that its other rows already make twice as bad as
-        another, that degree's score counts those other rows alone.
+        would need long refits for a degree that its other rows already make twice as bad as
+        another, that degree scores -inf.
     degrees_, ridges_ : arrays
         The labels of that table.
     coef_, intercept_, rank_, n_passes_, n_features_in_, feature_names_in_
