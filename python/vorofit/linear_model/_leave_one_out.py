@@ -141,7 +141,7 @@ class LeaveOneOut:
         return digest
 
     def _is_costly(self, position: int, refits: int) -> bool:
-        has_stand_in = np.isfinite(self._stand_ins[position]).all()
+        has_stand_in = bool(np.isfinite(self._stand_ins[position]).all())
         return (
             has_stand_in
             or refits > LIMITS[_REFITS]
