@@ -141,8 +141,8 @@ class LeaveOneOut:
         return digest
 
     def _is_costly(self, position: int, refits: int) -> bool:
-        has_stand_in = bool(np.isfinite(self._stand_ins[position]).all())
-        return (
+        has_stand_in = np.isfinite(self._stand_ins[position]).all()
+        return bool(
             has_stand_in
             or refits > LIMITS[_REFITS]
             or refits * self._terms[position] ** 2 > _CHEAP_REFITS
