@@ -76,7 +76,8 @@ void bind_inference(py::module_& module) {
                              [](const Held& held) { return flat_array(held.found.basis.shift); })
       .def_property_readonly("scale",
                              [](const Held& held) { return flat_array(held.found.basis.scale); })
-      .def_property_readonly("elimination", [](const Held& held) { return elimination_of(held.found.basis); })
+      .def_property_readonly("elimination",
+                             [](const Held& held) { return elimination_of(held.found.basis); })
       .def_property_readonly("losses",
                              [](const Held& held) { return flat_array(held.found.losses); })
       .def_property_readonly("optimum",

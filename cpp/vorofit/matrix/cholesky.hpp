@@ -43,8 +43,8 @@ class Cholesky {
   Indices held() const;
   // For each held unknown, a column: 1 there, and the others that best cancel it.
   Table null_space() const;
-  // That, with 0 for the entries that noise, as in `resolved`, could have made. A dependence among large
-  // columns then does not seem to involve small ones.
+  // That, with 0 for the entries that noise, as in `resolved`, could have made. A dependence among
+  // large columns then does not seem to involve small ones.
   Table cleaned(Table null, const Vector& noise) const;
 
   // x <- A^-1 x, which is F F' x for F = S U^-1.

@@ -27,7 +27,7 @@ struct Total {
 struct Polynomial {
   std::vector<Total> values;   // at the far rows
   std::vector<Total> weights;  // of the pivots so far
-  bool is_flat = false;  // 0 on all usual rows
+  bool is_flat = false;        // 0 on all usual rows
 
   double at(Index row) const { return std::abs(values[row].value.high); }
 
@@ -54,7 +54,8 @@ struct Carrier {
 }  // namespace
 
 // With pairwise pivoting, which takes the terms one at a time (Sorensen, 1985).
-Elimination eliminate(Table rows, const PreciseTable& old_terms, const std::vector<bool>& are_flat, bool vanishes_at_first, Indices& redundant) {
+Elimination eliminate(Table rows, const PreciseTable& old_terms, const std::vector<bool>& are_flat,
+                      bool vanishes_at_first, Indices& redundant) {
   const Index count = rows.rows(), width = old_terms.high.cols();
   Elimination found{std::move(rows), Table(count, width), {}, {}};
   std::vector<Carrier> carriers;
@@ -95,7 +96,8 @@ Elimination eliminate(Table rows, const PreciseTable& old_terms, const std::vect
       is_carried[largest] = true;
       scale.high = std::ldexp(1, -std::ilogb(size));
     }
-    for (Index row = 0; row < count; ++row) found.terms(row, t) = term.values[row].value.high * scale.high;
+    for (Index row = 0; row < count; ++row)
+      found.terms(row, t) = term.values[row].value.high * scale.high;
     for (Total& weight : term.weights) weight.value = weight.value * scale;
     weights.push_back(std::move(term.weights));
     poll_interrupt();

@@ -18,12 +18,14 @@ struct Transform {
   Indices selected;
   Vector shift;  // x <- (x - shift) * scale; both or neither
   Vector scale;
-  Index degree = 1;           // above 1: a PolynomialBasis, with that many shifts a column
-  bool has_intercept = true;  // of that basis
-  Indices linear = {};        // increasing: the columns that enter it alone, as dummies do
+  Index degree = 1;              // above 1: a PolynomialBasis, with that many shifts a column
+  bool has_intercept = true;     // of that basis
+  Indices linear = {};           // increasing: the columns that enter it alone, as dummies do
   Elimination elimination = {};  // among the terms of that basis, or of one of higher degree
 
-  auto fields() { return std::tie(selected, shift, scale, degree, has_intercept, linear, elimination); }
+  auto fields() {
+    return std::tie(selected, shift, scale, degree, has_intercept, linear, elimination);
+  }
 };
 
 // Some columns, and for every column its place among them or -1.

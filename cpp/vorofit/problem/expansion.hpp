@@ -13,7 +13,8 @@ class Expansion {
   explicit Expansion(const Table& matrix) {
     for (Index term = 0; term < matrix.cols(); ++term) {
       for (Index monomial = 0; monomial < matrix.rows(); ++monomial) {
-        if (const double value = matrix(monomial, term); value != 0) entries_.push_back({monomial, term, {value, 0}});
+        if (const double value = matrix(monomial, term); value != 0)
+          entries_.push_back({monomial, term, {value, 0}});
       }
     }
   }

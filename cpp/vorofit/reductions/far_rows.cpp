@@ -39,8 +39,8 @@ double centre_of(const FarRows& kept, const Indices& sample, Index column) {
   return sample.empty() ? 0 : lower_median({values.begin(), values.end()});
 }
 
-// Drops what is neither in the sample nor among the farthest. Returns, for each column, the distance
-// within which no further row would be kept.
+// Drops what is neither in the sample nor among the farthest. Returns, for each column, the
+// distance within which no further row would be kept.
 Vector thin(FarRows& kept) {
   const Indices sample = sample_of(kept);
   std::set<Index> chosen(sample.begin(), sample.end());
@@ -113,7 +113,8 @@ class Reader {
 Table FarRows::Fences::within(const Table& rows) const {
   Indices chosen;
   for (Index i = 0; i < rows.rows(); ++i) {
-    if (((rows.row(i).transpose() - centres).array().abs() <= distances.array()).all()) chosen.push_back(i);
+    if (((rows.row(i).transpose() - centres).array().abs() <= distances.array()).all())
+      chosen.push_back(i);
   }
   return rows(chosen, Eigen::indexing::all);
 }

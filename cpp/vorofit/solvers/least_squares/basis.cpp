@@ -89,10 +89,11 @@ Vector term_noises(const Basis& chosen, const LeastSquaresObjective& objective, 
   constexpr double kWeightNoise = 1e-22;  // of a term whose weights should have cancelled
   const PolynomialBasis polynomials(variables, basis);
   const Vector of_products = old_norms.cwiseProduct(polynomials.sum_over_factors(shares));
-  noises.head(terms) =
-      is_combined
-          ? noises.head(terms).cwiseMax(polynomials.combination()->spread(of_products)).cwiseMax(kWeightNoise * norms[terms]).eval()
-          : of_products;
+  noises.head(terms) = is_combined ? noises.head(terms)
+                                         .cwiseMax(polynomials.combination()->spread(of_products))
+                                         .cwiseMax(kWeightNoise * norms[terms])
+                                         .eval()
+                                   : of_products;
   return noises;
 }
 

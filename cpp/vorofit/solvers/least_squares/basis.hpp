@@ -10,9 +10,9 @@ namespace vorofit {
 struct Basis {
   Transform basis;
   Vector target_centres;
-  Vector usual_sizes;  // of the variables
+  Vector usual_sizes;     // of the variables
   Vector old_sizes = {};  // of the terms on usual rows, before an Elimination combines them
-  Indices flags = {};  // dummies, and variables that seem to vary among far rows alone
+  Indices flags = {};     // dummies, and variables that seem to vary among far rows alone
   auto fields() { return std::tie(basis, target_centres, usual_sizes, old_sizes, flags); }
 };
 Basis choose_basis(const Source& source, const LeastSquaresObjective& objective);

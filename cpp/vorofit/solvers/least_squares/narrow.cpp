@@ -279,9 +279,13 @@ class NarrowSolver {
 };
 
 // `terms` span the same as `plain_terms`, which show the rank of the data alone.
-LeastSquaresFit fit_ridge(const Terms& terms, const Terms& plain_terms, const LeastSquaresObjective& objective, const LeastSquaresOptions& options) {
+LeastSquaresFit fit_ridge(const Terms& terms, const Terms& plain_terms,
+                          const LeastSquaresObjective& objective,
+                          const LeastSquaresOptions& options) {
   LeastSquaresFit fit = NarrowSolver(NormalEquations(terms, objective), options).run();
-  const auto plain_rank = [&] { return NormalEquations(plain_terms, objective.with(objective.degree, 0)).rank(); };
+  const auto plain_rank = [&] {
+    return NormalEquations(plain_terms, objective.with(objective.degree, 0)).rank();
+  };
   // Far from the origin, a ridge on high powers can be so steep that it hides a direction of the
   // data.
   if (objective.degree > 1 && fit.rank + 1 < fit.coefficients.rows() && fit.rank < plain_rank()) {
@@ -315,9 +319,11 @@ Information least_squares_information(const Source& source,
 LeastSquaresFit fit_narrow(const Terms& terms, const LeastSquaresObjective& objective,
                            const LeastSquaresOptions& options) {
   note(Route::narrow_least_squares);
-  if (objective.ridge == 0 || options.descent) return NarrowSolver(NormalEquations(terms, objective), options).run();
+  if (objective.ridge == 0 || options.descent)
+    return NarrowSolver(NormalEquations(terms, objective), options).run();
   LeastSquaresFit fit = fit_ridge(terms, terms, objective, options);
-  if (objective.degree == 1 || (fit.is_exact() && fit.rank + 1 == fit.coefficients.rows())) return fit;
+  if (objective.degree == 1 || (fit.is_exact() && fit.rank + 1 == fit.coefficients.rows()))
+    return fit;
   const std::unique_ptr<Terms> combined = terms_for_steep_ridge(terms, objective);
   if (!combined) return fit;
   // A long move along a null direction would cancel once the terms are separated again.
@@ -326,7 +332,8 @@ LeastSquaresFit fit_narrow(const Terms& terms, const LeastSquaresObjective& obje
   LeastSquaresFit other = fit_ridge(*combined, terms, objective, in_place);
   other.has_steep_ridge = true;
   // A ridge leaves no direction free, so one that is dropped may hide some of its cost.
-  const bool is_better = fit.is_exact() ? other.is_exact() && other.rank > fit.rank : other.gap <= fit.gap;
+  const bool is_better =
+      fit.is_exact() ? other.is_exact() && other.rank > fit.rank : other.gap <= fit.gap;
   return std::move(is_better ? other : fit);
 }
 

@@ -5,7 +5,8 @@
 
 namespace vorofit {
 
-NormalEquations::NormalEquations(const Terms& given, const LeastSquaresObjective& settled, double noise_margin)
+NormalEquations::NormalEquations(const Terms& given, const LeastSquaresObjective& settled,
+                                 double noise_margin)
     : terms(given),
       objective(settled),
       sums(terms.gram()),
@@ -18,12 +19,16 @@ NormalEquations::NormalEquations(const Terms& given, const LeastSquaresObjective
   Table& gram = sums.grams;
   if (!sums.loss.gradient.allFinite()) throw NotFinite();
   if (total_weight == 0) throw NoWeight();
-  noises = noise_margin * terms.noises(objective, gram.diagonal().cwiseSqrt(), total_weight).head(size);
+  noises =
+      noise_margin * terms.noises(objective, gram.diagonal().cwiseSqrt(), total_weight).head(size);
   const Transform& basis = terms.chosen.basis;
   if (objective.ridge > 0 && basis.degree == 1 && basis.elimination.empty()) {
-    gram.diagonal() += expansion.ridge_gradient(objective.ridge, PreciseTable(Vector::Ones(last + 1))).high;
+    gram.diagonal() +=
+        expansion.ridge_gradient(objective.ridge, PreciseTable(Vector::Ones(last + 1))).high;
   } else if (objective.ridge > 0) {
-    gram += expansion.ridge_gradient(objective.ridge, PreciseTable(Table::Identity(last + 1, last + 1))).high;
+    gram +=
+        expansion.ridge_gradient(objective.ridge, PreciseTable(Table::Identity(last + 1, last + 1)))
+            .high;
   }
   if (!objective.has_intercept) gram = evaluated(gram.topLeftCorner(size, size));
   norms = gram.diagonal().cwiseSqrt();
@@ -38,9 +43,14 @@ Table NormalEquations::newton_step(const Table& gradient) const {
 }
 
 Pencil NormalEquations::pencil(const Vector& factors) const {
-  constexpr double kMostPlainAmplification = 1e4;  // under this, a factor's own leverages have 11 digits
-  Table root = padded(factor->amplification() < kMostPlainAmplification ? factor->inverse_root() : factor->exact_inverse_root(multiplier()));
-  Table penalised = factors.any() ? std::sqrt(objective.ridge) * expansion.penalised(PreciseTable(root)).high : Table();
+  constexpr double kMostPlainAmplification =
+      1e4;  // under this, a factor's own leverages have 11 digits
+  Table root = padded(factor->amplification() < kMostPlainAmplification
+                          ? factor->inverse_root()
+                          : factor->exact_inverse_root(multiplier()));
+  Table penalised = factors.any()
+                        ? std::sqrt(objective.ridge) * expansion.penalised(PreciseTable(root)).high
+                        : Table();
   return Pencil::of(terms.to_basis(std::move(root)), inner_products(penalised, penalised), factors);
 }
 

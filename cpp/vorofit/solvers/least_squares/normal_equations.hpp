@@ -22,7 +22,8 @@ class Terms {
   virtual PreciseGradient::Result gradient(const PreciseTable& theta) const = 0;
   virtual Expansion expansion() const { return {chosen.usual_sizes.size(), chosen.basis}; }
   // As term_noises.
-  virtual Vector noises(const LeastSquaresObjective& objective, const Vector& norms, double total_weight) const {
+  virtual Vector noises(const LeastSquaresObjective& objective, const Vector& norms,
+                        double total_weight) const {
     return term_noises(chosen, objective, norms, total_weight);
   }
   // From coefficients of these terms to those of the chosen basis.
@@ -36,7 +37,8 @@ class Terms {
 // The Gram matrix of some terms, with the ridge of a settled objective, and its factor. Directions
 // within `noise_margin` times the noise of the terms are dropped.
 struct NormalEquations {
-  NormalEquations(const Terms& given, const LeastSquaresObjective& settled, double noise_margin = 1);
+  NormalEquations(const Terms& given, const LeastSquaresObjective& settled,
+                  double noise_margin = 1);
 
   Index rank() const { return size - size_of(factor->held()) - objective.has_intercept; }
   Table newton_step(const Table& gradient) const;

@@ -33,13 +33,16 @@ class CombinedTerms final : public Terms {
     return sums;
   }
   PreciseGradient::Result gradient(const PreciseTable& theta) const override {
-    const PreciseGradient::Result sums = old_.gradient(combination_.to_coefficients_of_products(theta));
+    const PreciseGradient::Result sums =
+        old_.gradient(combination_.to_coefficients_of_products(theta));
     return {sums.losses, combination_.to_sums_of_terms(sums.gradient)};
   }
   Expansion expansion() const override { return Expansion(monomials_); }
-  Vector noises(const LeastSquaresObjective& objective, const Vector&, double total_weight) const override {
+  Vector noises(const LeastSquaresObjective& objective, const Vector&,
+                double total_weight) const override {
     // A term that is 0 on all rows is mixed with others here, and so has their rounding.
-    return matrix_.cwiseAbs().transpose() * old_.noises(objective, old_norms_, total_weight).cwiseMax(kEpsilon * old_norms_[last_]);
+    return matrix_.cwiseAbs().transpose() *
+           old_.noises(objective, old_norms_, total_weight).cwiseMax(kEpsilon * old_norms_[last_]);
   }
   Table to_basis(Table theta) const override {
     return theta.cols() > 0 ? multiply_tables(matrix_, theta) : theta;
@@ -56,13 +59,15 @@ class CombinedTerms final : public Terms {
 
 }  // namespace
 
-std::unique_ptr<Terms> terms_for_steep_ridge(const Terms& terms, const LeastSquaresObjective& objective) {
+std::unique_ptr<Terms> terms_for_steep_ridge(const Terms& terms,
+                                             const LeastSquaresObjective& objective) {
   constexpr double kFreeScale = 0x1p-700;  // so small that the intercept never gets a term
   const Vector norms = terms.gram().grams.diagonal().cwiseSqrt();
   const Index last = norms.size() - 1;
   // In these units, the ridge on a monomial weighs as much as all the data.
   Vector scales = Vector::Constant(last + 1, std::sqrt(objective.ridge) / norms[last]);
-  if (objective.deviations.size() > 0) scales.head(last).array() *= objective.deviations.head(last).array();
+  if (objective.deviations.size() > 0)
+    scales.head(last).array() *= objective.deviations.head(last).array();
   scales = scales.unaryExpr([](double scale) { return std::ldexp(1, std::ilogb(scale)); });
   scales[last] = kFreeScale;
   PreciseTable rows = terms.expansion().to_user(PreciseTable(Table::Identity(last + 1, last)));
@@ -72,7 +77,8 @@ std::unique_ptr<Terms> terms_for_steep_ridge(const Terms& terms, const LeastSqua
 
   Transform combining;
   Indices redundant;
-  combining.elimination = eliminate(Table(last + 1, 0), rows, std::vector<bool>(last), false, redundant);
+  combining.elimination =
+      eliminate(Table(last + 1, 0), rows, std::vector<bool>(last), false, redundant);
   if (combining.elimination.empty()) return nullptr;
   note(Route::steep_ridge);
   Table monomials = Table::Identity(last + 1, last + 1);

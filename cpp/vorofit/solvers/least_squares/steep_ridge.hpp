@@ -8,6 +8,7 @@ namespace vorofit {
 
 // Those terms after an Elimination at the monomials; none if the settled ridge is not steep. They
 // refer to the given ones.
-std::unique_ptr<Terms> terms_for_steep_ridge(const Terms& terms, const LeastSquaresObjective& objective);
+std::unique_ptr<Terms> terms_for_steep_ridge(const Terms& terms,
+                                             const LeastSquaresObjective& objective);
 
 }  // namespace vorofit

@@ -55,7 +55,8 @@ Cholesky Kernel::factor(double ridge) const {
 }
 
 Table Kernel::dependences(const Cholesky& of_ridge, double ridge) const {
-  if (ridge == 0 || of_ridge.amplification() < thresholds.plain_amplification) return of_ridge.null_space();
+  if (ridge == 0 || of_ridge.amplification() < thresholds.plain_amplification)
+    return of_ridge.null_space();
   const Cholesky plain = factor(0);
   return plain.cleaned(plain.null_space(), row_noises);
 }
