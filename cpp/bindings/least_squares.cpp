@@ -3,6 +3,7 @@
 #include "bindings/topics.hpp"
 #include "vorofit/problem/expansion.hpp"
 #include "vorofit/solvers/least_squares/leave_one_out.hpp"
+#include "vorofit/solvers/least_squares/multiprecision.hpp"
 
 namespace vorofit::bindings {
 namespace {
@@ -23,17 +24,22 @@ class LeastSquaresFitter {
                        [&] { return fit_least_squares(data_.source, own, asked, digest); });
   }
 
-  std::tuple<py::array, py::array, std::vector<Indices>, bool, py::array> leave_out(
-      const Digest* digest, py::handle objective, const Indices& degrees, py::handle ridges,
-      bool with_residuals) {
+  LeftOutErrors leave_out(const Digest* digest, py::handle objective, const Indices& degrees,
+                          py::handle ridges, bool with_residuals) {
     const LeastSquaresObjective own = least_squares_objective_of(objective);
     const Vector values = vector_of(ridges);
     require(digest || data_.source.is_local(), "remote rows need a digest");
-    const LeftOutErrors errors = without_gil(kInfinity, [&] {
+    return without_gil(kInfinity, [&] {
       return leave_one_out(data_.source, digest, own, degrees, values, with_residuals, &kernel_);
     });
-    return {flat_array(errors.squares), transposed_array(errors.residuals), errors.doubtful_rows,
-            errors.has_converged, flat_array(errors.stand_ins)};
+  }
+
+  py::object leave_out_exactly(py::handle objective, py::handle ridges) {
+    const LeastSquaresObjective own = least_squares_objective_of(objective);
+    const Vector values = vector_of(ridges);
+    const std::optional<Vector> squares = without_gil(
+        kInfinity, [&] { return leave_out_in_multiprecision(data_.source, own, values); });
+    return squares ? py::object(flat_array(*squares)) : py::none();
   }
 
   double passes() const { return data_.passes(); }
@@ -43,6 +49,38 @@ class LeastSquaresFitter {
   const HeldData data_;
   Table kernel_;
 };
+
+// A row for each coefficient of each target: its exponent, and then its digits.
+py::object digits_of(const BigPolynomial& polynomial) {
+  if (polynomial.empty()) return py::none();
+  const Index count = size_of(polynomial.coefficients[0]);
+  Table table = Table::Zero(polynomial.length + 1, count * size_of(polynomial.coefficients));
+  for (Index at = 0; at < table.cols(); ++at) {
+    const BigFloat& number = polynomial.coefficients[at / count][at % count];
+    table(0, at) = static_cast<double>(number.exponent);
+    std::copy(number.digits.begin(), number.digits.end(), &table(1, at));
+  }
+  return transposed_array(table);
+}
+
+py::array big_polynomial_values(py::handle X, py::handle digits, py::handle basis) {
+  const std::shared_ptr<const Matrix> variables = matrix_of(X);
+  const Transform own = basis_of(basis, variables->shape.columns);
+  const Table table = table_of(digits);
+  BigPolynomial polynomial{own.degree, own.linear, table.cols() - 1};
+  const Index count = polynomial.monomials(variables->shape.columns).size() + 1;
+  require(polynomial.length > 0 && table.rows() % count == 0 &&
+              (table.array().abs() < std::ldexp(1, BigFloat::kDigitBits)).all(),
+          "the polynomial's digits are damaged");
+  polynomial.coefficients.resize(table.rows() / count);
+  for (Index at = 0; at < table.rows(); ++at) {
+    BigFloat& number = polynomial.coefficients[at / count].emplace_back();
+    number.exponent = static_cast<Index>(table(at, 0));
+    if (table(at, 1) != 0) number.digits.assign(table.row(at).begin() + 1, table.row(at).end());
+  }
+  return transposed_array(
+      without_gil(kInfinity, [&] { return polynomial.values(*variables); }).transpose());
+}
 
 }  // namespace
 
@@ -56,9 +94,12 @@ LeastSquaresObjective least_squares_objective_of(py::handle objective) {
 }
 
 LeastSquaresOptions least_squares_options_of(py::handle options) {
-  return {descent_options_of(FIELD(options, descent)), FIELD(options, tolerance).cast<double>(),
-          FIELD(options, polishes).cast<bool>(), FIELD(options, most_iterations).cast<Index>(),
-          table_of(FIELD(options, start))};
+  return {descent_options_of(FIELD(options, descent)),
+          FIELD(options, tolerance).cast<double>(),
+          FIELD(options, polishes).cast<bool>(),
+          FIELD(options, most_iterations).cast<Index>(),
+          table_of(FIELD(options, start)),
+          FIELD(options, multiprecision_share).cast<double>()};
 }
 
 Transform basis_of(py::handle basis, Index variables) {
@@ -114,10 +155,13 @@ void bind_least_squares(py::module_& module) {
           [](const Solution& fit) { return intercept_of(fit.basis_coefficients); })
       .def_property_readonly("basis_shift",
                              [](const Solution& fit) { return flat_array(fit.basis.shift); })
+      .def_property_readonly("basis_has_intercept",
+                             [](const Solution& fit) { return fit.basis.has_intercept; })
       .def_property_readonly("basis_scale",
                              [](const Solution& fit) { return flat_array(fit.basis.scale); })
       .def_property_readonly("basis_elimination",
                              [](const Solution& fit) { return elimination_of(fit.basis); })
+      .def_property_readonly("digits", [](const Solution& fit) { return digits_of(fit.big); })
       .def_readonly("total_weight", &Solution::total_weight)
       .def_readonly("rank", &Solution::rank)
       .def_readonly("gap", &Solution::gap)
@@ -127,11 +171,23 @@ void bind_least_squares(py::module_& module) {
       .def_readonly("iterations", &Solution::iterations)
       .def_property_readonly("excesses",
                              [](const Solution& fit) { return flat_array(fit.excesses); });
+  using Errors = LeftOutErrors;
+  py::class_<Errors>(module, "LeftOutErrors", py::module_local())
+      .def_property_readonly("squares", [](const Errors& own) { return flat_array(own.squares); })
+      .def_property_readonly("residuals",
+                             [](const Errors& own) { return transposed_array(own.residuals); })
+      .def_property_readonly("are_sure", [](const Errors& own) { return flat_array(own.are_sure); })
+      .def_property_readonly("stand_ins",
+                             [](const Errors& own) { return flat_array(own.stand_ins); })
+      .def_readonly("doubtful_rows", &Errors::doubtful_rows)
+      .def_readonly("has_converged", &Errors::has_converged);
   py::class_<LeastSquaresFitter>(module, "LeastSquaresFitter", py::module_local())
       .def(py::init<py::object>())
       .def("fit", &LeastSquaresFitter::fit)
       .def("leave_one_out", &LeastSquaresFitter::leave_out)
+      .def("leave_out_in_multiprecision", &LeastSquaresFitter::leave_out_exactly)
       .def_property_readonly("passes", &LeastSquaresFitter::passes);
+  module.def("big_polynomial_values", &big_polynomial_values);
   module.def("monomial_coefficients", [](py::handle basis, py::handle theta, py::handle origin) {
     const Vector centres = vector_of(origin);
     const Transform own = basis_of(basis, centres.size());

@@ -26,6 +26,8 @@ void bind_routes(py::module_& module) {
       .def_readwrite("digest_price", &Thresholds::digest_price)
       .def_readwrite("screened_columns", &Thresholds::screened_columns)
       .def_readwrite("refitted_work", &Thresholds::refitted_work)
+      .def_readwrite("multiprecision_cycles", &Thresholds::multiprecision_cycles)
+      .def_readwrite("doubts_float64", &Thresholds::doubts_float64)
       .def_readwrite("unit_target_numbers", &Thresholds::unit_target_numbers)
       .def_readwrite("plain_amplification", &Thresholds::plain_amplification)
       .def_readwrite("group_numbers", &Thresholds::group_numbers);
@@ -38,7 +40,7 @@ void bind_routes(py::module_& module) {
   });
   module.def("set_thresholds", [](const Thresholds& given) { thresholds = given; });
   module.def("take_routes", [] {
-    std::uint32_t bits = routes_taken.exchange(0);
+    std::uint64_t bits = routes_taken.exchange(0);
     py::dict routes;
     for (const char* name : kRouteNames) routes[name] = (std::exchange(bits, bits >> 1) & 1) != 0;
     return routes;

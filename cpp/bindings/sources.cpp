@@ -1,6 +1,7 @@
 // Rows in memory, and rows that Python reaches through Dask. A reduction and its result cross to
 // the workers as arrays of numbers.
 #include "bindings/topics.hpp"
+#include "vorofit/reductions/big_sums.hpp"
 #include "vorofit/reductions/class_ranges.hpp"
 #include "vorofit/reductions/entry_hessian.hpp"
 #include "vorofit/reductions/extent.hpp"
@@ -18,9 +19,10 @@
 namespace vorofit::bindings {
 namespace {
 
-using Reductions = std::tuple<Census, ClassRanges, EntryHessian, Extent, Gram, GroupScores,
-                              HessianProduct, JeffreysGradient, LeftOut, LossSum, Margins, Moments,
-                              PreciseGradient, Root, ScoreSquares, TargetSums, Tilt>;
+using Reductions =
+    std::tuple<BigGram, BigResiduals, Census, ClassRanges, EntryHessian, Extent, Gram, GroupScores,
+               HessianProduct, JeffreysGradient, LeftOut, LossSum, Margins, Moments,
+               PreciseGradient, Root, ScoreSquares, TargetSums, Tilt>;
 
 // The message that action(a blank reduction of that name) returns.
 template <class Action>

@@ -27,8 +27,10 @@ struct Thresholds {
   Index unit_target_numbers = 1 << 23;  // of the targets or coefficients of one such fit
   // The cycles up to which leave-one-out refits each row of a hard wide polynomial.
   double refitted_work = 2e8;
-  double plain_amplification = 1e7;  // above it, a factor's rounding shows in its products
-  Index group_numbers = 1 << 24;     // of the clusters' sums that one pass makes
+  double multiprecision_cycles = 1e12;  // the most that a polynomial's fit may take that way
+  bool doubts_float64 = false;          // so that a narrow polynomial goes that way in any case
+  double plain_amplification = 1e7;     // above it, a factor's rounding shows in its products
+  Index group_numbers = 1 << 24;        // of the clusters' sums that one pass makes
 };
 inline Thresholds thresholds;
 
@@ -64,6 +66,7 @@ enum class Route {
   iterated_least_squares,
   unit_targets,
   steep_ridge,
+  multiprecision,
   whitened_scores,
 };
 constexpr const char* kRouteNames[] = {"sample_start",
@@ -97,12 +100,13 @@ constexpr const char* kRouteNames[] = {"sample_start",
                                        "iterated_least_squares",
                                        "unit_targets",
                                        "steep_ridge",
+                                       "multiprecision",
                                        "whitened_scores"};
 
-inline std::atomic<std::uint32_t> routes_taken{0};  // a bit a Route
+inline std::atomic<std::uint64_t> routes_taken{0};  // a bit a Route
 
 inline void note(Route route) {
-  const std::uint32_t bit = 1u << static_cast<int>(route);
+  const std::uint64_t bit = std::uint64_t{1} << static_cast<int>(route);
   if (!(routes_taken.load(std::memory_order_relaxed) & bit)) routes_taken |= bit;
 }
 

@@ -38,9 +38,9 @@ class ResidualCheck {
   // If not, the solve goes on to a surer route.
   bool is_exact() const { return gap_ <= kExactGap; }
   // R^2 is right to eight digits. If not, and no route is left, the fit warns.
-  bool is_acceptable() const { return of_null_cost_ <= 1e-8; }
+  bool is_acceptable() const { return of_null_cost_ <= kAcceptableGap; }
 
-  static constexpr double kExactGap = 1e-13;
+  static constexpr double kExactGap = 1e-13, kAcceptableGap = 1e-8;
 
  private:
   static constexpr double kLeastCostShare = 1e-8;  // an exact fit has no relative gap

@@ -18,6 +18,10 @@ class PolynomialBasis {
   PolynomialBasis(Index variables, const Transform& transform);
 
   Index size() const { return size_of(terms_); }
+  // A term's variables, sorted and with repeats; the term without the last; and the reverse.
+  const Indices& factors(Index t) const { return terms_[t].monomial; }
+  Index parent(Index t) const { return terms_[t].parent; }
+  Index find(const Indices& monomial) const;
 
   // terms(t) for one register of rows.
   template <class Terms>
@@ -55,7 +59,6 @@ class PolynomialBasis {
     Index next_factor;  // of the same variable
     Indices monomial;   // its variables, sorted, with repeats
   };
-  Index find(const Indices& monomial) const;
   std::vector<Entry> expansion_of_products(const Vector& origin) const;
   std::vector<PreciseLanes> precise_products(Lines variables, Index at) const;
   template <class Terms>
@@ -94,6 +97,12 @@ void PolynomialBasis::combine(Lines variables, Index at, Terms& terms) const {
   std::vector<PreciseLanes> precise = precise_products(variables, at);
   combination_->apply<PreciseLanes>([&](Index t) -> PreciseLanes& { return precise[t]; });
   for (Index t = 0; t < size(); ++t) terms(t) = of_others > kUsualTerm ? precise[t].high : terms(t);
+}
+
+// The one whose terms are the monomials themselves, which may overflow.
+inline Transform monomial_basis(Index variables, Index degree, const Indices& linear) {
+  return {{},    Vector::Zero(variables * degree), Vector::Ones(variables * degree), degree, true,
+          linear};
 }
 
 // The terms of a basis at the rows of a matrix, computed a block at a time.

@@ -34,6 +34,12 @@ class StoredRows {
     });
   }
 
+  Table table(Selection rows) const {
+    const Panel lines(columns, rows.count);
+    copy(rows, {0, columns}, lines);
+    return Table::NullaryExpr(rows.count, columns, [&](Index i, Index j) { return lines[j][i]; });
+  }
+
   // visit(position among the rows, column, value) for each entry that is stored.
   template <class Visit>
   void for_each_entry(Selection rows, const Visit& visit) const {

@@ -78,7 +78,9 @@ class LeastSquaresSolution:
     basis_intercept: Array
     basis_shift: Array
     basis_scale: Array
+    basis_has_intercept: bool
     basis_elimination: dict[str, object] | None
+    digits: Array | None
     total_weight: float
     rank: int
     gap: float
@@ -90,6 +92,14 @@ class LeastSquaresSolution:
 
 class Digest:
     deviations: Array
+
+class LeftOutErrors:
+    squares: Array
+    residuals: Array
+    are_sure: Array
+    stand_ins: Array
+    doubtful_rows: list[list[int]]
+    has_converged: bool
 
 class LeastSquaresFitter:
     passes: float
@@ -109,13 +119,17 @@ class LeastSquaresFitter:
         ridges: Array,
         with_residuals: bool,
         /,
-    ) -> tuple[Array, Array, list[list[int]], bool, Array]: ...
+    ) -> LeftOutErrors: ...
+    def leave_out_in_multiprecision(
+        self, objective: LeastSquaresObjective, ridges: Array, /
+    ) -> Array | None: ...
 
 class Trial:
     errors: Array  # (candidates, targets)
     weight: float
     spreads: Array
     has_converged: bool
+    unsure: list[int]  # candidates
     passes: float
     def theta(self, candidate: int, /) -> Array: ...
 
@@ -135,6 +149,10 @@ class Thresholds:
     direct_price: float
     digest_price: float
     screened_columns: int
+    unit_target_numbers: int
+    refitted_work: float
+    multiprecision_cycles: float
+    doubts_float64: bool
     plain_amplification: float
     group_numbers: int
 
@@ -217,4 +235,5 @@ def mesh_labels(
 def features(X: Array, centres: Array, /) -> Array: ...
 def nearest_sites(X: Array, sites: Array, weights: Array, /) -> Array: ...
 def polynomial_values(X: _Matrix, coef: Array, intercept: Array, basis: Basis, /) -> Array: ...
+def big_polynomial_values(X: _Matrix, digits: Array, basis: Basis, /) -> Array: ...
 def monomial_coefficients(basis: Basis, theta: Array, origin: Array, /) -> Array: ...

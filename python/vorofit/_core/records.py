@@ -74,3 +74,4 @@ class LeastSquaresOptions(NamedTuple):
     polishes: bool = True
     most_iterations: int = 100
     start: Any = None  # (columns + 1, targets)
+    multiprecision_share: float = 1.0  # of the cycles that a polynomial may take that way

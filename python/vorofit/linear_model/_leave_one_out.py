@@ -27,6 +27,8 @@ _NUMBERS_REFITTED_AT_ONCE = 50_000_000
 _CHEAP_REFITS = 30_000_000
 _CLEAR_LEAD = 2  # in the squared errors, by which a degree has lost
 _REMOTE_PARTS = 8  # a row is refitted in the basis of the others of these, which saves a round
+# If refits need multiprecision, one such fit serves all rows.
+_IN_FLOAT64 = USUAL_OPTIONS._replace(multiprecision_share=0)
 _REFITS = "fits without a row that decides a coefficient almost alone"
 
 
@@ -64,6 +66,7 @@ class LeaveOneOut:
         self._degrees, self._ridges, self._with_residuals = degrees, ridges, with_residuals
         self.squares = np.full(shape, np.inf)
         self._stand_ins = np.full(shape, np.nan)
+        self._objective, self._is_final = objective, np.zeros(shape[:2], bool)
         self.residuals = np.empty((*shape, count * with_residuals))
         self.fitter = core.LeastSquaresFitter(rows)
         self.digest: core.Digest | None = None
@@ -102,25 +105,38 @@ class LeaveOneOut:
         """Fills in those degrees. Returns, by position among all, the rows that their sums lack."""
         order = np.argsort(self._ridges)
         with explaining_not_finite(rows):
-            squares, residuals, doubtful, has_converged, stand_ins = fitter.leave_one_out(
+            found = fitter.leave_one_out(
                 digest,
                 objective,
                 self._degrees[chosen].tolist(),
                 self._ridges[order],
                 self._with_residuals,
             )
-        if not has_converged:
-            warn_of_candidates()
+        unsure = np.zeros_like(self._is_final)
         for table, values in (
-            (self.squares, squares),
-            (self.residuals, residuals),
-            (self._stand_ins, stand_ins),
+            (self.squares, found.squares),
+            (self.residuals, found.residuals),
+            (self._stand_ins, found.stand_ins),
+            (unsure, found.are_sure == 0),
         ):
             table[np.flatnonzero(chosen)[:, None], order] = values.reshape(
                 chosen.sum(), *table.shape[1:]
             )
-        positions = np.flatnonzero(chosen).tolist()
-        return {at: own for at, own in zip(positions, doubtful, strict=True) if own}
+        self._make_sure(unsure, found.has_converged)
+        doubtful = zip(np.flatnonzero(chosen).tolist(), found.doubtful_rows, strict=True)
+        return {at: own for at, own in doubtful if own and not self._is_final[at].all()}
+
+    def _make_sure(self, unsure: Array, has_converged: bool) -> None:
+        """Does those degrees and ridges again in multiprecision, as far as that is affordable."""
+        for at in np.flatnonzero(unsure.any(axis=1)):
+            own = np.flatnonzero(unsure[at] & ~self._is_final[at])
+            objective = self._objective._replace(degree=int(self._degrees[at]))
+            squares = self.fitter.leave_out_in_multiprecision(objective, self._ridges[own])
+            if squares is not None:
+                self.squares[at, own] = squares.reshape(-1, objective.targets)
+                self._stand_ins[at, own], self._is_final[at, own] = 0, True
+        if not (has_converged or self._is_final[unsure].all()):
+            warn_of_candidates()
 
     def _digest_and_take(
         self,
@@ -187,6 +203,7 @@ class LeaveOneOut:
         together: dict[tuple[int, ...], list[int]] = {}
         for row, positions in sorted(by_row.items()):
             together.setdefault(tuple(doubtful if remote else positions), []).append(row)
+        unsure, has_converged = np.zeros_like(self._is_final), True
         for fitted, own in together.items():
             degrees = self._degrees[list(fitted)]
             candidates = np.array([(each, ridge, 0) for each in degrees for ridge in self._ridges])
@@ -199,8 +216,15 @@ class LeaveOneOut:
                 trials = self._trials(some, rows, highest, candidates, remote)
                 for row, trial in zip(some, trials, strict=True):
                     errors = trial.errors.reshape(-1, *self.squares.shape[1:])
+                    is_unsure = np.isin(range(len(candidates)), trial.unsure).reshape(
+                        len(fitted), -1
+                    )
                     for at in by_row[row]:
-                        self.squares[at] += errors[fitted.index(at)]
+                        is_open = ~self._is_final[at]
+                        self.squares[at, is_open] += errors[fitted.index(at), is_open]
+                        unsure[at] |= is_unsure[fitted.index(at)]
+                    has_converged &= trial.has_converged
+        self._make_sure(unsure, has_converged)
 
     def _trials(
         self,
@@ -218,7 +242,7 @@ class LeaveOneOut:
             near_bases = digester, [parts.splits[bisect(ends, row)][0] for row in some]
         folds = Folds.leaving_out(some, rows.shape[0])
         search = FoldSearch(rows, objective, folds, len(candidates), near_bases)
-        run = partial(search.run, objective, candidates, USUAL_OPTIONS, self._with_residuals)
+        run = partial(search.attempt, objective, candidates, _IN_FLOAT64, self._with_residuals)
         if self._with_residuals:
             fetched, trials = rows.map_beside([(copy, slice(row, row + 1)) for row in some], run)
             for row, (own,), trial in zip(some, fetched, trials, strict=True):

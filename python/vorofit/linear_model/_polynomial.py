@@ -3,7 +3,7 @@
 from collections import Counter
 from functools import partial
 from itertools import combinations_with_replacement
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,9 +19,21 @@ from ._regressor import Regressor
 _RULES = Rules(**RULES, degree=integer(0))
 
 
-def _values(X: Any, coef: Array, intercept: Array, basis: Basis, is_flat: bool) -> Array:
+class _Model(NamedTuple):
+    coef: Array
+    intercept: Array
+    basis: Basis
+    digits: Array | None = None  # of a fit in multiprecision, which the others only come near
+    change: Array | float = 0.0  # of the intercept since then
+
+
+def _values(X: Any, model: _Model, is_flat: bool) -> Array:
+    coef, intercept, basis, digits, change = model
     try:
-        values = core.polynomial_values(as_design(X), coef, intercept, basis)
+        if digits is None:
+            values = core.polynomial_values(as_design(X), coef, intercept, basis)
+        else:
+            values = core.big_polynomial_values(as_design(X), digits, basis) + change
     except core.NotFinite:
         raise refuse_not_finite(X, coef_=coef, intercept_=intercept) from None
     return values[:, 0] if is_flat else values
@@ -38,7 +50,7 @@ class Polynomial(Regressor):
             return coef
         return np.zeros((*coef.shape[:-1], coding.places()[-1] if coding else self.n_features_in_))
 
-    def _in_basis(self) -> tuple[Array, Array, Basis]:
+    def _in_basis(self) -> _Model:
         """The model in the basis of the fit or, once `coef_` has been changed, in monomials."""
         stored = self._basis
         basis = Basis(*(stored[name] for name in Basis._fields))
@@ -48,7 +60,9 @@ class Polynomial(Regressor):
         if np.array_equal(self.coef_, fitted_coef, equal_nan=True):
             is_changed = not np.array_equal(self.intercept_, fitted_intercept, equal_nan=True)
             change = intercept - fitted_intercept if is_changed else 0
-            return stored["coef"], stored["intercept"] + change, basis
+            return _Model(
+                stored["coef"], stored["intercept"] + change, basis, stored["digits"], change
+            )
         if coef.shape[1] != stored["coef"].shape[1]:
             raise ValueError(
                 f"coef_ has shape {np.shape(self.coef_)}, but the fit had {fitted_coef.shape}"
@@ -56,17 +70,16 @@ class Polynomial(Regressor):
         plain = basis._replace(
             shift=np.zeros_like(basis.shift), scale=np.ones_like(basis.scale), elimination=None
         )
-        return coef.astype(np.float64), intercept.astype(np.float64), plain
+        return _Model(coef.astype(np.float64), intercept.astype(np.float64), plain)
 
     def predict(self, X: Any) -> Array:
         """The fitted values, shaped like the y of the fit."""
         if "_basis" not in vars(self):
             return super().predict(X)
-        X, (coef, intercept, basis) = self._design(X), self._in_basis()
-        is_flat = np.ndim(self.coef_) == 1
-        predict = partial(_values, coef=coef, intercept=intercept, basis=basis, is_flat=is_flat)
+        X, model = self._design(X), self._in_basis()
+        predict = partial(_values, model=model, is_flat=np.ndim(self.coef_) == 1)
         return (
-            lazily(X, predict, len(basis.shift) // basis.degree)
+            lazily(X, predict, len(model.basis.shift) // model.basis.degree)
             if is_distributed(X)
             else predict(X)
         )
@@ -77,7 +90,7 @@ class Polynomial(Regressor):
 
         if "_basis" not in vars(self):
             return super().to_sklearn()
-        coef, intercept, basis = self._in_basis()
+        coef, intercept, basis, *_ = self._in_basis()
         nodes = basis.shift.reshape(basis.degree, -1)
         origin, scale = nodes.mean(axis=0), np.ptp(nodes, axis=0) / 2
         theta = core.monomial_coefficients(basis, np.vstack([coef.T, intercept]), origin)

@@ -156,9 +156,10 @@ class Regressor(MultiOutputMixin, RegressorMixin, Estimator):
                 "shift": solution.basis_shift,
                 "scale": solution.basis_scale,
                 "degree": objective.degree,
-                "has_intercept": objective.has_intercept,
+                "has_intercept": solution.basis_has_intercept,
                 "linear": objective.linear,
                 "elimination": solution.basis_elimination,
+                "digits": solution.digits,
                 "stands_for": copy.deepcopy((fitted["coef_"], fitted["intercept_"])),
             }
         return fitted

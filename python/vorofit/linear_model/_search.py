@@ -95,11 +95,25 @@ class FoldSearch:
         with_coefficients: bool = False,
     ) -> list[core.Trial]:
         """A trial a fold. A candidate is a row of degree, ridge and lasso."""
+        trials = self.attempt(objective, candidates, options, with_coefficients)
+        if not all(trial.has_converged for trial in trials):
+            warn_of_candidates()
+        return trials
+
+    def attempt(
+        self,
+        objective: LeastSquaresObjective,
+        candidates: Array,
+        options: LeastSquaresOptions,
+        with_coefficients: bool,
+    ) -> list[core.Trial]:
+        """The same without a warning."""
         trials: dict[int, core.Trial] = {}
 
         def unsettled() -> list[int]:
             folds = range(len(self.folds.splits))
-            return [fold for fold in folds if not (fold in trials and trials[fold].has_converged)]
+            settled = {at for at, own in trials.items() if own.has_converged and not own.unsure}
+            return [fold for fold in folds if fold not in settled]
 
         def try_folds(pairs: dict[int, Pair]) -> None:
             if not pairs:
@@ -124,6 +138,4 @@ class FoldSearch:
         for fold, trial in trials.items():
             require_weight(trial.weight, fold, "score")
             self.passes += trial.passes
-        if not all(trial.has_converged for trial in trials.values()):
-            warn_of_candidates()
         return [trials[fold] for fold in sorted(trials)]

@@ -23,6 +23,9 @@ Basis choose_basis(const Extent::Result& extent, const LeastSquaresObjective& ob
 // That basis with its shifts at these points, which have a column a variable.
 Transform newtons_basis(const Table& points, Transform basis);
 
+// A ridge keeps a fit from following noise only where it is this much above it.
+constexpr double kRidgeNoiseMargin = 1e5;
+
 // The norm of the noise in each term and in the constant, given their norms.
 Vector term_noises(const Basis& chosen, const LeastSquaresObjective& objective, const Vector& norms,
                    double total_weight);

@@ -8,8 +8,10 @@ namespace vorofit {
 // `null` is the null space of the equations, with a row for the constant.
 Doubts doubts_of(const NormalEquations& equations, const Table& null);
 
-// With several variables, outliers can make the terms of the basis so large that their rounding
-// exceeds all that a dropped direction's monomials could add to usual rows.
-bool may_hide_direction(const NormalEquations& equations, const Table& null);
+// Marks a polynomial's fit as in doubt, or as not converged. `forgone` is what moves along the null
+// space could take off each target's squared coefficients, but for terms that would cancel.
+void judge_dropped_directions(const NormalEquations& equations, const Table& null,
+                              const PreciseTable& theta, const Vector& forgone,
+                              LeastSquaresFit& fit);
 
 }  // namespace vorofit

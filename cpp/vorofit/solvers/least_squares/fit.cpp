@@ -1,10 +1,9 @@
 #include "vorofit/solvers/least_squares/fit.hpp"
 
-#include "vorofit/matrix/polynomial.hpp"
-#include "vorofit/reductions/target_sums.hpp"
 #include "vorofit/routes.hpp"
 #include "vorofit/solvers/least_squares/digest.hpp"
 #include "vorofit/solvers/least_squares/elastic_net.hpp"
+#include "vorofit/solvers/least_squares/multiprecision.hpp"
 #include "vorofit/solvers/least_squares/narrow.hpp"
 #include "vorofit/solvers/least_squares/wide.hpp"
 #include "vorofit/solvers/least_squares/wide_polynomial.hpp"
@@ -17,33 +16,54 @@ namespace {
 constexpr double kUsualRidgePasses = 100, kFreeCycles = 5e6;
 
 LeastSquaresFit fit_mean(const Source& source, const LeastSquaresObjective& objective) {
-  // The survey is only there to refuse an X that no other degree would take.
-  if (Columns::survey(source, {}).mean_weight == 0) throw NoWeight();
-  const TargetSums::Result sums = source.sum(TargetSums{});
-  if (!sums.squares.allFinite()) throw NotFinite();
+  const TargetSums::Result sums = checked_target_sums(source);
   LeastSquaresFit fit{Table::Zero(source.shape().columns + 1, objective.targets)};
   if (objective.has_intercept) fit.coefficients.bottomRows(1) = sums.means.transpose();
   fit.basis_coefficients = fit.coefficients;
   return fit;
 }
 
+LeastSquaresFit fit_directly(const Source& source, const LeastSquaresObjective& given,
+                             const LeastSquaresOptions& options) {
+  const LeastSquaresObjective objective = settled(source, given);
+  const Index terms = objective.terms(source.shape().columns);
+  if (!source.is_local() || source.shape().rows >= terms || terms <= thresholds.wide_columns)
+    return fit_narrow(source, objective, options);
+  return objective.degree == 1 ? fit_wide(source, objective, options).fit
+                               : fit_wide_polynomial(source, objective, options);
+}
+
+LeastSquaresFit fit_polynomial(const Source& source, const LeastSquaresObjective& objective,
+                               const LeastSquaresOptions& options) {
+  std::optional<LeastSquaresFit> fit;
+  try {
+    fit = fit_directly(source, objective, options);
+    if (fit->is_sure()) return std::move(*fit);
+  } catch (const NotFinite&) {
+    // The powers overflow, or the data has a NaN that the next route will meet too.
+  }
+  const double share =
+      std::min(options.multiprecision_share, fit && fit->has_converged ? kSmallShare : 1);
+  if (std::optional<LeastSquaresFit> exact = fit_in_multiprecision(source, objective, share))
+    return std::move(*exact);
+  if (!fit) throw NotFinite();
+  return std::move(*fit);
+}
+
 }  // namespace
+
+TargetSums::Result checked_target_sums(const Source& source) {
+  if (Columns::survey(source, {}).mean_weight == 0) throw NoWeight();
+  TargetSums::Result sums = source.sum(TargetSums{});
+  if (!sums.squares.allFinite()) throw NotFinite();
+  return sums;
+}
 
 Index LeastSquaresObjective::terms(Index variables) const {
   const Index numeric = variables - size_of(linear);
   Index count = 1;
   for (Index power = 1; power <= degree; ++power) count = count * (numeric + power) / power;
   return degree == 0 ? 0 : count - 1 + size_of(linear);
-}
-
-Transform monomial_basis(Index variables, const LeastSquaresObjective& objective) {
-  const Index factors = variables * objective.degree;
-  return {{},
-          Vector::Zero(factors),
-          Vector::Ones(factors),
-          objective.degree,
-          objective.has_intercept,
-          objective.linear};
 }
 
 LeastSquaresObjective settled(const Source& source, LeastSquaresObjective objective) {
@@ -54,7 +74,7 @@ LeastSquaresObjective settled(const Source& source, LeastSquaresObjective object
     objective.deviations = column_deviations(source);
   } else if (source.is_local() && source.shape().rows < objective.terms(variables)) {
     objective.deviations =
-        column_deviations(source.transformed(monomial_basis(variables, objective)).copied());
+        column_deviations(source.transformed(objective.monomials(variables)).copied());
   } else {
     objective.deviations = Digest::of(source, objective).deviations();
   }
@@ -81,17 +101,13 @@ LeastSquaresFit fit_least_squares(const Source& source, const LeastSquaresObject
   // digits.
   if (digest && !given.is_elastic_net() && !source.is_local()) {
     LeastSquaresFit fit = fit_narrow(*digest->terms(given), digest->settled(given), options);
-    if (fit.is_exact()) return fit;
+    if (fit.is_exact() && fit.is_sure()) return fit;
   }
   if (given.degree == 0) return fit_mean(source, given);
   if (!options.descent && iterates(source, given))
     return fit_elastic_net(source, given, options, digest);
-  const LeastSquaresObjective objective = settled(source, given);
-  const Index terms = objective.terms(source.shape().columns);
-  if (!source.is_local() || source.shape().rows >= terms || terms <= thresholds.wide_columns)
-    return fit_narrow(source, objective, options);
-  return objective.degree == 1 ? fit_wide(source, objective, options).fit
-                               : fit_wide_polynomial(source, objective, options);
+  return given.degree > 1 && !options.descent ? fit_polynomial(source, given, options)
+                                              : fit_directly(source, given, options);
 }
 
 }  // namespace vorofit

@@ -3,6 +3,8 @@
 #include <optional>
 
 #include "vorofit/certificate/residual.hpp"
+#include "vorofit/matrix/big_polynomial.hpp"
+#include "vorofit/reductions/target_sums.hpp"
 #include "vorofit/solvers/descent.hpp"
 
 namespace vorofit {
@@ -32,6 +34,7 @@ struct LeastSquaresObjective {
   }
   // Of the polynomial, without the constant.
   Index terms(Index variables) const;
+  Transform monomials(Index variables) const { return monomial_basis(variables, degree, linear); }
 
   // On the terms of a basis, and halved.
   Problem on(const Source& terms) const {
@@ -49,6 +52,7 @@ struct LeastSquaresOptions {
   bool polishes = true;
   Index most_iterations = 100;
   Table start = {};
+  double multiprecision_share = 1;  // of the cycles that a polynomial may take that way
   // Where the wide route keeps X X', for fits of the same rows that differ in their ridges alone.
   Table* kernel = nullptr;
   bool with_doubts = false;
@@ -86,8 +90,12 @@ struct LeastSquaresFit {
   const char* method = "direct";
   Indices iterations = {};
   Vector excesses = {};
+  // Of a polynomial: the check finds no fault, but float64 left some direction undecided.
+  bool is_in_doubt = false;
+  BigPolynomial big = {};  // if it is not empty, the basis's coefficients only come near it
 
   bool is_exact() const { return gap <= ResidualCheck::kExactGap; }
+  bool is_sure() const { return has_converged && !is_in_doubt; }
   void doubt_its_rank() {
     may_hide_direction = true;
     gap = kInfinity;
@@ -105,8 +113,8 @@ LeastSquaresFit fit_least_squares(const Source& source, const LeastSquaresObject
 // Whether that fit would iterate, rather than solve directly.
 bool iterates(const Source& source, const LeastSquaresObjective& objective);
 
-// The columns of the monomials, whose powers may overflow, for local rows.
-Transform monomial_basis(Index variables, const LeastSquaresObjective& objective);
+// Throws if X or y is not finite, or has no weight.
+TargetSums::Result checked_target_sums(const Source& source);
 // With its deviations, if it needs them.
 LeastSquaresObjective settled(const Source& source, LeastSquaresObjective objective);
 

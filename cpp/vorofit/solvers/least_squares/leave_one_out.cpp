@@ -102,6 +102,7 @@ LeftOutErrors leave_out_of_digest(const Source& source, const Digest& digest,
               each = ridges.size() * targets;
   LeftOut left_out{{}, Table(width, size_of(degrees) * each), size_of(degrees), with_residuals};
   std::atomic<bool> has_converged = true;
+  Vector are_sure(size_of(degrees) * ridges.size());
   for (Index at = 0; at < size_of(degrees); ++at) {
     const LeastSquaresObjective own = digest.settled(objective.with(degrees[at], 0));
     const std::unique_ptr<Terms> terms = digest.terms(own);
@@ -114,6 +115,7 @@ LeftOutErrors leave_out_of_digest(const Source& source, const Digest& digest,
       is_steep[position] = fit.has_steep_ridge;
       margins[position] = fit.noise_margin;
       if (!fit.has_converged) has_converged = false;
+      are_sure[at * ridges.size() + position] = fit.is_sure();
     });
     Index done = 0;
     for_each_run(ridges, kLeastSharing, [&](double least, const Vector& factors) {
@@ -133,7 +135,7 @@ LeftOutErrors leave_out_of_digest(const Source& source, const Digest& digest,
   LeftOut::Result sums = on_terms.sum(left_out);
   LeftOutErrors errors{sums.squares,
                        Table(with_residuals ? source.shape().rows : 0, sums.squares.size()),
-                       std::move(sums.doubtful_rows), has_converged};
+                       std::move(sums.doubtful_rows), std::move(are_sure), has_converged};
   errors.stand_ins.setConstant(errors.squares.size(), kNotANumber);
   Index first = 0;
   for (const Table& run : sums.residuals) {
@@ -198,7 +200,7 @@ Table leave_out_of_kernel(const Source& source, const LeastSquaresObjective& obj
 // The same for the monomials of a degree, whose powers may overflow.
 Table leave_out_of_monomials(const Source& source, const LeastSquaresObjective& objective,
                              const Vector& ridges) {
-  const Transform monomials = monomial_basis(source.shape().columns, objective);
+  const Transform monomials = objective.monomials(source.shape().columns);
   Table kept;
   try {
     return leave_out_of_kernel(source.transformed(monomials).copied(), objective, ridges, &kept);
@@ -230,20 +232,29 @@ UnitTargetErrors leave_out_of_singular(const Source& source, const LeastSquaresO
     if (!fit.basis.elimination.empty()) doubtful = far_rows_of(source, fit.basis);
     return fit;
   };
-  if (objective.degree > 1 && objective.ridge > 0)
-    return leave_out_by_unit_targets(source, objective, every_row, fit_polynomial);
+  if (objective.degree > 1 && objective.ridge > 0) {
+    UnitTargetErrors errors =
+        leave_out_by_unit_targets(source, objective, every_row, fit_polynomial);
+    errors.is_sure &= (errors.uncertainties.array() <= kMostUncertainty).all();
+    return errors;
+  }
   Source terms = source;
+  bool is_sure = true;
   if (objective.degree > 1) {
-    terms = source.transformed(fit_polynomial(source, objective).basis).copied();
+    const LeastSquaresFit fit = fit_polynomial(source, objective);
+    is_sure = fit.is_sure();
+    terms = source.transformed(fit.basis).copied();
     Table residuals = leave_out_of_kernel(terms, objective, Vector::Zero(1), nullptr);
-    if (!residuals.hasNaN()) return {std::move(residuals), {}};
+    if (!residuals.hasNaN()) return {std::move(residuals), {}, is_sure};
   }
   Table kept;
   LeastSquaresOptions options;
   options.kernel = &kept;
-  return leave_out_by_unit_targets(
+  UnitTargetErrors errors = leave_out_by_unit_targets(
       terms, objective.with(1, objective.ridge), every_row,
       [&](const Source& rows, const auto& own) { return fit_wide(rows, own, options).fit; });
+  errors.is_sure &= is_sure;
+  return errors;
 }
 
 }  // namespace
@@ -257,7 +268,8 @@ LeftOutErrors leave_one_out(const Source& source, const Digest* digest,
   const Index targets = objective.targets, each = ridges.size() * targets;
   LeftOutErrors errors{{},
                        Table(source.shape().rows, size_of(degrees) * each),
-                       std::vector<Indices>(degrees.size())};
+                       std::vector<Indices>(degrees.size()),
+                       Vector::Ones(size_of(degrees) * ridges.size())};
   errors.stand_ins.setConstant(size_of(degrees) * each, kNotANumber);
   for (Index at = 0; at < size_of(degrees); ++at) {
     const LeastSquaresObjective own = objective.with(degrees[at], 0);
@@ -285,6 +297,7 @@ LeftOutErrors leave_one_out(const Source& source, const Digest* digest,
                                 errors.doubtful_rows[at]);
       of_ridge = found.residuals;
       errors.has_converged &= found.has_converged;
+      errors.are_sure[at * ridges.size() + position] = found.is_sure;
     }
     const Indices& doubtful = errors.doubtful_rows[at];
     if (!is_refitted)

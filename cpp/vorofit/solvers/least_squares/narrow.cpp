@@ -23,7 +23,6 @@ constexpr double kUnrefinedShare = 1e-8;  // or than this, of a standard error
 // double-double arithmetic holds.
 constexpr double kLeastError = 1e-27, kLeastSmallError = 1e-31;
 constexpr int kMostRefinements = 12, kResidualRefinements = 2;
-constexpr double kRidgeNoiseMargin = 1e5;
 constexpr double kGramRounding = 32 * kEpsilon;
 // The shortest coefficients in the user's units may have terms this many times larger than the fit.
 constexpr double kMostCancellation = 1e3;
@@ -78,11 +77,14 @@ class NarrowSolver {
     theta_.add(equations_.newton_step(equations_.sums.loss.gradient));
     refine();
     // That step also carries the null space's rounding into the fit.
-    if (!options_.descent && options_.shortens && shorten(cleaned)) refine();
+    if (!options_.descent && shorten(cleaned)) refine();
     const ResidualCheck check = checked();
     fit.gap = check.gap();
     fit.has_converged = check.is_acceptable();
-    if (may_hide_direction(equations_, equations_.padded(null))) fit.doubt_its_rank();
+    // A digest's sums are too rough for that to tell.
+    fit.is_in_doubt =
+        objective_.degree > 1 && ((terms_.rows > 0 && has_stalled_) || thresholds.doubts_float64);
+    judge_dropped_directions(equations_, equations_.padded(null), theta_, forgone_, fit);
     if (options_.descent) {
       descend_instead(fit);
       shorten(cleaned);
@@ -140,7 +142,9 @@ class NarrowSolver {
                                        equations_.expansion.penalised(theta_).high));
     const Vector sizes = scaled_sizes(step), limits = kMostCancellation * magnitudes();
     for (Index k = 0; k < step.cols(); ++k) {
-      if (!(sizes[k] <= limits[k])) step.col(k).setZero();
+      if (options_.shortens && sizes[k] <= limits[k]) continue;
+      forgone_[k] = equations_.expansion.penalised(PreciseTable(step.col(k))).high.squaredNorm();
+      step.col(k).setZero();
     }
     theta_.add(step);
     if (step.any()) latest_ = {};
@@ -201,7 +205,10 @@ class NarrowSolver {
       unsettled_ =
           latest_.gradient.high.cwiseProduct(correction).colwise().sum().cwiseAbs().cwiseSqrt();
       const Vector before = std::exchange(sizes, scaled_sizes(correction));
-      if (round > 1 && !(sizes.array() < before.array() / 2).any()) return;
+      if (round > 1 && !(sizes.array() < before.array() / 2).any()) {
+        has_stalled_ = (sizes.array() > kUnrefinedShare * whole.array()).any();
+        return;
+      }
       theta_.add(correction);
     }
   }
@@ -275,7 +282,9 @@ class NarrowSolver {
   // How far the last correction moves the fitted values, if refinement gave up. One column at a
   // time does not show that where the columns are very alike.
   Vector unsettled_ = Vector::Zero(objective_.targets);
-  PreciseGradient::Result latest_;  // of the refinements
+  Vector forgone_ = Vector::Zero(objective_.targets);  // of the squared norm, by not shortening
+  bool has_stalled_ = false;                           // and well short of the last digits
+  PreciseGradient::Result latest_;                     // of the refinements
 };
 
 // `terms` span the same as `plain_terms`, which show the rank of the data alone.

@@ -1,6 +1,7 @@
 #include "vorofit/solvers/least_squares/search.hpp"
 
 #include "vorofit/solvers/least_squares/elastic_net.hpp"
+#include "vorofit/solvers/least_squares/multiprecision.hpp"
 
 namespace vorofit {
 namespace {
@@ -15,6 +16,12 @@ std::unique_ptr<ElasticNetFitter> fitter_of(Part part, const LeastSquaresObjecti
 
 Vector errors_on(const Source& terms, Table theta, Labels labels = {}) {
   return 2 * terms.sum(LossSum{{Loss::squared, std::move(theta), std::move(labels)}, false}).losses;
+}
+
+Vector errors_on(const Source& rows, const LeastSquaresFit& fit) {
+  if (!fit.big.empty()) return rows.sum(BigResiduals{fit.big}).squares;
+  return errors_on(fit.basis.shift.size() > 0 ? rows.transformed(fit.basis) : rows,
+                   fit.basis_coefficients);
 }
 
 // Whether a digest's fit is as good as one on the rows, for these test rows. The basis may suit
@@ -69,6 +76,7 @@ Trial try_candidates(Part train, Part test, const LeastSquaresObjective& objecti
     rows = rows->copied();
   LeastSquaresOptions own_options = options;
   own_options.kernel = &kernel;
+  own_options.multiprecision_share *= kSmallShare;
   LeastSquaresOptions on_digest;
   on_digest.with_doubts = true;
   LeastSquaresObjective own = objective.with(-1, 0);
@@ -84,17 +92,16 @@ Trial try_candidates(Part train, Part test, const LeastSquaresObjective& objecti
       }
       fit = fit_narrow(*terms, own.with(own.degree, own.ridge * candidate.ridge), on_digest);
       trial.errors.col(at) = test.digest->errors(fit.basis_coefficients);
-      trial.has_converged &= carries_over(fit, trained, *test.digest, trial.errors.col(at));
+      fit.has_converged &= carries_over(fit, trained, *test.digest, trial.errors.col(at));
     } else {
       if (candidate.degree != own.degree) own = objective;
       own = settled(*rows, own.with(candidate.degree, candidate.ridge));
       fit = fit_least_squares(*rows, own, own_options);
       if (candidate.degree == 1) own_options.start = fit.coefficients;
-      trial.errors.col(at) =
-          errors_on(fit.basis.shift.size() > 0 ? test.rows->transformed(fit.basis) : *test.rows,
-                    fit.basis_coefficients);
+      trial.errors.col(at) = errors_on(*test.rows, fit);
     }
     trial.has_converged &= fit.has_converged;
+    if (!fit.is_sure()) trial.unsure.push_back(at);
     if (with_coefficients) trial.coefficients.push_back(std::move(fit.coefficients));
     poll_interrupt();
   }

@@ -25,6 +25,7 @@ struct Trial {
   Table errors;  // the weighted squares on the test rows: (targets, candidates)
   TargetSums::Result test;
   bool has_converged = true;
+  Indices unsure = {};                   // the candidates whose fits are not sure
   std::vector<Table> coefficients = {};  // of each candidate, if they were asked for
 };
 

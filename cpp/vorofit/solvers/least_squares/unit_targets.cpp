@@ -69,7 +69,10 @@ UnitTargetErrors leave_out_by_unit_targets(const Source& source,
     of_all.targets = targets.cols();
     const LeastSquaresFit found = fit(Source(with_units), of_all);
     errors.has_converged &= found.has_converged;
+    errors.is_sure &= found.is_sure();
     const CostTerms terms(source, objective, found, targets, roots);
+    const Vector usual =
+        terms.residuals.leftCols(given).colwise().norm() / std::sqrt(static_cast<double>(rows));
     // At the exact optimum, b'b among the unit targets is minus their weighted residuals at the
     // rows.
     const Indices own(chosen.begin() + first, chosen.begin() + first + count);
@@ -85,9 +88,7 @@ UnitTargetErrors leave_out_by_unit_targets(const Source& source,
       const auto residuals = terms.residuals.col(unit), coefficients = terms.coefficients.col(unit);
       const double cost = residuals.squaredNorm() + objective.ridge * coefficients.squaredNorm();
       const double rounding = terms.roundings[unit] + mismatches.col(at - first).norm();
-      errors.uncertainties[at] = found.may_hide_direction ? kInfinity : rounding / std::sqrt(cost);
       if (const Index level = terms.only_level(objective, found, unit, roots[row]); level >= 0) {
-        errors.uncertainties[at] = 0;
         errors.residuals.row(at) = -terms.coefficients.row(level).head(given);
         continue;
       }
@@ -99,6 +100,14 @@ UnitTargetErrors leave_out_by_unit_targets(const Source& source,
                          objective.ridge * crossed) /
                        cost)
               : Vector(-crossed * inverse_or_zero(coefficients.squaredNorm()));
+      // Under a ridge, a and b may be nearly orthogonal, so that a'b has fewer digits than b.
+      const auto sizes =
+          errors.residuals.row(at).transpose().array().abs() * roots[row] + usual.array();
+      const double of_product =
+          (sizes > 0).select(usual.array() / sizes, 0).maxCoeff() * roots[row] / cost;
+      errors.uncertainties[at] = found.may_hide_direction
+                                     ? kInfinity
+                                     : rounding * std::max(1 / std::sqrt(cost), of_product);
     }
   }
   return errors;

@@ -13,10 +13,10 @@ namespace vorofit {
 
 struct UnitTargetErrors {
   Table residuals;  // prediction - y: (chosen rows, targets)
-  // The share of b that may be rounding. Where that is large, the row can be met at no cost, or
-  // lies so far out that it seems to.
+  // The share of b, or of a'b, that may be rounding. Where that is large, the row can be met at no
+  // cost, or lies so far out that it seems to.
   Vector uncertainties;
-  bool has_converged = true;
+  bool is_sure = true, has_converged = true;  // all the fits
 };
 
 using FitOfTargets = std::function<LeastSquaresFit(const Source&, const LeastSquaresObjective&)>;

@@ -32,14 +32,17 @@ LeastSquaresFit fit_wide_polynomial(const Source& source, const LeastSquaresObje
   const bool is_affordable = objective.terms(variables) <= kAffordablyNarrow;
   std::optional<WideFit> best;
   try {
-    best = fit_on_terms(source, monomial_basis(variables, objective), objective, options);
+    best = fit_on_terms(source, objective.monomials(variables), objective, options);
   } catch (const NotFinite&) {
     // The powers overflow, or the data has a NaN that the next route will meet too.
   }
   if (best && (best->uses_every_row || options.descent)) return std::move(best->fit);
   if (objective.ridge > 0) {
-    if (!is_affordable && best && best->fit.has_converged) return std::move(best->fit);
-    return fit_narrow(source, objective, options);
+    const bool stays = !is_affordable && best && best->fit.has_converged;
+    LeastSquaresFit fit = stays ? std::move(best->fit) : fit_narrow(source, objective, options);
+    // New rows depend on directions that only the ridge decides, far below the cost's rounding.
+    fit.is_in_doubt = true;
+    return fit;
   }
   WideFit stable = fit_on_terms(source, choose_basis(source, objective).basis, objective, options);
   if (beats(stable.fit, best) || (stable.fit.is_exact() && !best->fit.is_exact())) {

@@ -1,0 +1,135 @@
+#include "vorofit/reductions/big_sums.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "vorofit/reductions/responses.hpp"
+
+namespace vorofit {
+namespace {
+
+constexpr Index kBigBlockRows = 64;
+constexpr double kCyclesPerProduct = 100;
+
+// visit(a row of [A y])
+template <class Visit>
+void for_each_big_row(const Rows& rows, Selection all, Range part, const BigPolynomial& form,
+                      const Jitter& jitter, const Visit& visit) {
+  const StoredRows stored(*rows.matrix);
+  const PolynomialBasis monomials = form.monomials(stored.columns);
+  Responses responses(rows, {}, rows.targets.columns, kBigBlockRows);
+  Accumulator sum(form.length);
+  for_each_block(all, part, kBigBlockRows, [&](Selection own) {
+    responses.load(own);
+    Table variables = stored.table(own);
+    jitter.apply(variables);
+    for (Index i = 0; i < own.count; ++i) {
+      if (responses.weights()[i] == 0) continue;
+      BigVector row =
+          big_monomials(monomials, variables.row(i), std::sqrt(responses.weights()[i]), sum);
+      for (Index k = 0; k < rows.targets.columns; ++k)
+        row.push_back(sum.product(row[0], BigFloat(responses.targets()[k][i])));
+      visit(std::move(row));
+    }
+  });
+}
+
+}  // namespace
+
+void Jitter::apply(Table& rows) const {
+  for (Index j = 0; j < shares.size(); ++j) {
+    for (double& value : rows.col(j)) {
+      Index bits;
+      std::memcpy(&bits, &value, sizeof bits);
+      if (value != 0)
+        value += (2 * uniform_hash(bits) - 1) * (shares[j] * std::abs(value) + amounts[j]);
+    }
+  }
+}
+
+BigTable big_columns(const Rows& rows, Selection some, const BigPolynomial& form,
+                     const Jitter& jitter) {
+  BigTable columns(form.monomials(rows.matrix->shape.columns).size() + 1 + rows.targets.columns);
+  for_each_big_row(rows, some, {0, some.count}, form, jitter, [&](BigVector row) {
+    for (Index j = 0; j < size_of(row); ++j) columns[j].push_back(std::move(row[j]));
+  });
+  return columns;
+}
+
+std::pair<Index, Index> MomentPlaces::operator()(Index row, Index column) const {
+  const auto is_dummy = [&](Index at) {
+    return std::binary_search(form_.linear.begin(), form_.linear.end(), at - 1);
+  };
+  if (column == 0 || row > monomials_.size() || is_dummy(row) || is_dummy(column))
+    return {row, column};
+  const Indices &left = monomials_.factors(row - 1), &right = monomials_.factors(column - 1);
+  Indices factors(left.size() + right.size());
+  std::merge(left.begin(), left.end(), right.begin(), right.end(), factors.begin());
+  const auto cut = factors.end() - std::min(size_of(factors), form_.degree);
+  return {monomials_.find({cut, factors.end()}) + 1,
+          cut == factors.begin() ? 0 : monomials_.find({factors.begin(), cut}) + 1};
+}
+
+void BigGram::Result::merge(const Result& other) {
+  Accumulator sum(length);
+  for (const auto table : {&Result::plain, &Result::jittered}) {
+    for (Index i = 0; i < size_of(plain); ++i) {
+      for (Index j = 0; j < size_of(plain[i]); ++j)
+        (this->*table)[i][j] = sum.add((this->*table)[i][j]).add((other.*table)[i][j]).take();
+    }
+  }
+}
+
+BigGram::Result BigGram::over(const Rows& rows) const {
+  const Index width = form.monomials(rows.matrix->shape.columns).size() + 1;
+  const MomentPlaces places(form, rows.matrix->shape.columns);
+  BigTable zeros;
+  std::vector<std::pair<Index, Index>> summed;
+  for (Index i = 0; i < width + rows.targets.columns; ++i) {
+    for (Index j = 0, end = size_of(zeros.emplace_back(std::min(i + 1, width))); j < end; ++j) {
+      if (places(i, j) == std::pair(i, j)) summed.emplace_back(i, j);
+    }
+    poll_interrupt();
+  }
+  const auto gram_of = [&](Range part, const Jitter& moves) {
+    BigTable gram = zeros;
+    Accumulator sum(form.length);
+    for_each_block(rows.selection(), part, kBigBlockRows, [&](Selection own) {
+      const BigTable columns = big_columns(rows, own, form, moves);
+      for (const auto& [i, j] : summed) {
+        gram[i][j] = sum.add(gram[i][j]).add(columns[i], columns[j]).take();
+        poll_interrupt();
+      }
+    });
+    return gram;
+  };
+  const Index numbers = width * width * form.length;
+  const double cycles = kCyclesPerProduct * static_cast<double>(rows.count() * size_of(summed));
+  return sum_stripes(
+      rows, kBigBlockRows, count_stripes(cycles, numbers),
+      [&](Range part) { return Result{gram_of(part, {}), gram_of(part, jitter), form.length}; },
+      numbers);
+}
+
+BigResiduals::Result BigResiduals::over(const Rows& rows) const {
+  const Index width = size_of(polynomial.coefficients.at(0)), unknowns = size_of(factor.lower);
+  const double cycles =
+      kCyclesPerProduct * static_cast<double>(rows.count() * (width + unknowns * unknowns));
+  return sum_stripes(rows, kLanes, count_stripes(cycles), [&](Range part) {
+    Result found{Vector::Zero(rows.targets.columns)};
+    Accumulator sum(polynomial.length);
+    const BigFloat one(1);
+    for_each_big_row(rows, rows.selection(), part, polynomial, {}, [&](const BigVector& row) {
+      const BigFloat leverage =
+          factor.inverse_form({row.begin() + width - unknowns, row.begin() + width}, sum);
+      const BigFloat freedom = sum.add(one).subtract(leverage, one).take();
+      for (Index k = 0; k < found.squares.size(); ++k) {
+        sum.add(row[width + k]).subtract(row, polynomial.coefficients[k]);
+        found.squares[k] += square(rounded_quotient(sum.take(), freedom));
+      }
+    });
+    return found;
+  });
+}
+
+}  // namespace vorofit

@@ -1,0 +1,27 @@
+// The last resort for a polynomial: its normal equations in the user's own monomials, in numbers as
+// long as they need.
+//
+// Each term gets a penalty d > 0: its ridge or, with none, one too small to show, which selects the
+// least norm. The condition number is then at most the sum of (squared norm / d) over the terms, so
+// the length that makes the fit and its leave-one-out exact is known beforehand.
+#pragma once
+
+#include "vorofit/reductions/big_sums.hpp"
+#include "vorofit/solvers/least_squares/basis.hpp"
+
+namespace vorofit {
+
+// Of the cycles that one fit may take: for each of a search's many, and for a mere doubt.
+constexpr double kSmallShare = 0.02;
+
+// Both give nothing where they would take more than their share of the cycles allowed, and throw
+// NotFinite for such data. Deviations that the objective lacks are found exactly.
+std::optional<LeastSquaresFit> fit_in_multiprecision(const Source& source,
+                                                     const LeastSquaresObjective& objective,
+                                                     double share);
+// The weighted squares of leave-one-out, for each target of each ridge.
+std::optional<Vector> leave_out_in_multiprecision(const Source& source,
+                                                  const LeastSquaresObjective& objective,
+                                                  const Vector& ridges);
+
+}  // namespace vorofit
