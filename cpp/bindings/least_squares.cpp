@@ -179,6 +179,10 @@ void bind_least_squares(py::module_& module) {
       .def_property_readonly("are_sure", [](const Errors& own) { return flat_array(own.are_sure); })
       .def_property_readonly("stand_ins",
                              [](const Errors& own) { return flat_array(own.stand_ins); })
+      .def("doubtful_variables",
+           [](const Errors& own, Index degree, Index at) {
+             return flat_array(own.doubtful_variables.at(degree).at(at));
+           })
       .def_readonly("doubtful_rows", &Errors::doubtful_rows)
       .def_readonly("has_converged", &Errors::has_converged);
   py::class_<LeastSquaresFitter>(module, "LeastSquaresFitter", py::module_local())

@@ -30,6 +30,15 @@ std::pair<py::array, py::array> plan_digests(py::handle summed, py::handle objec
           request_for(Root{chosen.basis, chosen.target_centres})};
 }
 
+py::array extent_without(py::handle summed, py::handle row, const Indices& skipped) {
+  Extent::Result extent;
+  Message::read(vector_of(summed), extent);
+  Vector variables = vector_of(row);
+  if (variables.size() > 0) variables(skipped).setZero();
+  extent.forget(variables);
+  return flat_array(Message::write(extent));
+}
+
 std::vector<Digest> digests_of(py::handle basis, const py::list& roots,
                                const std::vector<Indices>& unions) {
   Basis chosen;
@@ -107,6 +116,7 @@ void bind_search(py::module_& module) {
   module.def("extent_request", [](py::handle objective) {
     return request_for(extent_for(least_squares_objective_of(objective)));
   });
+  module.def("extent_without", &extent_without);
   module.def("plan_digests", &plan_digests);
   module.def("digests_of", &digests_of);
   module.def("try_folds", &try_folds);

@@ -67,6 +67,7 @@ class Cholesky {
  private:
   // An unknown whose pivot is not above least_pivots[j] is held. Without those, that is a failure.
   Cholesky(const Table& matrix, double jitter, const Vector& least_pivots);
+  static Cholesky of_independent(const Table& matrix, const Vector& least_pivots);
   void factor(double jitter, const Vector& least_pivots);
   void resolve(const Table& matrix, const Multiply& multiply, const Vector& noise,
                double least_pivot);

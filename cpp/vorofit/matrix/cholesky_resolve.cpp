@@ -34,15 +34,20 @@ double Cholesky::amplification() const {
 }
 
 Cholesky Cholesky::of_independent(const Table& matrix, double least_pivot) {
-  Cholesky result(matrix, 0, Vector::Constant(matrix.rows(), least_pivot));
+  return of_independent(matrix, Vector::Constant(matrix.rows(), least_pivot));
+}
+
+Cholesky Cholesky::of_independent(const Table& matrix, const Vector& least_pivots) {
+  Cholesky result(matrix, 0, least_pivots);
   // No single pivot need be small for a combination to be (T. F. Chan, 1987).
-  while (result.amplification() * least_pivot > 10) {
+  for (;; poll_interrupt()) {
+    const Vector direction = result.weakest_direction();
+    result.amplification_ = direction.norm();
+    if (!(direction.cwiseAbs2().dot(least_pivots) > 10 * result.amplification_)) return result;
     Index weakest;
-    result.weakest_direction().cwiseAbs().maxCoeff(&weakest);
+    direction.cwiseAbs().maxCoeff(&weakest);
     result.hold_position(weakest);
-    poll_interrupt();
   }
-  return result;
 }
 
 Cholesky Cholesky::resolved(const Table& matrix, const Multiply& multiply, const Vector& noise,
@@ -125,7 +130,7 @@ void Cholesky::resolve(const Table& matrix, const Multiply& multiply, const Vect
     const Vector squares = rest.diagonal();
     const Vector least_pivots =
         ((floors + doubts).array() / squares.array().max(1e-300)).min(2.0) + least_pivot;
-    const Cholesky part(rest, 0, least_pivots);
+    const Cholesky part = of_independent(rest, least_pivots);
     for (Index column = 0; column < count; ++column) {
       const double norm = std::sqrt(std::max(squares[column], 0.0));
       factor_.col(done + column).segment(done, column + 1) =

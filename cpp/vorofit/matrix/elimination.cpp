@@ -8,18 +8,22 @@ namespace vorofit {
 namespace {
 
 constexpr double kLargestMultiplier = 1.25;  // above 1, so that ties make no new pivot
-constexpr double kLargestRedundantTerm = 1e26;
 
 // A sum that is exactly 0 once only rounding is left of it.
 struct Total {
   Precise value;
   double size = std::abs(value.high);  // of the largest number that went into it
 
-  void add(Precise factor, const Total& other) {
-    constexpr double kRoundingShare = 1e-27;
+  // Returns whether it is left with few digits: neither a clear number nor clearly rounding.
+  bool add(Precise factor, const Total& other) {
+    constexpr double kMostRounding = 1e-30, kRoundingShare = 1e-27, kLeastClear = 1e-17;
     value = normalised(value + factor * other.value);
     size = std::max(size, std::abs(factor.high) * other.size);
-    if (std::abs(value.high) <= kRoundingShare * size) *this = {};
+    const double share = std::abs(value.high) / size;
+    const bool is_faint =
+        share > kMostRounding && share < kLeastClear && size * kLeastClear > kUsualTerm;
+    if (!(share > kRoundingShare)) *this = {};
+    return is_faint;
   }
 };
 
@@ -27,6 +31,7 @@ struct Total {
 struct Polynomial {
   std::vector<Total> values;   // at the far rows
   std::vector<Total> weights;  // of the pivots so far
+  bool is_faint = false;       // some value has been
   bool is_flat = false;        // 0 on all usual rows
 
   double at(Index row) const { return std::abs(values[row].value.high); }
@@ -39,7 +44,7 @@ struct Polynomial {
 
   void cancel(Index row, const Polynomial& other) {
     const Precise factor = quotient(values[row].value, other.values[row].value) * Precise{-1, 0};
-    for (Index i = 0; i < size_of(values); ++i) values[i].add(factor, other.values[i]);
+    for (Index i = 0; i < size_of(values); ++i) is_faint |= values[i].add(factor, other.values[i]);
     weights.resize(std::max(weights.size(), other.weights.size()));
     for (Index i = 0; i < size_of(other.weights); ++i) weights[i].add(factor, other.weights[i]);
   }
@@ -53,11 +58,12 @@ struct Carrier {
 
 }  // namespace
 
-// With pairwise pivoting, which takes the terms one at a time (Sorensen, 1985).
-Elimination eliminate(Table rows, const PreciseTable& old_terms, const std::vector<bool>& are_flat,
-                      bool vanishes_at_first, Indices& redundant) {
-  const Index count = rows.rows(), width = old_terms.high.cols();
-  Elimination found{std::move(rows), Table(count, width), {}, {}};
+// With pairwise pivoting, which takes the terms one at a time.
+Eliminated eliminate(const PreciseTable& old_terms, const std::vector<bool>& are_flat,
+                     bool vanishes_at_first) {
+  const Index count = old_terms.high.rows(), width = old_terms.high.cols();
+  Eliminated result{{{}, Table(count, width), {}, {}}, {}, width};
+  Elimination& found = result.elimination;
   std::vector<Carrier> carriers;
   std::vector<bool> is_carried(count);
   std::vector<std::vector<Total>> weights;
@@ -69,7 +75,7 @@ Elimination eliminate(Table rows, const PreciseTable& old_terms, const std::vect
   }
   for (Index t = 0; t < width; ++t) {
     Polynomial term;
-    term.is_flat = are_flat[t];
+    term.is_flat = !are_flat.empty() && are_flat[t];
     for (Index row = 0; row < count; ++row) term.values.push_back({old_terms(row, t)});
     const auto make_pivot = [&] {
       if (!found.empty() && found.pivots.back() == t) return;
@@ -85,6 +91,7 @@ Elimination eliminate(Table rows, const PreciseTable& old_terms, const std::vect
       }
       term.cancel(row, carrier);
     }
+    if (term.is_faint) result.sure_terms = std::min(result.sure_terms, t);
     Index largest;
     const double size = Vector::NullaryExpr(count, [&](Index row) {
                           return is_carried[row] ? 0 : term.at(row);
@@ -107,12 +114,10 @@ Elimination eliminate(Table rows, const PreciseTable& old_terms, const std::vect
   for (Index t = 0; t < width; ++t) {
     for (Index i = 0; i < size_of(weights[t]); ++i) found.weights.add(i, t, weights[t][i].value);
   }
-  redundant.clear();
   for (Index row = 0; row < count; ++row) {
-    if (!is_carried[row] && old_terms.high.row(row).cwiseAbs().maxCoeff() > kLargestRedundantTerm)
-      redundant.push_back(row);
+    if (!is_carried[row]) result.explained.push_back(row);
   }
-  return found;
+  return result;
 }
 
 }  // namespace vorofit

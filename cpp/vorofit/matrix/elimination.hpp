@@ -29,11 +29,16 @@ inline bool is_among(const Eigen::RowVectorXd& row, const Table& rows) {
 // Old terms are within about 1 on usual rows, and may be this large without harm.
 constexpr double kUsualTerm = 16;
 
-// `old_terms` are those at the rows; the flat ones are 0 on all usual rows. With
-// `vanishes_at_first`, every new term is 0 at the first row, as a polynomial without an intercept
-// is at the origin. Rows that the others explain get no term. They are listed as `redundant` if the
-// old terms are so large that new rows like them would be lost in the rounding.
-Elimination eliminate(Table rows, const PreciseTable& old_terms, const std::vector<bool>& are_flat,
-                      bool vanishes_at_first, Indices& redundant);
+struct Eliminated {
+  Elimination elimination;
+  Indices explained;  // the rows that the others explain, and which get no term
+  Index sure_terms;   // from the next on, rows differ by less than the arithmetic may hold
+};
+
+// `old_terms` are those at the rows, which the caller adds to the result. The flat ones are 0 on
+// all usual rows. With `vanishes_at_first`, every new term is 0 at the first row, as a polynomial
+// without an intercept is at the origin.
+Eliminated eliminate(const PreciseTable& old_terms, const std::vector<bool>& are_flat = {},
+                     bool vanishes_at_first = false);
 
 }  // namespace vorofit

@@ -11,10 +11,20 @@ namespace {
 constexpr Index kBigBlockRows = 64;
 constexpr double kCyclesPerProduct = 100;
 
+void shake(Table& rows, const Vector& jitter) {
+  for (Index j = 0; j < jitter.size(); ++j) {
+    for (double& value : rows.col(j)) {
+      Index bits;
+      std::memcpy(&bits, &value, sizeof bits);
+      value += (2 * uniform_hash(bits) - 1) * jitter[j] * value;
+    }
+  }
+}
+
 // visit(a row of [A y])
 template <class Visit>
 void for_each_big_row(const Rows& rows, Selection all, Range part, const BigPolynomial& form,
-                      const Jitter& jitter, const Visit& visit) {
+                      const Vector& jitter, const Visit& visit) {
   const StoredRows stored(*rows.matrix);
   const PolynomialBasis monomials = form.monomials(stored.columns);
   Responses responses(rows, {}, rows.targets.columns, kBigBlockRows);
@@ -22,7 +32,7 @@ void for_each_big_row(const Rows& rows, Selection all, Range part, const BigPoly
   for_each_block(all, part, kBigBlockRows, [&](Selection own) {
     responses.load(own);
     Table variables = stored.table(own);
-    jitter.apply(variables);
+    shake(variables, jitter);
     for (Index i = 0; i < own.count; ++i) {
       if (responses.weights()[i] == 0) continue;
       BigVector row =
@@ -36,19 +46,8 @@ void for_each_big_row(const Rows& rows, Selection all, Range part, const BigPoly
 
 }  // namespace
 
-void Jitter::apply(Table& rows) const {
-  for (Index j = 0; j < shares.size(); ++j) {
-    for (double& value : rows.col(j)) {
-      Index bits;
-      std::memcpy(&bits, &value, sizeof bits);
-      if (value != 0)
-        value += (2 * uniform_hash(bits) - 1) * (shares[j] * std::abs(value) + amounts[j]);
-    }
-  }
-}
-
 BigTable big_columns(const Rows& rows, Selection some, const BigPolynomial& form,
-                     const Jitter& jitter) {
+                     const Vector& jitter) {
   BigTable columns(form.monomials(rows.matrix->shape.columns).size() + 1 + rows.targets.columns);
   for_each_big_row(rows, some, {0, some.count}, form, jitter, [&](BigVector row) {
     for (Index j = 0; j < size_of(row); ++j) columns[j].push_back(std::move(row[j]));
@@ -91,7 +90,7 @@ BigGram::Result BigGram::over(const Rows& rows) const {
     }
     poll_interrupt();
   }
-  const auto gram_of = [&](Range part, const Jitter& moves) {
+  const auto gram_of = [&](Range part, const Vector& moves) {
     BigTable gram = zeros;
     Accumulator sum(form.length);
     for_each_block(rows.selection(), part, kBigBlockRows, [&](Selection own) {

@@ -8,18 +8,10 @@
 
 namespace vorofit {
 
-// Moves each value of X by about shares[j] of itself and amounts[j], as rounding it again would.
-// Equal values stay equal, and 0 stays 0.
-struct Jitter {
-  Vector shares, amounts;  // empty: none moves
-  auto fields() { return std::tie(shares, amounts); }
-
-  void apply(Table& rows) const;
-};
-
-// The columns of [A y] for some local rows, less those of no weight.
+// The columns of [A y] for some local rows, less those of no weight. A `jitter` moves each value in
+// column j of X by up to jitter[j] of itself, as rounding it again would; equal values stay equal.
 BigTable big_columns(const Rows& rows, Selection some, const BigPolynomial& form,
-                     const Jitter& jitter = {});
+                     const Vector& jitter = {});
 
 // Many entries of A'A are the sum of the same monomial. This gives the one that stands for them.
 class MomentPlaces {
@@ -37,7 +29,7 @@ class MomentPlaces {
 struct BigGram {
   static constexpr const char* kName = "big gram";
   BigPolynomial form;  // without coefficients
-  Jitter jitter;
+  Vector jitter;
   auto fields() { return std::tie(form, jitter); }
 
   struct Result {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "vorofit/reductions/far_rows.hpp"
 #include "vorofit/reductions/leja_points.hpp"
 #include "vorofit/reductions/ranges.hpp"
@@ -22,6 +24,18 @@ struct Extent {
       ranges.merge(other.ranges);
       if (leja.points.size() > 0) leja.merge(other.leja);
       far.merge(other.far);
+    }
+    // To be merged with other parts: what this one shows of other rows than one with these
+    // variables. Ranges cannot forget a row, so they go.
+    void forget(const Vector& variables) {
+      ranges.least.setConstant(kInfinity);
+      ranges.greatest.setConstant(-kInfinity);
+      for (Vector* sums : {&ranges.sums, &ranges.counts, &ranges.exponents}) sums->setZero();
+      for (Index j = 0; j < std::min(variables.size(), leja.points.cols()); ++j) {
+        std::replace(leja.points.col(j).begin(), leja.points.col(j).end(), variables[j],
+                     kNotANumber);
+      }
+      far.forget(variables);
     }
   };
   Result over(const Rows& rows) const {

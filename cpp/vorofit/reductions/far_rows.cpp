@@ -156,6 +156,16 @@ void FarRows::merge(const FarRows& other) {
   if (rows.rows() > 2 * kMostOutliers * (rows.cols() + 1)) thin(*this);
 }
 
+Table FarRows::sample() const { return rows(sample_of(*this), Eigen::indexing::all); }
+
+void FarRows::forget(const Vector& row) {
+  Indices others;
+  for (Index i = 0; i < rows.rows(); ++i) {
+    if (rows.row(i) != row.transpose()) others.push_back(i);
+  }
+  *this = {rows(others, Eigen::indexing::all), keys(others)};
+}
+
 FarRows::Fences FarRows::fences(const Table& points) const {
   const Indices sample = sample_of(*this);
   const double deviations =

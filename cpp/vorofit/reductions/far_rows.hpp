@@ -28,6 +28,8 @@ struct FarRows {
   // only if those show an outlier, or a value beyond the sample's in a column of few values.
   static FarRows of(const Rows& rows, const Table& points, const Indices& skipped);
   void merge(const FarRows& other);
+  Table sample() const;
+  void forget(const Vector& row);  // whose skipped columns are 0
   // For a polynomial with those Leja points, which are one more than its degree.
   Fences fences(const Table& points) const;
 };

@@ -1,11 +1,14 @@
 #include "vorofit/reductions/left_out.hpp"
 
+#include "vorofit/matrix/stored_rows.hpp"
 #include "vorofit/reductions/block_pass.hpp"
 
 namespace vorofit {
 
-LeftOut::Result LeftOut::over(const Rows& rows) const {
+LeftOut::Result LeftOut::over(const Rows& given) const {
   constexpr double kLeastFreedom = 1e-6;  // of 1 - h
+  Rows rows = given;
+  rows.matrix = given.matrix->transformed(basis);
   const Index targets = rows.targets.columns, fitted = thetas.cols(), each = fitted / groups;
   Index lines = fitted, recurrences = 0;
   for (const Pencil& pencil : pencils)
@@ -25,7 +28,11 @@ LeftOut::Result LeftOut::over(const Rows& rows) const {
     const Panel products(lines, room), scratch(1, room), least_freedoms(groups, room);
     double* forms = scratch[0];
     for (Index line = 0; line < lines; ++line) fill(products[line], room, 0);
-    Result part{Vector::Zero(fitted), {}, 0, std::vector<Indices>(groups)};
+    Result part{Vector::Zero(fitted),
+                {},
+                0,
+                std::vector<Indices>(groups),
+                std::vector<std::vector<Vector>>(groups)};
     pass.for_each([&](Selection own) {
       pass.multiply(coefficients, products);
       for (Index group = 0; group < groups; ++group) fill(least_freedoms[group], room, 1);
@@ -50,8 +57,11 @@ LeftOut::Result LeftOut::over(const Rows& rows) const {
       for (Index group = 0; group < groups; ++group) {
         double* least_freedom = least_freedoms[group];  // which becomes the weights that are scored
         for (Index i = 0; i < own.count; ++i) {
-          if (!(least_freedom[i] > kLeastFreedom))
-            part.doubtful_rows[group].push_back(part.rows + i);
+          if (least_freedom[i] > kLeastFreedom) continue;
+          part.doubtful_rows[group].push_back(part.rows + i);
+          part.doubtful_variables[group].push_back(
+              basis.degree > 1 ? Vector(StoredRows(*given.matrix).table(own.slice(i, 1)).row(0))
+                               : Vector());
         }
         for (Index at = 0; at < own.count; at += kLanes)
           store(least_freedom + at,

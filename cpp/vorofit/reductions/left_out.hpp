@@ -10,24 +10,28 @@ namespace vorofit {
 // group is only listed for that group.
 struct LeftOut {
   static constexpr const char* kName = "left out";
+  Transform basis;              // of x
   std::vector<Pencil> pencils;  // those inverses, fit by fit
   Table thetas;                 // a column for each target of each fit
   Index groups = 1;             // of equally many fits, one after another
   bool with_residuals = false;  // the one result that grows with the rows
-  auto fields() { return std::tie(pencils, thetas, groups, with_residuals); }
+  auto fields() { return std::tie(basis, pencils, thetas, groups, with_residuals); }
 
   struct Result {
     Vector squares;                // weighted, for each column of the thetas
     std::vector<Table> residuals;  // prediction - y, in runs of rows
     Index rows = 0;
-    std::vector<Indices> doubtful_rows;  // by group
-    auto fields() { return std::tie(squares, residuals, rows, doubtful_rows); }
+    std::vector<Indices> doubtful_rows;                   // by group
+    std::vector<std::vector<Vector>> doubtful_variables;  // those rows of X, for a polynomial
+    auto fields() { return std::tie(squares, residuals, rows, doubtful_rows, doubtful_variables); }
 
     void merge(const Result& other) {
       squares += other.squares;
       for (Index group = 0; group < size_of(doubtful_rows); ++group) {
         for (const Index row : other.doubtful_rows[group])
           doubtful_rows[group].push_back(rows + row);
+        for (const Vector& variables : other.doubtful_variables[group])
+          doubtful_variables[group].push_back(variables);
       }
       rows += other.rows;
       residuals.insert(residuals.end(), other.residuals.begin(), other.residuals.end());

@@ -1,7 +1,9 @@
 """A few rows that stand for many in any least-squares fit, made in two rounds."""
 
+from collections.abc import Iterable
 from functools import partial, reduce
 from itertools import batched
+from typing import NamedTuple
 
 from .._core import core
 from .._core.records import LeastSquaresObjective
@@ -11,30 +13,39 @@ from .._data.values import Array
 type Union = list[int]  # of parts of the rows
 
 
+class Plan(NamedTuple):
+    basis: Array
+    request: Array  # for the root of some rows in that basis
+
+
 class Digester:
     """Finds where each of these parts lies, so as to give any union of them a basis."""
 
     def __init__(self, rows: Data, objective: LeastSquaresObjective, parts: list[Rows]) -> None:
-        self._rows, self._objective = rows, objective._replace(degree=max(objective.degree, 1))
+        self._objective = objective._replace(degree=max(objective.degree, 1))
         request = core.extent_request(self._objective)
         self._extents = rows.sum_parts("extent", [(request, part) for part in parts])
 
-    def _plan(self, union: Union) -> tuple[Array, Array]:
-        extent = reduce(partial(core.merge_sums, "extent"), (self._extents[at] for at in union))
-        return core.plan_digests(extent, self._objective)
+    def _plan(self, extents: Iterable[Array]) -> Plan:
+        extent = reduce(partial(core.merge_sums, "extent"), extents)
+        return Plan(*core.plan_digests(extent, self._objective))
 
-    def digests(
-        self, parts: list[Rows], wanted: list[tuple[Union, list[Union]]]
-    ) -> list[list[core.Digest]]:
-        """Each entry has the union of its own parts that a basis is to suit, and then the unions of
-        these other `parts` to digest in it. All take one round."""
-        plans = [self._plan(suited) for suited, _ in wanted]
-        roots = self._rows.sum_parts(
-            "root", [(request, part) for _, request in plans for part in parts]
-        )
-        return [
-            core.digests_of(basis, list(own), unions)
-            for (basis, _), own, (_, unions) in zip(
-                plans, batched(roots, len(parts), strict=True), wanted, strict=True
-            )
-        ]
+    def plan(self, union: Union) -> Plan:
+        return self._plan(self._extents[at] for at in union)
+
+    def plan_without(self, part: int, variables: Array) -> Plan:
+        """For all rows but one, which lies in that part."""
+        extents = self._extents.copy()
+        extents[part] = core.extent_without(extents[part], variables, self._objective.linear)
+        return self._plan(extents)
+
+
+def digests(
+    rows: Data, parts: list[Rows], wanted: list[tuple[Plan, list[Union]]]
+) -> list[list[core.Digest]]:
+    """Each entry has a plan, and the unions of the parts to digest by it. All take one round."""
+    roots = rows.sum_parts("root", [(plan.request, part) for plan, _ in wanted for part in parts])
+    return [
+        core.digests_of(plan.basis, list(own), unions)
+        for (plan, unions), own in zip(wanted, batched(roots, len(parts), strict=True), strict=True)
+    ]

@@ -14,7 +14,7 @@ from .._data.data import Data, LocalData, explaining_not_finite
 from .._data.limits import LIMITS, require_within_limit
 from .._data.values import Array
 from ..prediction import scores
-from ._digests import Digester
+from ._digests import Digester, digests
 from ._fold_scores import in_place
 from ._folds import Folds
 from ._regressor import USUAL_OPTIONS, count_terms, require_direct
@@ -26,7 +26,7 @@ _NUMBERS_REFITTED_AT_ONCE = 50_000_000
 # A degree's refits are costly beyond so many rows times terms squared, which take some seconds.
 _CHEAP_REFITS = 30_000_000
 _CLEAR_LEAD = 2  # in the squared errors, by which a degree has lost
-_REMOTE_PARTS = 8  # a row is refitted in the basis of the others of these, which saves a round
+_REMOTE_PARTS = 8  # with their extents, the basis without a row takes no round of its own
 # If refits need multiprecision, one such fit serves all rows.
 _IN_FLOAT64 = USUAL_OPTIONS._replace(multiprecision_share=0)
 _REFITS = "fits without a row that decides a coefficient almost alone"
@@ -69,6 +69,7 @@ class LeaveOneOut:
         self._objective, self._is_final = objective, np.zeros(shape[:2], bool)
         self.residuals = np.empty((*shape, count * with_residuals))
         self.fitter = core.LeastSquaresFitter(rows)
+        self._variables: dict[int, Array] = {}  # of remote rows that need a refit
         self.digest: core.Digest | None = None
         self.passes = 0.0  # over local rows, beside the fitter's
         # Where a fit can pass through every row, 1 - leverage would cancel.
@@ -123,12 +124,16 @@ class LeaveOneOut:
                 chosen.sum(), *table.shape[1:]
             )
         self._make_sure(unsure, found.has_converged)
+        for degree, own in enumerate([] if rows.is_local else found.doubtful_rows):
+            self._variables |= {
+                row: found.doubtful_variables(degree, at) for at, row in enumerate(own)
+            }
         doubtful = zip(np.flatnonzero(chosen).tolist(), found.doubtful_rows, strict=True)
         return {at: own for at, own in doubtful if own and not self._is_final[at].all()}
 
     def _make_sure(self, unsure: Array, has_converged: bool) -> None:
         """Does those degrees and ridges again in multiprecision, as far as that is affordable."""
-        for at in np.flatnonzero(unsure.any(axis=1)):
+        for at in np.flatnonzero(unsure.any(axis=1) & (not self._with_residuals)):
             own = np.flatnonzero(unsure[at] & ~self._is_final[at])
             objective = self._objective._replace(degree=int(self._degrees[at]))
             squares = self.fitter.leave_out_in_multiprecision(objective, self._ridges[own])
@@ -149,14 +154,14 @@ class LeaveOneOut:
         parts = Folds.consecutive(1 if rows.is_local else min(_REMOTE_PARTS, count), count)
         with explaining_not_finite(rows):
             digester = Digester(rows, objective, parts.parts)
-            ((digest,),) = digester.digests([slice(0, count)], [(parts.whole, [[0]])])
+            ((digest,),) = digests(rows, [slice(0, count)], [(digester.plan(parts.whole), [[0]])])
         doubtful = self._take(chosen, rows, objective, fitter, digest)
         if doubtful and objective.standardizes:
             objective = objective._replace(deviations=digest.deviations)
         self._refit(doubtful, rows, objective, None if rows.is_local else (digester, parts))
         return digest
 
-    def _is_costly(self, position: int, refits: int) -> bool:
+    def _may_be_spared(self, position: int, refits: int) -> bool:
         has_stand_in = np.isfinite(self._stand_ins[position]).all()
         return bool(
             has_stand_in
@@ -172,7 +177,7 @@ class LeaveOneOut:
         remote: tuple[Digester, Folds] | None = None,
     ) -> None:
         """Adds the errors of those rows at those degrees, each from fits without it."""
-        costly = {at: own for at, own in doubtful.items() if self._is_costly(at, len(own))}
+        costly = {at: own for at, own in doubtful.items() if self._may_be_spared(at, len(own))}
         cheap = {at: own for at, own in doubtful.items() if at not in costly}
         self._refit_together(cheap, rows, objective, remote)
         while costly:
@@ -235,13 +240,13 @@ class LeaveOneOut:
         remote: tuple[Digester, Folds] | None,
     ) -> list[core.Trial]:
         """Without each of these rows. Fills in their residuals, if those are kept."""
-        near_bases = None
+        plans = None
         if remote:
             digester, parts = remote
             ends = [part.stop for part in parts.parts if isinstance(part, slice)]
-            near_bases = digester, [parts.splits[bisect(ends, row)][0] for row in some]
+            plans = [digester.plan_without(bisect(ends, row), self._variables[row]) for row in some]
         folds = Folds.leaving_out(some, rows.shape[0])
-        search = FoldSearch(rows, objective, folds, len(candidates), near_bases)
+        search = FoldSearch(rows, objective, folds, len(candidates), plans)
         run = partial(search.attempt, objective, candidates, _IN_FLOAT64, self._with_residuals)
         if self._with_residuals:
             fetched, trials = rows.map_beside([(copy, slice(row, row + 1)) for row in some], run)

@@ -13,7 +13,7 @@ from .._core.records import LeastSquaresObjective, LeastSquaresOptions
 from .._data.data import Data, explaining_not_finite
 from .._data.limits import require_within_limit
 from .._data.values import Array
-from ._digests import Digester, Union
+from ._digests import Digester, Plan, digests
 from ._folds import Folds, require_weight
 
 
@@ -32,8 +32,8 @@ class FoldSearch:
     """`objective` has the highest degree, and penalties of the kinds that will be tried.
 
     The folds are digested in one basis, that of all rows. A fold that this does not suit gets a
-    basis of its own, and if that fails too, it is fitted on its rows. `near_bases` replaces the
-    first of these: it has a digester, and for each fold the union of its parts that gives a basis.
+    basis of its own, and if that fails too, it is fitted on its rows. `plans`, one a fold, replace
+    the first of these.
     """
 
     def __init__(
@@ -42,44 +42,43 @@ class FoldSearch:
         objective: LeastSquaresObjective,
         folds: Folds,
         candidates: int,
-        near_bases: tuple[Digester, list[Union]] | None = None,
+        plans: list[Plan] | None = None,
     ) -> None:
         self.rows, self.folds, self._objective = rows, folds, objective
-        self._near_bases = near_bases
+        self._plans = plans
         self._digester: Digester | None = None  # of the folds' parts
         size = len(folds.splits) * candidates * objective.targets * (rows.shape[1] + 1)
         require_within_limit("coefficients along the paths of all folds", size, "cv")
         self.digest: core.Digest | None = None
         self._digested: dict[int, Pair] = {}
         self.passes = 0.0  # over local rows
-        if near_bases or not core.digest_pays(rows, objective, len(folds.splits), candidates):
+        if plans or not core.digest_pays(rows, objective, len(folds.splits), candidates):
             return
         with explaining_not_finite(rows):
             self._digester = Digester(rows, objective, folds.parts)
             unions = [folds.whole, *chain(*folds.splits)]
-            ((self.digest, *others),) = self._digester.digests(folds.parts, [(folds.whole, unions)])
+            plan = self._digester.plan(folds.whole)
+            ((self.digest, *others),) = digests(rows, folds.parts, [(plan, unions)])
         self._digested = dict(enumerate(zip(others[::2], others[1::2], strict=True)))
         self.passes += 1
 
     def _in_own_bases(self, chosen: list[int]) -> dict[int, Pair]:
-        if not (chosen and (self._digester or self._near_bases)):
+        if not (chosen and (self._digester or self._plans)):
             return {}
         self._digester = self._digester or Digester(self.rows, self._objective, self.folds.parts)
-        return self._in_bases(self._digester, [train for train, _ in self.folds.splits], chosen)
+        return self._by_plans({at: self._digester.plan(self.folds.splits[at][0]) for at in chosen})
 
-    def _in_bases(
-        self, digester: Digester, suited: list[Union], chosen: list[int]
-    ) -> dict[int, Pair]:
-        sharing: dict[tuple[int, ...], list[int]] = {}
-        for fold in chosen:
-            sharing.setdefault(tuple(suited[fold]), []).append(fold)
+    def _by_plans(self, plans: dict[int, Plan]) -> dict[int, Pair]:
+        sharing: dict[bytes, list[int]] = {}
+        for fold, plan in plans.items():
+            sharing.setdefault(plan.request.tobytes(), []).append(fold)
         wanted = [
-            (list(union), [side for fold in folds for side in self.folds.splits[fold]])
-            for union, folds in sharing.items()
+            (plans[folds[0]], [side for fold in folds for side in self.folds.splits[fold]])
+            for folds in sharing.values()
         ]
         self.passes += len(wanted)
-        digests = chain(*digester.digests(self.folds.parts, wanted))
-        return dict(zip(chain(*sharing.values()), zip(digests, digests, strict=True), strict=True))
+        found = chain(*digests(self.rows, self.folds.parts, wanted))
+        return dict(zip(chain(*sharing.values()), zip(found, found, strict=True), strict=True))
 
     def _subsets(self, fold: int) -> tuple[Data, Data]:
         train, test = (
@@ -131,8 +130,8 @@ class FoldSearch:
         with explaining_not_finite(self.rows):
             try_folds(self._digested)
             with suppress(core.NotFinite):  # test rows far outside a basis may overflow in it
-                if self._near_bases:
-                    try_folds(self._in_bases(*self._near_bases, unsettled()))
+                if self._plans:
+                    try_folds(self._by_plans(dict(enumerate(self._plans))))
                 try_folds(self._in_own_bases(unsettled()))
             try_folds({fold: self._subsets(fold) for fold in unsettled()})
         for fold, trial in trials.items():

@@ -48,10 +48,10 @@ Basis choose_basis(const Extent::Result& extent, const LeastSquaresObjective& ob
   }
   if (objective.degree == 1) return chosen;
 
+  chosen.sample = extent.far.rows.size() > 0 ? extent.far.sample() : extent.leja.points;
   if (extent.far.rows.size() > 0) {
     choose_multivariate_basis(extent, chosen);
   } else {
-    chosen.flags = objective.linear;
     chosen.basis = newtons_basis(extent.leja.points, std::move(chosen.basis));
   }
   return chosen;

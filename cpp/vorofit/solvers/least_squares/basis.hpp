@@ -12,8 +12,11 @@ struct Basis {
   Vector target_centres;
   Vector usual_sizes;     // of the variables
   Vector old_sizes = {};  // of the terms on usual rows, before an Elimination combines them
-  Indices flags = {};     // dummies, and variables that seem to vary among far rows alone
-  auto fields() { return std::tie(basis, target_centres, usual_sizes, old_sizes, flags); }
+  Table sample = {};      // of a polynomial's variables
+  Index sure_terms = std::numeric_limits<int>::max();  // as an Elimination found
+  auto fields() {
+    return std::tie(basis, target_centres, usual_sizes, old_sizes, sample, sure_terms);
+  }
 };
 Basis choose_basis(const Source& source, const LeastSquaresObjective& objective);
 // The same in two steps: the reduction, and what follows from its result.

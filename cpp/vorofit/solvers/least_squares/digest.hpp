@@ -17,6 +17,7 @@ class Digest {
                    Index fits);
 
   const Basis& chosen() const { return chosen_; }
+  Index width() const { return ones_ + 1; }  // the terms and the constant
   TargetSums::Result target_sums() const;
   Vector deviations() const;  // of the monomials; 1 for a constant one
   // A theta on the first of the terms, with zeros for the others.

@@ -1,39 +1,30 @@
 #include "vorofit/solvers/least_squares/doubts.hpp"
 
+#include "vorofit/matrix/kernels.hpp"
+#include "vorofit/solvers/least_squares/probes.hpp"
+
 namespace vorofit {
 namespace {
 
-// With several variables, outliers can make the terms of the basis so large that their rounding
-// exceeds all that a dropped direction's monomials could add to usual rows.
-bool may_hide_direction(const NormalEquations& equations, const Table& null) {
-  constexpr double kMostNoiseShare = 1e-3;
-  const Basis& chosen = equations.terms.chosen;
-  // A flag adds nothing to usual rows, and it is no fault if flags depend on one another.
-  const Index variables = chosen.usual_sizes.size();
-  Vector logarithms = chosen.usual_sizes.array().log(), origin = Vector::Zero(variables);
-  logarithms(chosen.flags).setConstant(-kInfinity);
-  origin(chosen.flags) = chosen.basis.shift(chosen.flags);
-  const Vector sums = PolynomialBasis(variables, chosen.basis).sum_over_factors(logarithms),
-               sizes = sums.unaryExpr([](double sum) { return std::exp(sum); }),
-               noises =
-                   (sums.array() > -kInfinity).select(equations.noises.head(equations.last), 0);
-  const Table monomials = Expansion(variables, chosen.basis, origin)
-                              .to_user(PreciseTable(equations.terms.to_basis(null)))
-                              .high.topRows(equations.last);
-  for (Index j = 0; j < null.cols(); ++j) {
-    if (noises.dot(null.col(j).head(equations.last).cwiseAbs()) >
-        kMostNoiseShare * std::sqrt(equations.total_weight) *
-            sizes.dot(monomials.col(j).cwiseAbs()))
-      return true;
-  }
-  return false;
+// The norm of the noise in each of these combinations of the terms, without the margin.
+Vector noises_along(const NormalEquations& equations, const Table& null) {
+  return null.topRows(equations.size).cwiseAbs().transpose().lazyProduct(equations.noises) /
+         equations.noise_margin;
 }
 
-// Whether no gap need part the dropped directions from the others: where some of those come near
-// the noise too, or where the terms must reach far rows and have few rows to spare. A term that is
-// 0 on every row needs no such judgement.
+bool may_hide_direction(const NormalEquations& equations, const Table& null) {
+  constexpr double kLeastSignal = 1e3;  // over the noise
+  const Basis& chosen = equations.terms.chosen;
+  return has_unresolved(
+      chosen.sample, chosen.basis, equations.terms.to_basis(null),
+      kLeastSignal / std::sqrt(equations.total_weight) * noises_along(equations, null));
+}
+
+// No gap need part the dropped directions from the others if some of those come near the noise too,
+// or if the terms must reach far rows and have few rows to spare. A term that is 0 on every row
+// needs no such judgement.
 bool lacks_spectral_gap(const NormalEquations& equations) {
-  constexpr double kMostClearAmplification = 1e14;
+  constexpr double kMostClearAmplification = 1e17;
   const Terms& terms = equations.terms;
   const bool is_strained =
       !terms.chosen.basis.elimination.empty() && terms.rows > 0 && terms.rows < 2 * equations.size;
@@ -54,18 +45,37 @@ Doubts doubts_of(const NormalEquations& equations, const Table& null) {
           equations.terms.to_basis(equations.padded(std::move(doubts.rounding_step)))};
 }
 
+bool is_level_along(const NormalEquations& equations, const Table& null,
+                    const PreciseGradient::Result& sums) {
+  const Vector noises = noises_along(equations, null),
+               curvatures =
+                   equations.objective.ridge *
+                   equations.expansion.penalised(PreciseTable(null)).high.colwise().squaredNorm();
+  const Table slopes = inner_products(null, sums.gradient.high).cwiseAbs();
+  for (Index k = 0; k < slopes.cols(); ++k) {
+    const Vector beyond_noise =
+        (slopes.col(k) - std::sqrt(2 * sums.losses[k]) * noises).cwiseMax(0);
+    const double allowed = ResidualCheck::kAcceptableGap * equations.sums.loss.losses[k];
+    if (!(beyond_noise.array().square() <= 2 * allowed * curvatures.array()).all()) return false;
+  }
+  return true;
+}
+
 void judge_dropped_directions(const NormalEquations& equations, const Table& null,
                               const PreciseTable& theta, const Vector& forgone,
                               LeastSquaresFit& fit) {
   constexpr double kShare = ResidualCheck::kAcceptableGap;
-  if (equations.objective.degree < 2 || null.cols() == 0) return;
-  fit.is_in_doubt |= lacks_spectral_gap(equations);
-  if (const double ridge = equations.objective.ridge; ridge > 0) {
-    const Vector squares = equations.expansion.penalised(theta).high.colwise().squaredNorm();
-    fit.is_in_doubt |= !(forgone.array() <= kShare * squares.array()).all();
+  fit.is_in_doubt |=
+      equations.objective.degree > 1 && equations.last > equations.terms.chosen.sure_terms;
+  if (null.cols() == 0) return;
+  const double ridge = equations.objective.ridge;
+  if (ridge > 0)
     fit.has_converged &=
         (ridge / 2 * forgone.array() <= kShare * equations.sums.loss.losses.array()).all();
-  }
+  if (equations.objective.degree < 2) return;
+  const Vector squares = equations.expansion.penalised(theta).high.colwise().squaredNorm();
+  fit.is_in_doubt |= lacks_spectral_gap(equations) ||
+                     (ridge > 0 && !(forgone.array() <= kShare * squares.array()).all());
   if (may_hide_direction(equations, null)) fit.doubt_its_rank();
 }
 

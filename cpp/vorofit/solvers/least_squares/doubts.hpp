@@ -8,8 +8,13 @@ namespace vorofit {
 // `null` is the null space of the equations, with a row for the constant.
 Doubts doubts_of(const NormalEquations& equations, const Table& null);
 
-// Marks a polynomial's fit as in doubt, or as not converged. `forgone` is what moves along the null
-// space could take off each target's squared coefficients, but for terms that would cancel.
+// Whether a ridge's cost, with these sums, has no slope along the null space but what the noise in
+// the terms explains, or too little to gain by.
+bool is_level_along(const NormalEquations& equations, const Table& null,
+                    const PreciseGradient::Result& sums);
+
+// Marks a fit as not converged or, for a polynomial, as in doubt. `forgone` is what moves along the
+// null space could take off each target's squared coefficients, but for terms that would cancel.
 void judge_dropped_directions(const NormalEquations& equations, const Table& null,
                               const PreciseTable& theta, const Vector& forgone,
                               LeastSquaresFit& fit);

@@ -17,7 +17,7 @@ namespace {
 
 // The ridges of one pencil are within this of its first, which costs as many digits.
 constexpr double kWidestRatio = 1e6;
-// Beyond these, G has few digits. Powers are rounded, which costs more of them.
+// Beyond these, an inverse has few digits. Powers are rounded, which costs more of them.
 constexpr double kMostAmplification = 1e20, kMostMonomialAmplification = 1e12;
 // Of an error that unit targets give: beyond the first it is refitted if it matters, and beyond the
 // second in any case.
@@ -97,10 +97,12 @@ void settle_doubts(const Source& source, const LeastSquaresObjective& objective,
 LeftOutErrors leave_out_of_digest(const Source& source, const Digest& digest,
                                   const LeastSquaresObjective& objective, const Indices& degrees,
                                   const Vector& ridges, bool with_residuals) {
-  const Source on_terms = source.transformed(digest.chosen().basis);
-  const Index width = on_terms.shape().columns + 1, targets = objective.targets,
-              each = ridges.size() * targets;
-  LeftOut left_out{{}, Table(width, size_of(degrees) * each), size_of(degrees), with_residuals};
+  const Index width = digest.width(), targets = objective.targets, each = ridges.size() * targets;
+  LeftOut left_out{digest.chosen().basis,
+                   {},
+                   Table(width, size_of(degrees) * each),
+                   size_of(degrees),
+                   with_residuals};
   std::atomic<bool> has_converged = true;
   Vector are_sure(size_of(degrees) * ridges.size());
   for (Index at = 0; at < size_of(degrees); ++at) {
@@ -125,18 +127,20 @@ LeftOutErrors leave_out_of_digest(const Source& source, const Digest& digest,
           std::count(is_steep.begin() + first, is_steep.begin() + done, true) > 0
               ? terms_for_steep_ridge(*terms, at_least)
               : nullptr;
-      Pencil& pencil = left_out.pencils.emplace_back(
-          NormalEquations(combined ? *combined : *terms, at_least,
-                          margins.segment(first, factors.size()).maxCoeff())
-              .pencil(factors));
+      const NormalEquations equations(combined ? *combined : *terms, at_least,
+                                      margins.segment(first, factors.size()).maxCoeff());
+      if (equations.factor->amplification() > kMostAmplification)
+        are_sure.segment(at * ridges.size() + first, factors.size()).setZero();
+      Pencil& pencil = left_out.pencils.emplace_back(equations.pencil(factors));
       pencil.basis = digest.padded(pencil.basis);
     });
   }
-  LeftOut::Result sums = on_terms.sum(left_out);
+  LeftOut::Result sums = source.sum(left_out);
   LeftOutErrors errors{sums.squares,
                        Table(with_residuals ? source.shape().rows : 0, sums.squares.size()),
                        std::move(sums.doubtful_rows), std::move(are_sure), has_converged};
   errors.stand_ins.setConstant(errors.squares.size(), kNotANumber);
+  if (!source.is_local()) errors.doubtful_variables = std::move(sums.doubtful_variables);
   Index first = 0;
   for (const Table& run : sums.residuals) {
     errors.residuals.middleRows(first, run.rows()) = run;

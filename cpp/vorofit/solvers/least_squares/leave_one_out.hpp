@@ -16,6 +16,7 @@ struct LeftOutErrors {
   // Like `squares`, for those rows, where many fits without one are equally good and the basis of
   // all rows gives one of them. Otherwise NaN.
   Vector stand_ins = {};
+  std::vector<std::vector<Vector>> doubtful_variables = {};  // as in LeftOut, of remote rows
 };
 
 // The ridges increase. Without a digest, the rows are local and go through X X'.

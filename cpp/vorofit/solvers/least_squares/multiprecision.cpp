@@ -41,6 +41,7 @@ struct Survey {
   static Survey of(const Source& source, LeastSquaresObjective objective) {
     const double weight = checked_target_sums(source).weight;
     objective.has_intercept = true;
+    objective.degree = std::max<Index>(objective.degree, 2);  // for Leja's points
     const Extent::Result extent = source.sum(extent_for(objective));
     return {weight, extent, choose_basis(extent, objective)};
   }
@@ -71,7 +72,7 @@ class MultiprecisionSolver {
   const bool is_dual_;
   double total_weight_;
   Transform basis_;
-  Jitter jitter_;
+  Vector jitter_;
   BigFloat ridge_;
   BigPolynomial form_;
 };
@@ -101,14 +102,14 @@ MultiprecisionSolver::MultiprecisionSolver(const Source& source,
   const Extent::Result& extent = survey.extent;
   const Basis& chosen = survey.chosen;
   basis_.elimination = {};
-  jitter_ = {Vector::Constant(variables, kJitterShare), Vector::Zero(variables)};
+  jitter_ = Vector::Constant(variables, kJitterShare);
 
   // Bits of 1 + |x| at most, and of (1 + |x|) / gap, where values a gap apart must be told apart.
   double size_bits = 0, gap_bits = 0;
   for (Index j = 0; j < variables; ++j) {
     const Vector points = extent.leja.points.col(j);
     if (points.hasNaN()) {  // a dummy
-      jitter_.shares[j] = 0;
+      jitter_[j] = 0;
       continue;
     }
     const double size = std::log2(1 + points.lpNorm<Eigen::Infinity>()),
@@ -116,8 +117,8 @@ MultiprecisionSolver::MultiprecisionSolver(const Source& source,
                  gap = least_gap(points, basis_.shift(Eigen::seqN(j, objective.degree, variables)));
     size_bits = std::max(size_bits, size);
     gap_bits = std::max(gap_bits, size - std::log2(std::min(gap, chosen.usual_sizes[j])));
-    if (objective.ridge == 0 && radius > 0)
-      jitter_.amounts[j] = kScalerNoise * std::min(chosen.usual_sizes[j], radius);
+    // As in noise_share, a column with no offset may have lost one to a scaler.
+    if (objective.ridge == 0 && chosen.usual_sizes[j] < 2 * radius) jitter_[j] = kScalerNoise;
   }
   const auto powers = static_cast<double>(2 * objective.degree);
   ridge_ = objective.ridge > 0
@@ -298,7 +299,7 @@ std::optional<LeastSquaresFit> fit_in_multiprecision(const Source& source,
 std::optional<Vector> leave_out_in_multiprecision(const Source& source,
                                                   const LeastSquaresObjective& objective,
                                                   const Vector& ridges) {
-  if (objective.degree < 2) return {};
+  if (objective.degree == 0) return {};
   const Survey survey = Survey::of(source, objective);
   Table squares(objective.targets, ridges.size());
   for (Index at = 0; at < ridges.size(); ++at) {

@@ -12,6 +12,8 @@ namespace {
 // About what the condition number gains, by the largest product at an outlier. Less is not worth
 // it.
 constexpr double kLeastGain = 1e4;
+// At a row that gets no term. Beyond this, new rows like it would be lost in the rounding.
+constexpr double kLargestExplainedTerm = 1e26;
 
 // Distinct rows, the farthest first.
 Table find_outliers(const Table& rows, const FarRows::Fences& fences) {
@@ -19,8 +21,7 @@ Table find_outliers(const Table& rows, const FarRows::Fences& fences) {
                                     [&](Index i, Index j) { return fences.ratio(j, rows(i, j)); });
   Indices far;
   for (Index i = 0; i < rows.rows(); ++i) {
-    const auto is_same = [&](Index other) { return rows.row(other) == rows.row(i); };
-    if (ratios.row(i).maxCoeff() > 1 && std::none_of(far.begin(), far.end(), is_same))
+    if (ratios.row(i).maxCoeff() > 1 && !is_among(rows.row(i), rows(far, Eigen::indexing::all)))
       far.push_back(i);
   }
   // Where a column has too many, the nearest of them must not crowd out other columns' outliers.
@@ -34,15 +35,6 @@ Table find_outliers(const Table& rows, const FarRows::Fences& fences) {
                    [&](Index a, Index b) { return largest[a] > largest[b]; });
   far.resize(std::min((largest(far).array() > 1).count(), FarRows::kMostOutliers));
   return rows(far, Eigen::indexing::all);
-}
-
-Indices find_flags(const Table& rows, const FarRows::Fences& fences) {
-  const Table usual = fences.within(rows);
-  Indices flags;
-  for (Index j = 0; j < usual.cols(); ++j) {
-    if ((usual.col(j).array() == fences.centres[j]).all()) flags.push_back(j);
-  }
-  return flags;
 }
 
 Table without(const Table& rows, const Table& outliers) {
@@ -89,7 +81,6 @@ std::vector<bool> find_flat(const PolynomialBasis& basis, const Table& points,
 
 void choose_multivariate_basis(const Extent::Result& extent, Basis& chosen) {
   const FarRows::Fences fences = extent.far.fences(extent.leja.points);
-  chosen.flags = find_flags(extent.far.rows, fences);
   const Table origin = Table::Zero(1, extent.far.rows.cols());
   chosen.basis = newtons_basis(
       leja_points_of(extent.far.rows, origin.topRows(0), extent.leja.points, fences.centres),
@@ -113,15 +104,21 @@ void choose_multivariate_basis(const Extent::Result& extent, Basis& chosen) {
       outliers.resize(0, origin.cols());
       continue;
     }
+    Eliminated found = eliminate(terms, find_flat(old, points, basis.linear), has_origin);
     Indices redundant;
-    basis.elimination =
-        eliminate(apart, terms, find_flat(old, points, basis.linear), has_origin, redundant);
+    for (const Index row : found.explained) {
+      if (terms.high.row(row).cwiseAbs().maxCoeff() > kLargestExplainedTerm)
+        redundant.push_back(row);
+    }
     if (!redundant.empty()) {
       outliers = without(outliers, apart(redundant, Eigen::indexing::all));
       continue;
     }
     chosen.old_sizes =
         old.products_at(usual).high.colwise().norm() / std::sqrt(std::max<Index>(usual.rows(), 1));
+    chosen.sure_terms = found.sure_terms;
+    basis.elimination = std::move(found.elimination);
+    basis.elimination.rows = apart;
     chosen.basis = std::move(basis);
     return;
   }

@@ -84,12 +84,15 @@ class NarrowSolver {
     // A digest's sums are too rough for that to tell.
     fit.is_in_doubt =
         objective_.degree > 1 && ((terms_.rows > 0 && has_stalled_) || thresholds.doubts_float64);
+    if (objective_.ridge > 0 && null.cols() > 0)
+      fit.has_converged &= is_level_along(equations_, equations_.padded(null), precise_sums());
     judge_dropped_directions(equations_, equations_.padded(null), theta_, forgone_, fit);
     if (options_.descent) {
       descend_instead(fit);
       shorten(cleaned);
     }
     fit.total_weight = equations_.total_weight;
+    fit.noise_margin = equations_.noise_margin;
     if (options_.with_doubts) fit.doubts = doubts_of(equations_, equations_.padded(null));
     fit.coefficients = equations_.expansion.to_user(theta_).high;
     fit.basis_coefficients = terms_.to_basis(std::move(theta_.high));
@@ -141,9 +144,14 @@ class NarrowSolver {
         -multiply_tables(null, project(equations_.expansion.penalised(PreciseTable(null)).high,
                                        equations_.expansion.penalised(theta_).high));
     const Vector sizes = scaled_sizes(step), limits = kMostCancellation * magnitudes();
+    const Vector gains =
+        equations_.expansion.penalised(PreciseTable(step)).high.colwise().squaredNorm();
     for (Index k = 0; k < step.cols(); ++k) {
-      if (options_.shortens && sizes[k] <= limits[k]) continue;
-      forgone_[k] = equations_.expansion.penalised(PreciseTable(step.col(k))).high.squaredNorm();
+      // The ridge may save more than the noise costs. A polynomial need not pay even that.
+      const double noise = equations_.noises.dot(step.col(k).head(size_).cwiseAbs());
+      const bool pays = objective_.degree == 1 && objective_.ridge * gains[k] > square(noise);
+      if (options_.shortens && (sizes[k] <= limits[k] || pays)) continue;
+      forgone_[k] = gains[k];
       step.col(k).setZero();
     }
     theta_.add(step);
@@ -291,25 +299,28 @@ class NarrowSolver {
 LeastSquaresFit fit_ridge(const Terms& terms, const Terms& plain_terms,
                           const LeastSquaresObjective& objective,
                           const LeastSquaresOptions& options) {
-  LeastSquaresFit fit = NarrowSolver(NormalEquations(terms, objective), options).run();
-  const auto plain_rank = [&] {
-    return NormalEquations(plain_terms, objective.with(objective.degree, 0)).rank();
+  const NormalEquations equations(terms, objective);
+  LeastSquaresFit fit = NarrowSolver(equations, options).run();
+  // Whether the terms that remain, without the ridge, span less than all terms do.
+  const auto loses_data = [&](const NormalEquations& own) {
+    const LeastSquaresObjective plain = objective.with(objective.degree, 0);
+    return NormalEquations(terms, plain, 1, own.factor->held()).rank() <
+           NormalEquations(plain_terms, plain).rank();
   };
   // Far from the origin, a ridge on high powers can be so steep that it hides a direction of the
   // data.
-  if (objective.degree > 1 && fit.rank + 1 < fit.coefficients.rows() && fit.rank < plain_rank()) {
+  if (objective.degree > 1 && !equations.factor->held().empty() && loses_data(equations)) {
     fit.doubt_its_rank();
     return fit;
   }
   if (fit.is_exact()) return fit;
 
   // A ridge hardly above the noise lets a fit follow the rounding in dependent columns, with terms
-  // that cancel. Such directions go, provided that the columns alone have no more than remain.
+  // that cancel. Such directions go.
   const NormalEquations coarser(terms, objective, kRidgeNoiseMargin);
-  if (coarser.rank() == fit.rank || coarser.rank() < plain_rank()) return fit;
-  fit = NarrowSolver(coarser, options).run();
-  fit.noise_margin = kRidgeNoiseMargin;
-  return fit;
+  if (coarser.rank() == fit.rank || loses_data(coarser)) return fit;
+  LeastSquaresFit other = NarrowSolver(coarser, options).run();
+  return std::move(other.has_converged ? other : fit);
 }
 
 }  // namespace

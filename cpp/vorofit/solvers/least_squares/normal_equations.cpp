@@ -6,14 +6,15 @@
 namespace vorofit {
 
 NormalEquations::NormalEquations(const Terms& given, const LeastSquaresObjective& settled,
-                                 double noise_margin)
+                                 double margin, const Indices& held)
     : terms(given),
       objective(settled),
       sums(terms.gram()),
       last(sums.grams.rows() - 1),
       size(last + objective.has_intercept),
       expansion(terms.expansion()),
-      total_weight(sums.grams(last, last)) {
+      total_weight(sums.grams(last, last)),
+      noise_margin(margin) {
   if (objective.ridge > 0)
     expansion.scales = objective.deviations.head(std::min(objective.deviations.size(), last));
   Table& gram = sums.grams;
@@ -31,6 +32,8 @@ NormalEquations::NormalEquations(const Terms& given, const LeastSquaresObjective
             .high;
   }
   if (!objective.has_intercept) gram = evaluated(gram.topLeftCorner(size, size));
+  gram(held, Eigen::indexing::all).setZero();
+  gram(Eigen::indexing::all, held).setZero();
   norms = gram.diagonal().cwiseSqrt();
   factor = Cholesky::resolved(gram, multiplier(), noises);
 }

@@ -35,10 +35,10 @@ class Terms {
 };
 
 // The Gram matrix of some terms, with the ridge of a settled objective, and its factor. Directions
-// within `noise_margin` times the noise of the terms are dropped.
+// within `margin` times the noise of the terms are dropped, and so are the `held` terms.
 struct NormalEquations {
-  NormalEquations(const Terms& given, const LeastSquaresObjective& settled,
-                  double noise_margin = 1);
+  NormalEquations(const Terms& given, const LeastSquaresObjective& settled, double margin = 1,
+                  const Indices& held = {});
 
   Index rank() const { return size - size_of(factor->held()) - objective.has_intercept; }
   Table newton_step(const Table& gradient) const;
@@ -53,7 +53,7 @@ struct NormalEquations {
   Gram::Result sums;       // at the targets' centres
   const Index last, size;  // the constant's row, and the unknowns
   Expansion expansion;
-  double total_weight;
+  double total_weight, noise_margin;
   Vector norms, noises;
   std::optional<Cholesky> factor;
 };

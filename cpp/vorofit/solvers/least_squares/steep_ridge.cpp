@@ -76,9 +76,8 @@ std::unique_ptr<Terms> terms_for_steep_ridge(const Terms& terms,
   if (!rows.high.allFinite()) return nullptr;
 
   Transform combining;
-  Indices redundant;
-  combining.elimination =
-      eliminate(Table(last + 1, 0), rows, std::vector<bool>(last), false, redundant);
+  combining.elimination = eliminate(rows).elimination;
+  combining.elimination.rows.resize(last + 1, 0);
   if (combining.elimination.empty()) return nullptr;
   note(Route::steep_ridge);
   Table monomials = Table::Identity(last + 1, last + 1);
