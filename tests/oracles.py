@@ -1,6 +1,8 @@
 """Answers computed without vorofit, and data to ask them about."""
 
+import decimal
 from fractions import Fraction
+from itertools import combinations_with_replacement
 
 import numpy as np
 import sklearn
@@ -145,3 +147,52 @@ def mixed_frame(rng, rows=200):
     )
     target = frame.age.to_numpy() / 20 + (ranks == 2) - (towns == 3) + rng.normal(size=rows)
     return frame, np.digitize(target, [1.5, 2.5]), target
+
+
+as_decimals = np.vectorize(decimal.Decimal, otypes=[object])
+
+
+def many_digits(count=400):
+    return decimal.localcontext(prec=count)
+
+
+class ExactFit:
+    """By the normal equations, within `many_digits()`. The constant is the last coefficient."""
+
+    def __init__(self, X, y, degree, ridge=0, intercept=True, standardize=False):
+        self.degree, self.intercept = degree, intercept
+        self.design, self.y = self.terms(X), as_decimals(y)
+        count = self.design.shape[1]
+        system = np.column_stack([self.design.T @ self.design, np.eye(count, dtype=int)])
+        for term in range(count - intercept):
+            column = self.design[:, term]
+            variance = np.mean((column - np.mean(column)) ** 2) if standardize else 1
+            system[term, term] += decimal.Decimal(ridge) * variance
+        for pivot in range(count):
+            system[pivot] /= system[pivot, pivot]
+            others = np.arange(count) != pivot
+            system[others] -= np.outer(system[others, pivot], system[pivot])
+        self.inverse = system[:, count:]
+        self.theta = self.inverse @ (self.design.T @ self.y)
+
+    def terms(self, X):
+        monomials = [
+            np.prod(factors, axis=0)
+            for power in range(1, self.degree + 1)
+            for factors in combinations_with_replacement(as_decimals(X).T, power)
+        ]
+        return np.column_stack(monomials + [as_decimals(np.ones(len(X)))] * self.intercept)
+
+    def predict(self, X):
+        return (self.terms(X) @ self.theta).astype(float)
+
+    def left_out_score(self):
+        leverages = (self.design @ self.inverse * self.design).sum(axis=1)
+        return -float(np.mean(((self.design @ self.theta - self.y) / (1 - leverages)) ** 2))
+
+
+class ExactFitWithLevel(ExactFit):
+    """The last column is a dummy, and enters no product."""
+
+    def terms(self, X):
+        return np.column_stack([X[:, -1].astype(int), super().terms(X[:, :-1])])

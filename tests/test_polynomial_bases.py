@@ -1,61 +1,27 @@
 """A polynomial is exact beside far rows, and under a ridge that acts like them."""
 
-import decimal
 import pickle
 from functools import cache
-from itertools import combinations_with_replacement
 
+import dask.array as da
 import numpy as np
 import pandas as pd
 import pytest
 from hard_fits import routes_taken
 from numpy.testing import assert_allclose
+from oracles import ExactFit, ExactFitWithLevel, many_digits
 from sklearn.model_selection import KFold
 from test_regression_search import FORMS, each_form
 
 import vorofit as vf
 
 KINDS = ["cell", "row", "two sentinels", "many sentinels", "same rows", "cells", "timestamps"]
-as_decimals = np.vectorize(decimal.Decimal, otypes=[object])
 
 
 @pytest.fixture(autouse=True)
 def _many_digits():
-    with decimal.localcontext(prec=400):
+    with many_digits():
         yield
-
-
-class ExactFit:
-    """By the normal equations, to 400 digits. The constant is the last coefficient."""
-
-    def __init__(self, X, y, degree, ridge=0, intercept=True):
-        self.degree, self.intercept = degree, intercept
-        self.design, self.y = self.terms(X), as_decimals(y)
-        count = self.design.shape[1]
-        system = np.column_stack([self.design.T @ self.design, np.eye(count, dtype=int)])
-        for term in range(count - intercept):
-            system[term, term] += decimal.Decimal(ridge)
-        for pivot in range(count):
-            system[pivot] /= system[pivot, pivot]
-            others = np.arange(count) != pivot
-            system[others] -= np.outer(system[others, pivot], system[pivot])
-        self.inverse = system[:, count:]
-        self.theta = self.inverse @ (self.design.T @ self.y)
-
-    def terms(self, X):
-        monomials = [
-            np.prod(factors, axis=0)
-            for power in range(1, self.degree + 1)
-            for factors in combinations_with_replacement(as_decimals(X).T, power)
-        ]
-        return np.column_stack(monomials + [as_decimals(np.ones(len(X)))] * self.intercept)
-
-    def predict(self, X):
-        return (self.terms(X) @ self.theta).astype(float)
-
-    def left_out_score(self):
-        leverages = (self.design @ self.inverse * self.design).sum(axis=1)
-        return -float(np.mean(((self.design @ self.theta - self.y) / (1 - leverages)) ** 2))
 
 
 @cache
@@ -116,7 +82,7 @@ def test_the_search_is_exact(form, kind, cv):
         else:
             expected = ExactFit(X, y, degree).left_out_score()
         assert score == pytest.approx(expected, 1e-5)
-    assert form is not FORMS["Dask"] or found.n_passes_ <= 6
+    assert form is not FORMS["Dask"] or found.n_passes_ <= (6 if cv else 4)
 
 
 @each_form
@@ -156,12 +122,8 @@ def test_levels_and_weights(rng):
     levels, repeats = np.arange(80) % 2, rng.integers(3, size=80)
     frame = pd.DataFrame({"a": X[:, 0], "level": pd.Categorical(levels), "b": X[:, 1]})
 
-    class WithLevel(ExactFit):
-        def terms(self, X):
-            return np.column_stack([X[:, 2].astype(int), super().terms(X[:, :2])])
-
     X = np.column_stack([X, levels])
-    expected = WithLevel(X.repeat(repeats, axis=0), y.repeat(repeats), 3).predict(X)
+    expected = ExactFitWithLevel(X.repeat(repeats, axis=0), y.repeat(repeats), 3).predict(X)
     found = vf.PolynomialRegression(3).fit(frame, y, repeats)
     assert_allclose(found.predict(frame), expected, atol=1e-8)
 
@@ -191,10 +153,6 @@ def test_a_flag_for_missing_values(rng):
     X[:10, 0], X[:, 2] = 999_999, np.arange(100) < 10
     found = vf.PolynomialRegression(3).fit(X, y)
     assert_allclose(found.predict(X), ExactFit(X, y, 3, 1e-150).predict(X), atol=1e-7)
-    # A level enters no product, so its coefficient would have to cancel 999,999 cubed.
-    frame = pd.DataFrame({"a": X[:, 0], "b": X[:, 1], "flag": pd.Categorical(X[:, 2])})
-    with pytest.warns(UserWarning, match="far outliers"):
-        vf.PolynomialRegression(3).fit(frame, y)
 
 
 @each_form
@@ -229,13 +187,41 @@ def test_coefficients_that_overflow_leave_the_predictions(rng):
     assert_allclose(model.predict(2.0**-400 * X), ExactFit(X, y, 3).predict(X))
 
 
-def test_too_many_rows_to_set_apart_are_not_passed_over_in_silence(rng):
-    X, y = rng.normal(size=(700, 13)), rng.normal(size=700)
-    X[:70, 0] = 1e16
-    with pytest.warns(UserWarning, match="far outliers"):
-        vf.PolynomialRegression(3).fit(X, y)
-    with pytest.warns(UserWarning, match="scores are in doubt"):
-        vf.PolynomialRegressionCV([1, 3], cv=[(np.arange(690), np.arange(690, 700))]).fit(X, y)
+@pytest.mark.parametrize("size", [1e8, 1e10])
+def test_both_sides_of_the_largest_term_at_rows_that_others_explain(rng, size):
+    X, y = rng.normal(size=(300, 2)), rng.normal(size=300)
+    X[:70, 0] = size
+    assert_allclose(
+        vf.PolynomialRegression(3).fit(X, y).predict(X), ExactFit(X, y, 3).predict(X), atol=1e-6
+    )
+
+
+@pytest.mark.parametrize("chunks", [1, 40], ids=["as they are", "thinned"])
+def test_far_rows_from_many_chunks(rng, chunks):
+    X, y = rng.normal(size=(1600, 2)), rng.normal(size=1600)
+    X[::50, 1] = 999_999
+    routes_taken()
+    found = vf.PolynomialRegression(3).fit(da.from_array(X, (1600 // chunks, -1)), y)
+    assert "multiprecision" not in routes_taken()
+    assert_allclose(found.predict(X), ExactFit(X, y, 3).predict(X), atol=1e-7)
+
+
+@pytest.mark.parametrize("columns", [1, 2])
+def test_neighbouring_outliers_cost_dask_no_further_round(rng, columns):
+    X, y = rng.normal(size=(400, columns)), rng.normal(size=400)
+    X[7:10, 0] = 1e3, -1e6, 3e4
+    found = vf.PolynomialRegressionCV([3]).fit(da.from_array(X, (150, -1)), y)
+    assert found.n_passes_ == 4
+    assert found.best_score_ == pytest.approx(ExactFit(X, y, 3).left_out_score(), 1e-5)
+
+
+def test_a_chunk_whose_dependence_is_spread_over_many_terms():
+    rng = np.random.default_rng(169)
+    X = rng.normal(size=(100, 2))
+    y = np.sin(X[:, 0]) + X[:, 0] ** 2 * X[:, 1] + 0.3 * rng.normal(size=100)
+    X[43] *= 1e4
+    found = vf.PolynomialRegressionCV([1, 5]).fit(da.from_array(X, (37, -1)), y)
+    assert found.scores_[0, 0] == pytest.approx(ExactFit(X, y, 1).left_out_score(), 1e-6)
 
 
 def test_nothing_but_zeros_without_an_intercept():

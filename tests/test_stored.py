@@ -53,6 +53,10 @@ def with_outlier(X):
     return np.where(np.abs(X) == np.abs(X).max(), 1e9, X)
 
 
+def in_clusters(X):
+    return X + 1e6 * (np.arange(len(X)) % 2)[:, None]
+
+
 def outputs(estimator, X, y):
     found = {name: getattr(estimator, name)(X) for name in METHODS if hasattr(estimator, name)}
     if getattr(estimator, "C", None) == np.inf or hasattr(estimator, "ridge"):
@@ -98,6 +102,14 @@ def test_a_stored_polynomial_keeps_its_far_rows(version):
     assert_allclose(estimator.predict(with_outlier(X)), expected["predict"], 1e-12, 1e-12)
 
 
+@pytest.mark.parametrize("version", range(6, PICKLE_FORMAT + 1))
+def test_a_stored_polynomial_keeps_its_digits(version):
+    file = FOLDER / f"polynomial_clusters_{version}.pickle"
+    estimator, _, X, _, expected = pickle.loads(file.read_bytes())
+    assert estimator._basis["digits"] is not None
+    assert_allclose(estimator.predict(in_clusters(X)), expected["predict"], 1e-12, 1e-12)
+
+
 def test_earlier_models_get_the_checks_that_their_state_allows():
     linear, _, X, y, _ = pickle.loads((FOLDER / "linear_1.pickle").read_bytes())
     with pytest.raises(ValueError, match="sample_weight adds up"):
@@ -132,6 +144,7 @@ if __name__ == "__main__":
     samples = {name: sample(estimator) for name, estimator in ESTIMATORS.items()}
     samples |= {name: sample(ESTIMATORS[plain], with_levels) for name, plain in ON_FRAMES.items()}
     samples["polynomial_outlier"] = sample(ESTIMATORS["polynomial"], with_outlier)
+    samples["polynomial_clusters"] = sample(vf.PolynomialRegressionCV([4]), in_clusters)
     for name, stored in samples.items():
         if not (file := FOLDER / f"{name}_{PICKLE_FORMAT}.pickle").exists():
             file.write_bytes(stored)

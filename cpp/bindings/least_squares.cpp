@@ -34,11 +34,11 @@ class LeastSquaresFitter {
     });
   }
 
-  py::object leave_out_exactly(py::handle objective, py::handle ridges) {
+  py::object leave_out_exactly(py::handle objective, bool has_lost) {
     const LeastSquaresObjective own = least_squares_objective_of(objective);
-    const Vector values = vector_of(ridges);
-    const std::optional<Vector> squares = without_gil(
-        kInfinity, [&] { return leave_out_in_multiprecision(data_.source, own, values); });
+    const std::optional<Vector> squares = without_gil(kInfinity, [&] {
+      return leave_out_in_multiprecision(data_.source, own, has_lost ? kSlightEffort : kFairEffort);
+    });
     return squares ? py::object(flat_array(*squares)) : py::none();
   }
 
@@ -99,7 +99,7 @@ LeastSquaresOptions least_squares_options_of(py::handle options) {
           FIELD(options, polishes).cast<bool>(),
           FIELD(options, most_iterations).cast<Index>(),
           table_of(FIELD(options, start)),
-          FIELD(options, multiprecision_share).cast<double>()};
+          FIELD(options, effort).cast<double>()};
 }
 
 Transform basis_of(py::handle basis, Index variables) {
@@ -171,6 +171,7 @@ void bind_least_squares(py::module_& module) {
       .def_readonly("iterations", &Solution::iterations)
       .def_property_readonly("excesses",
                              [](const Solution& fit) { return flat_array(fit.excesses); });
+  module.attr("HOPELESS_RATIO") = kHopelessRatio;
   using Errors = LeftOutErrors;
   py::class_<Errors>(module, "LeftOutErrors", py::module_local())
       .def_property_readonly("squares", [](const Errors& own) { return flat_array(own.squares); })

@@ -20,6 +20,7 @@ type _Matrix = Array | Compressed
 
 version: str
 MOST_CLASSES: int
+HOPELESS_RATIO: float
 
 class NotFinite(ValueError): ...
 class NoWeight(ValueError): ...
@@ -122,7 +123,7 @@ class LeastSquaresFitter:
         /,
     ) -> LeftOutErrors: ...
     def leave_out_in_multiprecision(
-        self, objective: LeastSquaresObjective, ridges: Array, /
+        self, objective: LeastSquaresObjective, has_lost: bool, /
     ) -> Array | None: ...
 
 class Trial:

@@ -74,4 +74,4 @@ class LeastSquaresOptions(NamedTuple):
     polishes: bool = True
     most_iterations: int = 100
     start: Any = None  # (columns + 1, targets)
-    multiprecision_share: float = 1.0  # of the cycles that a polynomial may take that way
+    effort: float = 1.0  # the share of the cycles that a polynomial may take in multiprecision

@@ -28,7 +28,7 @@ _CHEAP_REFITS = 30_000_000
 _CLEAR_LEAD = 2  # in the squared errors, by which a degree has lost
 _REMOTE_PARTS = 8  # with their extents, the basis without a row takes no round of its own
 # If refits need multiprecision, one such fit serves all rows.
-_IN_FLOAT64 = USUAL_OPTIONS._replace(multiprecision_share=0)
+_IN_FLOAT64 = USUAL_OPTIONS._replace(effort=0)
 _REFITS = "fits without a row that decides a coefficient almost alone"
 
 
@@ -133,14 +133,18 @@ class LeaveOneOut:
 
     def _make_sure(self, unsure: Array, has_converged: bool) -> None:
         """Does those degrees and ridges again in multiprecision, as far as that is affordable."""
-        for at in np.flatnonzero(unsure.any(axis=1) & (not self._with_residuals)):
-            own = np.flatnonzero(unsure[at] & ~self._is_final[at])
-            objective = self._objective._replace(degree=int(self._degrees[at]))
-            squares = self.fitter.leave_out_in_multiprecision(objective, self._ridges[own])
+        errors = np.nan_to_num(self.squares.sum(axis=2), nan=np.inf, posinf=np.inf)
+        least = errors[~unsure].min(initial=np.inf)
+        have_lost = (self._ridges == 0) & (errors / core.HOPELESS_RATIO > least)
+        for at, ridge in np.argwhere(unsure & ~self._is_final & (not self._with_residuals)):
+            squares = self.fitter.leave_out_in_multiprecision(
+                self._objective._replace(degree=int(self._degrees[at]), ridge=self._ridges[ridge]),
+                bool(have_lost[at, ridge]),
+            )
             if squares is not None:
-                self.squares[at, own] = squares.reshape(-1, objective.targets)
-                self._stand_ins[at, own], self._is_final[at, own] = 0, True
-        if not (has_converged or self._is_final[unsure].all()):
+                self.squares[at, ridge] = squares
+                self._stand_ins[at, ridge], self._is_final[at, ridge] = 0, True
+        if not (has_converged or (self._is_final | have_lost)[unsure].all()):
             warn_of_candidates()
 
     def _digest_and_take(

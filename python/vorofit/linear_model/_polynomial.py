@@ -1,5 +1,6 @@
 """PolynomialRegression, and what it shares with its search."""
 
+import warnings
 from collections import Counter
 from functools import partial
 from itertools import combinations_with_replacement
@@ -90,7 +91,14 @@ class Polynomial(Regressor):
 
         if "_basis" not in vars(self):
             return super().to_sklearn()
-        coef, intercept, basis, *_ = self._in_basis()
+        coef, intercept, basis, digits, _ = self._in_basis()
+        if digits is not None:
+            warnings.warn(
+                "This polynomial's terms cancel more digits than float64 holds, so the exported "
+                "pipeline may predict differently. Lower the degree, or keep this model.",
+                RuntimeWarning,
+                stacklevel=2,
+            )
         nodes = basis.shift.reshape(basis.degree, -1)
         origin, scale = nodes.mean(axis=0), np.ptp(nodes, axis=0) / 2
         theta = core.monomial_coefficients(basis, np.vstack([coef.T, intercept]), origin)

@@ -20,16 +20,17 @@ bool may_hide_direction(const NormalEquations& equations, const Table& null) {
       kLeastSignal / std::sqrt(equations.total_weight) * noises_along(equations, null));
 }
 
-// No gap need part the dropped directions from the others if some of those come near the noise too,
-// or if the terms must reach far rows and have few rows to spare. A term that is 0 on every row
-// needs no such judgement.
+// No gap need part the dropped directions from the others if the terms must reach far rows and have
+// few rows to spare, or if a ridge keeps directions at the very noise. A term that is 0 on every
+// row needs no such judgement.
 bool lacks_spectral_gap(const NormalEquations& equations) {
   constexpr double kMostClearAmplification = 1e17;
   const Terms& terms = equations.terms;
   const bool is_strained =
-      !terms.chosen.basis.elimination.empty() && terms.rows > 0 && terms.rows < 2 * equations.size;
+      !terms.chosen.basis.elimination.empty() && terms.rows < 2 * equations.size;
   return equations.norms(equations.factor->held()).any() &&
-         (is_strained || equations.factor->amplification() > kMostClearAmplification);
+         (is_strained || (equations.objective.ridge > 0 &&
+                          equations.factor->amplification() > kMostClearAmplification));
 }
 
 }  // namespace
@@ -65,17 +66,22 @@ void judge_dropped_directions(const NormalEquations& equations, const Table& nul
                               const PreciseTable& theta, const Vector& forgone,
                               LeastSquaresFit& fit) {
   constexpr double kShare = ResidualCheck::kAcceptableGap;
-  fit.is_in_doubt |=
-      equations.objective.degree > 1 && equations.last > equations.terms.chosen.sure_terms;
+  const LeastSquaresObjective& objective = equations.objective;
   if (null.cols() == 0) return;
-  const double ridge = equations.objective.ridge;
-  if (ridge > 0)
+  if (objective.ridge > 0)
     fit.has_converged &=
-        (ridge / 2 * forgone.array() <= kShare * equations.sums.loss.losses.array()).all();
-  if (equations.objective.degree < 2) return;
+        (objective.ridge / 2 * forgone.array() <= kShare * equations.sums.loss.losses.array())
+            .all();
+  if (objective.degree < 2) return;
+  if (objective.ridge == 0 &&
+      equations.terms.has_distinct_rows_within(equations.rank() + objective.has_intercept))
+    return;  // nothing is left to hide
   const Vector squares = equations.expansion.penalised(theta).high.colwise().squaredNorm();
-  fit.is_in_doubt |= lacks_spectral_gap(equations) ||
-                     (ridge > 0 && !(forgone.array() <= kShare * squares.array()).all());
+  const bool forgoes_ridge =
+      objective.ridge > 0 && !(forgone.array() <= kShare * squares.array()).all();
+  // These bear on new rows unlike those of the fit. A digest's search checks that on its test rows.
+  if (equations.terms.rows > 0 && (forgoes_ridge || lacks_spectral_gap(equations)))
+    fit.doubt = std::max(fit.doubt, kSlightEffort);
   if (may_hide_direction(equations, null)) fit.doubt_its_rank();
 }
 

@@ -42,9 +42,8 @@ LeastSquaresFit fit_polynomial(const Source& source, const LeastSquaresObjective
   } catch (const NotFinite&) {
     // The powers overflow, or the data has a NaN that the next route will meet too.
   }
-  const double share =
-      std::min(options.multiprecision_share, fit && fit->has_converged ? kSmallShare : 1);
-  if (std::optional<LeastSquaresFit> exact = fit_in_multiprecision(source, objective, share))
+  const double effort = std::min(options.effort, fit ? fit->due_effort() : 1);
+  if (std::optional<LeastSquaresFit> exact = fit_in_multiprecision(source, objective, effort))
     return std::move(*exact);
   if (!fit) throw NotFinite();
   return std::move(*fit);

@@ -44,6 +44,13 @@ struct LeastSquaresObjective {
   }
 };
 
+// Efforts: shares of the cycles that one fit may take in multiprecision. The whole is some minutes,
+// a fair one some seconds, and a slight one hardly noticed.
+constexpr double kFairEffort = 0.02, kSlightEffort = 3e-4;
+// Without a ridge, more digits give a fit only more freedom. So a candidate of a search whose
+// errors are this many times another's has lost, and gets a slight effort.
+constexpr double kHopelessRatio = 100;
+
 struct LeastSquaresOptions {
   // Plain descent on standardised terms, until the relative gap is `tolerance`.
   std::optional<DescentOptions> descent = {};
@@ -52,7 +59,7 @@ struct LeastSquaresOptions {
   bool polishes = true;
   Index most_iterations = 100;
   Table start = {};
-  double multiprecision_share = 1;  // of the cycles that a polynomial may take that way
+  double effort = 1;  // the most
   // Where the wide route keeps X X', for fits of the same rows that differ in their ridges alone.
   Table* kernel = nullptr;
   bool with_doubts = false;
@@ -90,12 +97,12 @@ struct LeastSquaresFit {
   const char* method = "direct";
   Indices iterations = {};
   Vector excesses = {};
-  // Of a polynomial: the check finds no fault, but float64 left some direction undecided.
-  bool is_in_doubt = false;
+  double doubt = 0;        // of a polynomial whose check finds no fault: the effort to make sure
   BigPolynomial big = {};  // if it is not empty, the basis's coefficients only come near it
 
   bool is_exact() const { return gap <= ResidualCheck::kExactGap; }
-  bool is_sure() const { return has_converged && !is_in_doubt; }
+  bool is_sure() const { return has_converged && doubt == 0; }
+  double due_effort() const { return has_converged ? doubt : 1; }
   void doubt_its_rank() {
     may_hide_direction = true;
     gap = kInfinity;

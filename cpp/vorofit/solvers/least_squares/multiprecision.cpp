@@ -3,6 +3,7 @@
 #include <cmath>
 #include <set>
 
+#include "vorofit/reductions/gram.hpp"
 #include "vorofit/routes.hpp"
 
 namespace vorofit {
@@ -33,17 +34,29 @@ BigCholesky::Entry products_of(const BigTable& columns) {
   };
 }
 
+// Whether the terms of the fit's basis cancel so little that predictions can do with it.
+bool is_held_by_float64(const Source& source, const LeastSquaresFit& fit, const Vector& spreads) {
+  constexpr double kMostRounding = 1e-10;
+  const Index terms = fit.basis_coefficients.rows() - 1;
+  const Vector squares =
+      source.transformed(fit.basis).sum(Gram{weights_alone(terms), {}, false}).grams.diagonal();
+  const Vector sizes = (squares.head(terms) / fit.total_weight).cwiseSqrt();
+  const Vector roundings =
+      kEpsilon * (sizes.asDiagonal() * fit.basis_coefficients.topRows(terms)).colwise().norm();
+  return (roundings.array() <= kMostRounding * spreads.array()).all();
+}
+
 struct Survey {
-  double total_weight;
+  TargetSums::Result targets;
   Extent::Result extent;
   Basis chosen;  // as if there were an intercept
 
   static Survey of(const Source& source, LeastSquaresObjective objective) {
-    const double weight = checked_target_sums(source).weight;
+    const TargetSums::Result targets = checked_target_sums(source);
     objective.has_intercept = true;
     objective.degree = std::max<Index>(objective.degree, 2);  // for Leja's points
     const Extent::Result extent = source.sum(extent_for(objective));
-    return {weight, extent, choose_basis(extent, objective)};
+    return {targets, extent, choose_basis(extent, objective)};
   }
 };
 
@@ -71,6 +84,7 @@ class MultiprecisionSolver {
   const Index terms_, first_;  // the first unknown, among the constant and the terms
   const bool is_dual_;
   double total_weight_;
+  Vector spreads_;  // the standard deviations of the targets
   Transform basis_;
   Vector jitter_;
   BigFloat ridge_;
@@ -96,7 +110,8 @@ MultiprecisionSolver::MultiprecisionSolver(const Source& source,
       terms_(objective.terms(source.shape().columns)),
       first_(!objective.has_intercept),
       is_dual_(source.is_local() && source.shape().rows < terms_),
-      total_weight_(survey.total_weight),
+      total_weight_(survey.targets.weight),
+      spreads_((survey.targets.squares / total_weight_).cwiseSqrt()),
       basis_(survey.chosen.basis) {
   const Index variables = source.shape().columns;
   const Extent::Result& extent = survey.extent;
@@ -279,7 +294,7 @@ LeastSquaresFit MultiprecisionSolver::fit() const {
                       objective_.ridge > 0 ? terms_ : found.rank, basis_,
                       found.polynomial.rounded_in(basis_)};
   fit.total_weight = total_weight_;
-  fit.big = std::move(found.polynomial);
+  if (!is_held_by_float64(source_, fit, spreads_)) fit.big = std::move(found.polynomial);
   return fit;
 }
 
@@ -289,25 +304,20 @@ Vector MultiprecisionSolver::left_out_squares() const { return solve(true).left_
 
 std::optional<LeastSquaresFit> fit_in_multiprecision(const Source& source,
                                                      const LeastSquaresObjective& objective,
-                                                     double share) {
-  if (share == 0) return {};
+                                                     double effort) {
+  if (effort == 0) return {};
   const MultiprecisionSolver solver(source, objective, Survey::of(source, objective));
-  if (solver.cycles(false) > share * thresholds.multiprecision_cycles) return {};
+  if (solver.cycles(false) > effort * thresholds.multiprecision_cycles) return {};
   return solver.fit();
 }
 
 std::optional<Vector> leave_out_in_multiprecision(const Source& source,
                                                   const LeastSquaresObjective& objective,
-                                                  const Vector& ridges) {
+                                                  double effort) {
   if (objective.degree == 0) return {};
-  const Survey survey = Survey::of(source, objective);
-  Table squares(objective.targets, ridges.size());
-  for (Index at = 0; at < ridges.size(); ++at) {
-    const MultiprecisionSolver solver(source, objective.with(objective.degree, ridges[at]), survey);
-    if (solver.cycles(true) > kSmallShare * thresholds.multiprecision_cycles) return {};
-    squares.col(at) = solver.left_out_squares();
-  }
-  return squares.reshaped();
+  const MultiprecisionSolver solver(source, objective, Survey::of(source, objective));
+  if (solver.cycles(true) > effort * thresholds.multiprecision_cycles) return {};
+  return solver.left_out_squares();
 }
 
 }  // namespace vorofit

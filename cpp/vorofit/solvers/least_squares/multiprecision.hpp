@@ -11,17 +11,14 @@
 
 namespace vorofit {
 
-// Of the cycles that one fit may take: for each of a search's many, and for a mere doubt.
-constexpr double kSmallShare = 0.02;
-
-// Both give nothing where they would take more than their share of the cycles allowed, and throw
+// Both give nothing where they would take more than that effort, and throw
 // NotFinite for such data. Deviations that the objective lacks are found exactly.
 std::optional<LeastSquaresFit> fit_in_multiprecision(const Source& source,
                                                      const LeastSquaresObjective& objective,
-                                                     double share);
-// The weighted squares of leave-one-out, for each target of each ridge.
+                                                     double effort);
+// The weighted squares of leave-one-out, for each target.
 std::optional<Vector> leave_out_in_multiprecision(const Source& source,
                                                   const LeastSquaresObjective& objective,
-                                                  const Vector& ridges);
+                                                  double effort);
 
 }  // namespace vorofit

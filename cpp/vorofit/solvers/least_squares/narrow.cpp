@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "vorofit/certificate/residual.hpp"
 #include "vorofit/matrix/kernels.hpp"
@@ -50,6 +51,17 @@ class RowTerms final : public Terms {
     const LossSum::Result sums = terms_.sum(LossSum{{Loss::squared, theta.high}, true});
     return {sums.losses, PreciseTable(sums.gradient)};
   }
+  bool has_distinct_rows_within(Index count) const override {
+    constexpr Index kMostRepeats = 16;  // on average; beyond it the count is not worth its time
+    if (!source_.is_local() || rows > kMostRepeats * count) return rows <= count;
+    const StoredRows stored(*source_.rows().matrix);
+    std::set<std::vector<double>> seen;
+    for (Index row = 0; row < rows && size_of(seen) <= count; ++row) {
+      const Vector values = stored.table({row, 1}).row(0);
+      seen.emplace(values.begin(), values.end());
+    }
+    return size_of(seen) <= count;
+  }
 
  private:
   const Source& source_;
@@ -81,9 +93,7 @@ class NarrowSolver {
     const ResidualCheck check = checked();
     fit.gap = check.gap();
     fit.has_converged = check.is_acceptable();
-    // A digest's sums are too rough for that to tell.
-    fit.is_in_doubt =
-        objective_.degree > 1 && ((terms_.rows > 0 && has_stalled_) || thresholds.doubts_float64);
+    if (objective_.degree > 1 && has_lost_digits()) fit.doubt = kFairEffort;
     if (objective_.ridge > 0 && null.cols() > 0)
       fit.has_converged &= is_level_along(equations_, equations_.padded(null), precise_sums());
     judge_dropped_directions(equations_, equations_.padded(null), theta_, forgone_, fit);
@@ -157,6 +167,12 @@ class NarrowSolver {
     theta_.add(step);
     if (step.any()) latest_ = {};
     return step.any();
+  }
+
+  // In the refinement, which on a digest is too rough to tell, or in making the terms.
+  bool has_lost_digits() const {
+    return (terms_.rows > 0 && has_stalled_) || last_ > terms_.chosen.sure_terms ||
+           thresholds.doubts_float64;
   }
 
   Vector magnitudes() const {

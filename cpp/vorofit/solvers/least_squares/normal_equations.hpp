@@ -26,6 +26,8 @@ class Terms {
                         double total_weight) const {
     return term_noises(chosen, objective, norms, total_weight);
   }
+  // Whether X is known to have no more different rows than this.
+  virtual bool has_distinct_rows_within(Index) const { return false; }
   // From coefficients of these terms to those of the chosen basis.
   virtual Table to_basis(Table theta) const { return theta; }
 

@@ -34,6 +34,24 @@ bool carries_over(const LeastSquaresFit& fit, const Vector& spreads, const Diges
          test.reach(rounding_step) <= kMostDoubt * std::sqrt(std::max(growth, 1.0));
 }
 
+// Tries again those polynomials that are due more than a slight effort, and may yet win.
+void make_sure(const Source& train, const Source& test, const LeastSquaresObjective& objective,
+               const std::vector<Candidate>& candidates, double most, Vector& efforts,
+               Trial& trial) {
+  const Vector errors = trial.errors.colwise().sum();
+  for (Index at = 0; at < efforts.size() && most > 0; ++at) {
+    const auto [degree, ridge, lasso] = candidates[at];
+    if (degree < 2 || efforts[at] <= kSlightEffort) continue;
+    if (ridge == 0 && errors[at] > kHopelessRatio * errors.minCoeff()) {
+      efforts[at] = 0;
+    } else if (const auto fit = fit_in_multiprecision(train, objective.with(degree, ridge),
+                                                      std::min(most, kFairEffort))) {
+      trial.errors.col(at) = errors_on(test, *fit);
+      efforts[at] = 0;
+    }
+  }
+}
+
 void try_path(Part train, Part test, const LeastSquaresObjective& objective,
               const std::vector<Candidate>& candidates, const LeastSquaresOptions& options,
               Trial& trial) {
@@ -76,11 +94,12 @@ Trial try_candidates(Part train, Part test, const LeastSquaresObjective& objecti
     rows = rows->copied();
   LeastSquaresOptions own_options = options;
   own_options.kernel = &kernel;
-  own_options.multiprecision_share *= kSmallShare;
+  own_options.effort = std::min(options.effort, kSlightEffort);
   LeastSquaresOptions on_digest;
   on_digest.with_doubts = true;
   LeastSquaresObjective own = objective.with(-1, 0);
   std::unique_ptr<Terms> terms;
+  Vector efforts(size_of(candidates));  // that are still due
   const Vector trained = train.digest ? train.target_sums().squares : Vector();
   for (Index at = 0; at < size_of(candidates); ++at) {
     const Candidate& candidate = candidates[at];
@@ -100,10 +119,14 @@ Trial try_candidates(Part train, Part test, const LeastSquaresObjective& objecti
       if (candidate.degree == 1) own_options.start = fit.coefficients;
       trial.errors.col(at) = errors_on(*test.rows, fit);
     }
-    trial.has_converged &= fit.has_converged;
-    if (!fit.is_sure()) trial.unsure.push_back(at);
+    efforts[at] = fit.due_effort();
     if (with_coefficients) trial.coefficients.push_back(std::move(fit.coefficients));
     poll_interrupt();
+  }
+  if (rows) make_sure(*rows, *test.rows, objective, candidates, options.effort, efforts, trial);
+  trial.has_converged = (efforts.array() < 1).all();
+  for (Index at = 0; at < efforts.size(); ++at) {
+    if (efforts[at] > 0) trial.unsure.push_back(at);
   }
   return trial;
 }
