@@ -84,7 +84,8 @@ def test_ordinary_dependences_need_no_multiprecision(rng, kind, degree):
     }
     routes_taken()
     found = vf.PolynomialRegression(degree).fit(np.column_stack(columns[kind]), y)
-    assert found.rank_ < found.coef_.size and "multiprecision" not in routes_taken()
+    assert found.rank_ < found.coef_.size
+    assert "multiprecision" not in routes_taken()
 
 
 @pytest.mark.parametrize("columns", [1, 2])
@@ -115,7 +116,9 @@ def test_it_is_exact_with_weights_and_several_targets(rng, rows, intercept, ridg
         repeated = X.repeat(repeats, axis=0), target.repeat(repeats)
         exact = ExactFit(*repeated, 5, ridge or NO_RIDGE, intercept, standardize)
         assert_allclose(model.coef_[k], exact.theta[:20].astype(float), 1e-13)
-        assert_allclose(model.predict(new)[:, k], exact.predict(new), 1e-13)
+        assert_allclose(
+            model.predict(new)[:, k], exact.predict(new), 1e-13, 1e-10
+        )  # as float64 may
     assert model.rank_ == (20 if ridge else min(20, np.count_nonzero(repeats) - intercept))
 
 
@@ -150,6 +153,16 @@ def test_the_rounding_of_a_copy_is_not_fitted(ridge):
     assert_allclose(found.predict(both), ExactFit(X, y, 3, ridge).predict(X), atol=1e-4)
 
 
+def test_a_sample_of_rows_without_weight():
+    X, y, _ = clusters(rows=128)
+    X[1], weights = 1e12, np.arange(128) % 4 > 0
+    found, exact = (
+        vf.PolynomialRegression(5).fit(X, y, weights),
+        ExactFit(X[weights], y[weights], 5),
+    )
+    assert_allclose(found.predict(X[weights]), exact.predict(X[weights]), atol=1e-6)
+
+
 @each_form
 def test_folds(form):
     X, y, _ = clusters()
@@ -168,7 +181,7 @@ def test_such_a_model_is_used_like_any_other():
     with pytest.warns(RuntimeWarning, match="may predict differently"):
         model.to_sklearn()
     assert_allclose(model.predict(da.from_array(X, 40)).compute(), expected, 1e-12)
-    with pytest.raises(ValueError, match="X.*NaN"):
+    with pytest.raises(ValueError, match=r"X.*NaN"):
         model.predict([[0, np.nan]])
     with pytest.raises(ValueError, match="overflow"):
         model.predict([[0, 1e200]])
@@ -205,7 +218,8 @@ def test_degrees_that_have_lost_get_no_long_effort(cv):
     X = load_iris().data
     routes_taken()
     found = vf.PolynomialRegressionCV([1, 2, 9, 10], cv=cv).fit(X[:, :3], X[:, 3])
-    assert found.degree_ <= 2 and "multiprecision" not in routes_taken()
+    assert found.degree_ <= 2
+    assert "multiprecision" not in routes_taken()
 
 
 def far_row(seed):

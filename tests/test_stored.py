@@ -144,7 +144,7 @@ if __name__ == "__main__":
     samples = {name: sample(estimator) for name, estimator in ESTIMATORS.items()}
     samples |= {name: sample(ESTIMATORS[plain], with_levels) for name, plain in ON_FRAMES.items()}
     samples["polynomial_outlier"] = sample(ESTIMATORS["polynomial"], with_outlier)
-    samples["polynomial_clusters"] = sample(vf.PolynomialRegressionCV([4]), in_clusters)
+    samples["polynomial_clusters"] = sample(vf.PolynomialRegressionCV([5]), in_clusters)
     for name, stored in samples.items():
         if not (file := FOLDER / f"{name}_{PICKLE_FORMAT}.pickle").exists():
             file.write_bytes(stored)

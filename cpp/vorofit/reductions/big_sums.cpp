@@ -11,20 +11,10 @@ namespace {
 constexpr Index kBigBlockRows = 64;
 constexpr double kCyclesPerProduct = 100;
 
-void shake(Table& rows, const Vector& jitter) {
-  for (Index j = 0; j < jitter.size(); ++j) {
-    for (double& value : rows.col(j)) {
-      Index bits;
-      std::memcpy(&bits, &value, sizeof bits);
-      value += (2 * uniform_hash(bits) - 1) * jitter[j] * value;
-    }
-  }
-}
-
 // visit(a row of [A y])
 template <class Visit>
 void for_each_big_row(const Rows& rows, Selection all, Range part, const BigPolynomial& form,
-                      const Vector& jitter, const Visit& visit) {
+                      const Jitter& jitter, const Visit& visit) {
   const StoredRows stored(*rows.matrix);
   const PolynomialBasis monomials = form.monomials(stored.columns);
   Responses responses(rows, {}, rows.targets.columns, kBigBlockRows);
@@ -32,7 +22,7 @@ void for_each_big_row(const Rows& rows, Selection all, Range part, const BigPoly
   for_each_block(all, part, kBigBlockRows, [&](Selection own) {
     responses.load(own);
     Table variables = stored.table(own);
-    shake(variables, jitter);
+    jitter.apply(variables);
     for (Index i = 0; i < own.count; ++i) {
       if (responses.weights()[i] == 0) continue;
       BigVector row =
@@ -46,8 +36,20 @@ void for_each_big_row(const Rows& rows, Selection all, Range part, const BigPoly
 
 }  // namespace
 
+void Jitter::apply(Table& rows) const {
+  for (Index j = 0; j < extra_shares.size(); ++j) {
+    for (double& value : rows.col(j)) {
+      Index bits;
+      std::memcpy(&bits, &value, sizeof bits);
+      const double size = std::abs(value);
+      value += (2 * uniform_hash(bits) - 1) *
+               (share * size + extra_shares[j] * std::min(size, usual_size));
+    }
+  }
+}
+
 BigTable big_columns(const Rows& rows, Selection some, const BigPolynomial& form,
-                     const Vector& jitter) {
+                     const Jitter& jitter) {
   BigTable columns(form.monomials(rows.matrix->shape.columns).size() + 1 + rows.targets.columns);
   for_each_big_row(rows, some, {0, some.count}, form, jitter, [&](BigVector row) {
     for (Index j = 0; j < size_of(row); ++j) columns[j].push_back(std::move(row[j]));
@@ -90,7 +92,7 @@ BigGram::Result BigGram::over(const Rows& rows) const {
     }
     poll_interrupt();
   }
-  const auto gram_of = [&](Range part, const Vector& moves) {
+  const auto gram_of = [&](Range part, const Jitter& moves) {
     BigTable gram = zeros;
     Accumulator sum(form.length);
     for_each_block(rows.selection(), part, kBigBlockRows, [&](Selection own) {

@@ -8,10 +8,19 @@
 
 namespace vorofit {
 
-// The columns of [A y] for some local rows, less those of no weight. A `jitter` moves each value in
-// column j of X by up to jitter[j] of itself, as rounding it again would; equal values stay equal.
+// Moves each value x of column j by up to share * |x| + extra_shares[j] * min(|x|, usual_size), as
+// rounding it again would. Equal values stay equal.
+struct Jitter {
+  double share = 0, usual_size = 0;
+  Vector extra_shares = {};  // empty: nothing moves
+  auto fields() { return std::tie(share, usual_size, extra_shares); }
+
+  void apply(Table& rows) const;
+};
+
+// The columns of [A y] for some local rows, less those of no weight.
 BigTable big_columns(const Rows& rows, Selection some, const BigPolynomial& form,
-                     const Vector& jitter = {});
+                     const Jitter& jitter = {});
 
 // Many entries of A'A are the sum of the same monomial. This gives the one that stands for them.
 class MomentPlaces {
@@ -29,7 +38,7 @@ class MomentPlaces {
 struct BigGram {
   static constexpr const char* kName = "big gram";
   BigPolynomial form;  // without coefficients
-  Vector jitter;
+  Jitter jitter;
   auto fields() { return std::tie(form, jitter); }
 
   struct Result {

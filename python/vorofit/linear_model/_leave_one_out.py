@@ -66,7 +66,9 @@ class LeaveOneOut:
         self._degrees, self._ridges, self._with_residuals = degrees, ridges, with_residuals
         self.squares = np.full(shape, np.inf)
         self._stand_ins = np.full(shape, np.nan)
-        self._objective, self._is_final = objective, np.zeros(shape[:2], bool)
+        self._objective = objective
+        self._is_whole = np.zeros(len(degrees), bool)  # no row waits for a refit
+        self._is_final = np.zeros(shape[:2], bool)  # from multiprecision
         self.residuals = np.empty((*shape, count * with_residuals))
         self.fitter = core.LeastSquaresFitter(rows)
         self._variables: dict[int, Array] = {}  # of remote rows that need a refit
@@ -123,6 +125,7 @@ class LeaveOneOut:
             table[np.flatnonzero(chosen)[:, None], order] = values.reshape(
                 chosen.sum(), *table.shape[1:]
             )
+        self._is_whole[chosen] = [not own for own in found.doubtful_rows]
         self._make_sure(unsure, found.has_converged)
         for degree, own in enumerate([] if rows.is_local else found.doubtful_rows):
             self._variables |= {
@@ -134,7 +137,7 @@ class LeaveOneOut:
     def _make_sure(self, unsure: Array, has_converged: bool) -> None:
         """Does those degrees and ridges again in multiprecision, as far as that is affordable."""
         errors = np.nan_to_num(self.squares.sum(axis=2), nan=np.inf, posinf=np.inf)
-        least = errors[~unsure].min(initial=np.inf)
+        least = errors[~unsure & self._is_whole[:, None]].min(initial=np.inf)
         have_lost = (self._ridges == 0) & (errors / core.HOPELESS_RATIO > least)
         for at, ridge in np.argwhere(unsure & ~self._is_final & (not self._with_residuals)):
             squares = self.fitter.leave_out_in_multiprecision(
@@ -233,6 +236,7 @@ class LeaveOneOut:
                         self.squares[at, is_open] += errors[fitted.index(at), is_open]
                         unsure[at] |= is_unsure[fitted.index(at)]
                     has_converged &= trial.has_converged
+        self._is_whole[list(doubtful)] = True
         self._make_sure(unsure, has_converged)
 
     def _trials(

@@ -48,7 +48,8 @@ Basis choose_basis(const Extent::Result& extent, const LeastSquaresObjective& ob
   }
   if (objective.degree == 1) return chosen;
 
-  chosen.sample = extent.far.rows.size() > 0 ? extent.far.sample() : extent.leja.points;
+  chosen.sample = extent.far.sample();
+  if (chosen.sample.size() == 0) chosen.sample = extent.leja.points;
   if (extent.far.rows.size() > 0) {
     choose_multivariate_basis(extent, chosen);
   } else {

@@ -129,10 +129,10 @@ LeftOutErrors leave_out_of_digest(const Source& source, const Digest& digest,
               : nullptr;
       const NormalEquations equations(combined ? *combined : *terms, at_least,
                                       margins.segment(first, factors.size()).maxCoeff());
-      // Rounding counts in proportion to the leverages.
-      const double leverage =
-          static_cast<double>(equations.size) / static_cast<double>(source.shape().rows);
-      if (equations.factor->amplification() * square(4 * leverage) > kMostAmplification)
+      // Rounding counts in proportion to the leverages, and averages out over the rows.
+      const auto rows = static_cast<double>(source.shape().rows);
+      const double share = square(4 * static_cast<double>(equations.size) / rows) * 100 / rows;
+      if (share * equations.factor->amplification() > kMostAmplification)
         are_sure.segment(at * ridges.size() + first, factors.size()).setZero();
       Pencil& pencil = left_out.pencils.emplace_back(equations.pencil(factors));
       pencil.basis = digest.padded(pencil.basis);

@@ -46,6 +46,30 @@ bool is_held_by_float64(const Source& source, const LeastSquaresFit& fit, const 
   return (roundings.array() <= kMostRounding * spreads.array()).all();
 }
 
+bool is_dual(const Source& source, const LeastSquaresObjective& objective) {
+  return source.is_local() && source.shape().rows < objective.terms(source.shape().columns);
+}
+
+// An estimate, for numbers of that length.
+double cycles_of(const Source& source, const LeastSquaresObjective& objective, Index length,
+                 bool leaves_out) {
+  const auto product = [](double digits) { return 40 + 5 * digits + digits * digits / 2; };
+  const Shape& shape = source.shape();
+  const auto rows = static_cast<double>(shape.rows), degree = static_cast<double>(objective.degree),
+             width = static_cast<double>(objective.terms(shape.columns) + 1),
+             targets = static_cast<double>(objective.targets),
+             dummies = static_cast<double>(objective.linear.size());
+  double moments = 1;  // of the numeric variables, up to twice the degree
+  for (double power = 1; power <= 2 * degree; ++power)
+    moments *= (static_cast<double>(shape.columns) - dummies + power) / power;
+  const double size = is_dual(source, objective) ? rows : width,
+               per_row =
+                   is_dual(source, objective) ? width * rows : 2 * (moments + dummies * width);
+  return rows * (per_row + width * (2 * targets + 8)) * product(1.4 * (degree + 1)) +
+         size * size * (width / 2 + targets + (leaves_out ? rows / 2 : 0)) *
+             product(static_cast<double>(length));
+}
+
 struct Survey {
   TargetSums::Result targets;
   Extent::Result extent;
@@ -54,8 +78,9 @@ struct Survey {
   static Survey of(const Source& source, LeastSquaresObjective objective) {
     const TargetSums::Result targets = checked_target_sums(source);
     objective.has_intercept = true;
-    objective.degree = std::max<Index>(objective.degree, 2);  // for Leja's points
-    const Extent::Result extent = source.sum(extent_for(objective));
+    // Only a polynomial's has Leja's points, which span each column.
+    const Extent::Result extent =
+        source.sum(extent_for(objective.with(std::max<Index>(objective.degree, 2), 0)));
     return {targets, extent, choose_basis(extent, objective)};
   }
 };
@@ -65,9 +90,7 @@ class MultiprecisionSolver {
   MultiprecisionSolver(const Source& source, const LeastSquaresObjective& objective,
                        const Survey& survey);
 
-  // Estimates, for fit() and for left_out_squares().
-  double cycles(bool leaves_out) const;
-
+  Index length() const { return form_.length; }
   LeastSquaresFit fit() const;
   Vector left_out_squares() const;  // weighted, for each target
 
@@ -86,7 +109,7 @@ class MultiprecisionSolver {
   double total_weight_;
   Vector spreads_;  // the standard deviations of the targets
   Transform basis_;
-  Vector jitter_;
+  Jitter jitter_;
   BigFloat ridge_;
   BigPolynomial form_;
 };
@@ -109,7 +132,7 @@ MultiprecisionSolver::MultiprecisionSolver(const Source& source,
       objective_(objective),
       terms_(objective.terms(source.shape().columns)),
       first_(!objective.has_intercept),
-      is_dual_(source.is_local() && source.shape().rows < terms_),
+      is_dual_(is_dual(source, objective)),
       total_weight_(survey.targets.weight),
       spreads_((survey.targets.squares / total_weight_).cwiseSqrt()),
       basis_(survey.chosen.basis) {
@@ -117,23 +140,23 @@ MultiprecisionSolver::MultiprecisionSolver(const Source& source,
   const Extent::Result& extent = survey.extent;
   const Basis& chosen = survey.chosen;
   basis_.elimination = {};
-  jitter_ = Vector::Constant(variables, kJitterShare);
+  jitter_ = {kJitterShare, 0, Vector::Zero(variables)};
 
   // Bits of 1 + |x| at most, and of (1 + |x|) / gap, where values a gap apart must be told apart.
   double size_bits = 0, gap_bits = 0;
   for (Index j = 0; j < variables; ++j) {
     const Vector points = extent.leja.points.col(j);
-    if (points.hasNaN()) {  // a dummy
-      jitter_[j] = 0;
-      continue;
-    }
+    if (points.hasNaN()) continue;  // a dummy
     const double size = std::log2(1 + points.lpNorm<Eigen::Infinity>()),
                  radius = extent.ranges.greatest[j] / 2 - extent.ranges.least[j] / 2,
                  gap = least_gap(points, basis_.shift(Eigen::seqN(j, objective.degree, variables)));
     size_bits = std::max(size_bits, size);
     gap_bits = std::max(gap_bits, size - std::log2(std::min(gap, chosen.usual_sizes[j])));
     // As in noise_share, a column with no offset may have lost one to a scaler.
-    if (objective.ridge == 0 && chosen.usual_sizes[j] < 2 * radius) jitter_[j] = kScalerNoise;
+    if (objective.ridge == 0 && chosen.usual_sizes[j] < 2 * radius) {
+      jitter_.extra_shares[j] = kScalerNoise;
+      jitter_.usual_size = std::max(jitter_.usual_size, chosen.usual_sizes[j]);
+    }
   }
   const auto powers = static_cast<double>(2 * objective.degree);
   ridge_ = objective.ridge > 0
@@ -143,24 +166,6 @@ MultiprecisionSolver::MultiprecisionSolver(const Source& source,
                ridge_bits = std::max(std::log2(total_weight_) - ridge_.log2(), 0.0);
   form_ = {objective.degree, objective.linear,
            Accumulator::length_for(norm_bits + ridge_bits + kGuardBits)};
-}
-
-double MultiprecisionSolver::cycles(bool leaves_out) const {
-  const auto product = [](double digits) { return 40 + 5 * digits + digits * digits / 2; };
-  const auto rows = static_cast<double>(source_.shape().rows),
-             width = static_cast<double>(terms_ + 1),
-             targets = static_cast<double>(objective_.targets), rank = std::min(rows, width);
-  const double full = product(static_cast<double>(form_.length)),
-               of_monomials = product(1.4 * static_cast<double>(objective_.degree + 1));
-  const auto dummies = static_cast<double>(objective_.linear.size()),
-             variables = static_cast<double>(source_.shape().columns) - dummies;
-  double moments = 1;  // of the numeric variables, up to twice the degree
-  for (double power = 1; power <= static_cast<double>(2 * objective_.degree); ++power)
-    moments *= (variables + power) / power;
-  const double summed = rows * ((is_dual_ ? width * rank : 2 * (moments + dummies * width)) +
-                                width * (2 * targets + 8)),
-               solved = rank * rank * (width / 2 + targets + (leaves_out ? rows / 2 : 0));
-  return summed * of_monomials + solved * full;
 }
 
 // A term is noise if what the earlier ones leave of it changes much with the jitter. A penalty far
@@ -300,24 +305,34 @@ LeastSquaresFit MultiprecisionSolver::fit() const {
 
 Vector MultiprecisionSolver::left_out_squares() const { return solve(true).left_out_squares; }
 
+// None where it would take more than the effort. Too many terms show that without a survey.
+std::optional<MultiprecisionSolver> affordable_solver(const Source& source,
+                                                      const LeastSquaresObjective& objective,
+                                                      double effort, bool leaves_out) {
+  const auto affords = [&](Index length) {
+    return cycles_of(source, objective, length, leaves_out) <=
+           effort * thresholds.multiprecision_cycles;
+  };
+  if (objective.degree == 0 || !affords(Accumulator::length_for(kGuardBits))) return {};
+  MultiprecisionSolver solver(source, objective, Survey::of(source, objective));
+  if (!affords(solver.length())) return {};
+  return solver;
+}
+
 }  // namespace
 
 std::optional<LeastSquaresFit> fit_in_multiprecision(const Source& source,
                                                      const LeastSquaresObjective& objective,
                                                      double effort) {
-  if (effort == 0) return {};
-  const MultiprecisionSolver solver(source, objective, Survey::of(source, objective));
-  if (solver.cycles(false) > effort * thresholds.multiprecision_cycles) return {};
-  return solver.fit();
+  const auto solver = affordable_solver(source, objective, effort, false);
+  return solver ? std::optional(solver->fit()) : std::nullopt;
 }
 
 std::optional<Vector> leave_out_in_multiprecision(const Source& source,
                                                   const LeastSquaresObjective& objective,
                                                   double effort) {
-  if (objective.degree == 0) return {};
-  const MultiprecisionSolver solver(source, objective, Survey::of(source, objective));
-  if (solver.cycles(true) > effort * thresholds.multiprecision_cycles) return {};
-  return solver.left_out_squares();
+  const auto solver = affordable_solver(source, objective, effort, true);
+  return solver ? std::optional(solver->left_out_squares()) : std::nullopt;
 }
 
 }  // namespace vorofit
