@@ -213,6 +213,12 @@ def test_it_warns_where_that_would_take_too_long():
             assert "scores are in doubt" in str(caught[0].message)
 
 
+def test_so_does_a_wide_ridge_whose_cost_is_right(rng):
+    X = np.column_stack([np.round(1.7e9 + 1e6 * rng.normal(size=30)), rng.normal(size=(30, 2)) > 0])
+    with thresholds(multiprecision_cycles=1e5), pytest.warns(ConvergenceWarning):
+        vf.PolynomialRegression(6, ridge=1).fit(X, rng.normal(size=30))
+
+
 @pytest.mark.parametrize("cv", [None, 5])
 def test_degrees_that_have_lost_get_no_long_effort(cv):
     X = load_iris().data
@@ -238,6 +244,14 @@ def test_a_ridge_on_given_powers_drops_no_direction_that_matters(seed):
     X = PolynomialFeatures(2, include_bias=False).fit_transform(X)
     # Rounding a coefficient moves the far row by about 1e-4.
     assert_allclose(vf.Ridge().fit(X, y).predict(X), ExactFit(X, y, 1, 1).predict(X), atol=2e-3)
+
+
+@pytest.mark.parametrize("size", [1e2, 1e4, 1e6, 1e8])
+def test_leaving_a_far_row_out_of_wide_data(rng, size):
+    X, y = rng.normal(size=(12, 70)), rng.normal(size=12)
+    X[4, 0] = size
+    expected = ExactFit(X, y, 1, 1).left_out_score()
+    assert vf.RidgeCV([1]).fit(X, y).best_score_ == pytest.approx(expected, 1e-6)
 
 
 @pytest.mark.parametrize("seed", range(40))

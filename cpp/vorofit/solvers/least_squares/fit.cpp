@@ -46,6 +46,7 @@ LeastSquaresFit fit_polynomial(const Source& source, const LeastSquaresObjective
   if (std::optional<LeastSquaresFit> exact = fit_in_multiprecision(source, objective, effort))
     return std::move(*exact);
   if (!fit) throw NotFinite();
+  if (fit->doubt == 1) fit->doubt_its_rank();
   return std::move(*fit);
 }
 

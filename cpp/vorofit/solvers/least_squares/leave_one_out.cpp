@@ -19,6 +19,7 @@ namespace {
 constexpr double kWidestRatio = 1e6;
 // Beyond these, an inverse has few digits. Powers are rounded, which costs more of them.
 constexpr double kMostAmplification = 1e20, kMostMonomialAmplification = 1e12;
+constexpr double kLeastDiagonalShare = 1e-9;
 // Of an error that unit targets give: beyond the first it is refitted if it matters, and beyond the
 // second in any case.
 constexpr double kMostUncertainty = 1e-5, kRoughUncertainty = 1e-2;
@@ -116,7 +117,7 @@ LeftOutErrors leave_out_of_digest(const Source& source, const Digest& digest,
           digest.padded(fit.basis_coefficients);
       is_steep[position] = fit.has_steep_ridge;
       margins[position] = fit.noise_margin;
-      if (!fit.has_converged) has_converged = false;
+      if (fit.due_effort() == 1) has_converged = false;
       are_sure[at * ridges.size() + position] = fit.is_sure();
     });
     Index done = 0;
@@ -193,8 +194,14 @@ Table leave_out_of_kernel(const Source& source, const LeastSquaresObjective& obj
       Vector diagonal(room);
       pencil.write_forms(position, columns_of(std::as_const(lines)), room, diagonal.data());
       const double of_unit = along.cwiseProduct(pencil.solve(position, along)).sum();
-      const Vector divisors =
-          (diagonal.head(rows) - of_unit * kernel.unit.cwiseAbs2()).cwiseProduct(design.roots);
+      const Vector own = diagonal.head(rows) - of_unit * kernel.unit.cwiseAbs2(),
+                   divisors = own.cwiseProduct(design.roots);
+      // A far row's entries of G are so small that centring leaves them the others' rounding.
+      const auto counts = design.roots.array() > 0;
+      if (objective.has_intercept && least > 0 &&
+          counts.select(own, kInfinity).minCoeff() <
+              kLeastDiagonalShare * counts.select(own, 0).maxCoeff())
+        return;
       residuals.middleCols((first + position) * targets, targets) =
           -((divisors.array() > 0).select(divisors.cwiseInverse(), 0).matrix().asDiagonal() *
             (multiply_tables(pencil.basis, pencil.solve(position, right)) +
@@ -239,12 +246,13 @@ UnitTargetErrors leave_out_of_singular(const Source& source, const LeastSquaresO
     if (!fit.basis.elimination.empty()) doubtful = far_rows_of(source, fit.basis);
     return fit;
   };
-  if (objective.degree > 1 && objective.ridge > 0) {
-    UnitTargetErrors errors =
-        leave_out_by_unit_targets(source, objective, every_row, fit_polynomial);
-    errors.is_sure &= (errors.uncertainties.array() <= kMostUncertainty).all();
+  const auto judged = [&](UnitTargetErrors errors) {
+    errors.is_sure &=
+        objective.ridge == 0 || (errors.uncertainties.array() <= kMostUncertainty).all();
     return errors;
-  }
+  };
+  if (objective.degree > 1 && objective.ridge > 0)
+    return judged(leave_out_by_unit_targets(source, objective, every_row, fit_polynomial));
   Source terms = source;
   bool is_sure = true;
   if (objective.degree > 1) {
@@ -261,7 +269,7 @@ UnitTargetErrors leave_out_of_singular(const Source& source, const LeastSquaresO
       terms, objective.with(1, objective.ridge), every_row,
       [&](const Source& rows, const auto& own) { return fit_wide(rows, own, options).fit; });
   errors.is_sure &= is_sure;
-  return errors;
+  return judged(std::move(errors));
 }
 
 }  // namespace

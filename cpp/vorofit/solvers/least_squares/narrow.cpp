@@ -93,7 +93,7 @@ class NarrowSolver {
     const ResidualCheck check = checked();
     fit.gap = check.gap();
     fit.has_converged = check.is_acceptable();
-    if (objective_.degree > 1 && has_lost_digits()) fit.doubt = kFairEffort;
+    if (objective_.degree > 1) fit.doubt = doubt();
     if (objective_.ridge > 0 && null.cols() > 0)
       fit.has_converged &= is_level_along(equations_, equations_.padded(null), precise_sums());
     judge_dropped_directions(equations_, equations_.padded(null), theta_, forgone_, fit);
@@ -169,10 +169,11 @@ class NarrowSolver {
     return step.any();
   }
 
-  // In the refinement, which on a digest is too rough to tell, or in making the terms.
-  bool has_lost_digits() const {
-    return (terms_.rows > 0 && has_stalled_) || last_ > terms_.chosen.sure_terms ||
-           thresholds.doubts_float64;
+  // Terms that were made with too few digits may cost anything. A stall, which a digest is too
+  // rough to show, leaves the cost right.
+  double doubt() const {
+    if (last_ > terms_.chosen.sure_terms || thresholds.doubts_float64) return 1;
+    return terms_.rows > 0 && has_stalled_ ? kSlightEffort : 0;
   }
 
   Vector magnitudes() const {

@@ -68,7 +68,7 @@ UnitTargetErrors leave_out_by_unit_targets(const Source& source,
     LeastSquaresObjective of_all = objective;
     of_all.targets = targets.cols();
     const LeastSquaresFit found = fit(Source(with_units), of_all);
-    errors.has_converged &= found.has_converged;
+    errors.has_converged &= found.due_effort() < 1;
     errors.is_sure &= found.is_sure();
     const CostTerms terms(source, objective, found, targets, roots);
     const Vector usual =
