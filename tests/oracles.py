@@ -186,9 +186,12 @@ class ExactFit:
     def predict(self, X):
         return (self.terms(X) @ self.theta).astype(float)
 
-    def left_out_score(self):
+    def left_out_residuals(self):
         leverages = (self.design @ self.inverse * self.design).sum(axis=1)
-        return -float(np.mean(((self.design @ self.theta - self.y) / (1 - leverages)) ** 2))
+        return ((self.design @ self.theta - self.y) / (1 - leverages)).astype(float)
+
+    def left_out_score(self):
+        return -np.mean(self.left_out_residuals() ** 2)
 
 
 class ExactFitWithLevel(ExactFit):

@@ -62,6 +62,7 @@ def test_those_thresholds_reach_every_logistic_route():
         "row_span",
         "unit_targets",
         "steep_ridge",
+        "sheared_basis",
         "multiprecision",
         "whitened_scores",
         "certified_by_conjugate_gradients",

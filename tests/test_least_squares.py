@@ -259,3 +259,14 @@ def test_weights_do_not_move_a_wide_fit_that_interpolates(rng):
     assert_allclose(
         model.fit(X, y, np.geomspace(1, 1e9, 12)).coef_, plain, atol=1e-9 * np.abs(plain).max()
     )
+
+
+@pytest.mark.parametrize("columns", [2, 100])
+def test_weights_whose_squares_vanish_are_named(rng, columns):
+    X, y = rng.normal(size=(30, columns)), rng.normal(size=30)
+    expected = np.linalg.lstsq(X - X.mean(axis=0), y - y.mean())[0]
+    assert_allclose(
+        vf.LinearRegression().fit(X, y, np.full(30, 1e-200)).coef_, expected, atol=1e-12
+    )
+    with pytest.raises(ValueError, match="sample_weight or y so small"):
+        vf.LinearRegression().fit(X, y, np.full(30, 1e-300))

@@ -290,3 +290,12 @@ def test_both_sides_of_the_number_of_ridges_that_share_a_factor(rng, shape, coun
     found = vf.RidgeCV(alphas, store_cv_results=True).fit(X, y, weights)
     expected = linear_model.RidgeCV(alphas, store_cv_results=True).fit(X, y, weights)
     assert_allclose(found.cv_results_, expected.cv_results_, 1e-7)
+
+
+@pytest.mark.parametrize("alpha", [1e-14, 1e-10, 1e-9, 1e-7, 1e-4])
+def test_a_ridge_that_only_breaks_ties_needs_no_multiprecision(rng, alpha):
+    X, y = rng.normal(size=(60, 80)), rng.normal(size=60)
+    X[1] = X[0]
+    with thresholds(multiprecision_cycles=0):
+        found = vf.RidgeCV([alpha]).fit(X, y)
+    assert -found.best_score_ == pytest.approx(np.mean(left_out_by_svd(X, y, None, alpha) ** 2))

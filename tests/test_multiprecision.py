@@ -16,6 +16,7 @@ from sklearn.preprocessing import PolynomialFeatures
 from test_regression_search import each_form
 
 import vorofit as vf
+from vorofit.linear_model._candidates import confirm
 
 NO_RIDGE = 1e-150  # for the oracle, whose answer is then the shortest
 
@@ -220,12 +221,72 @@ def test_so_does_a_wide_ridge_whose_cost_is_right(rng):
 
 
 @pytest.mark.parametrize("cv", [None, 5])
-def test_degrees_that_have_lost_get_no_long_effort(cv):
+def test_a_default_search_on_real_data_needs_none(cv):
     X = load_iris().data
     routes_taken()
-    found = vf.PolynomialRegressionCV([1, 2, 9, 10], cv=cv).fit(X[:, :3], X[:, 3])
-    assert found.degree_ <= 2
+    found = vf.PolynomialRegressionCV(cv=cv).fit(X[:, :3], X[:, 3])
+    assert found.degree_ <= 3
     assert "multiprecision" not in routes_taken()
+
+
+@pytest.mark.parametrize(
+    ("cv", "kind", "rows", "top"), [(None, "one place", 50, 6), (3, "line", 80, 5)]
+)
+@pytest.mark.parametrize(("cycles", "is_scored"), [(1e13, True), (1e10, False)])
+def test_above_an_overfitted_degree_a_score_is_true_or_absent(
+    cv, kind, rows, top, cycles, is_scored
+):
+    X, y, _ = clusters(kind, rows=rows)
+    with thresholds(multiprecision_cycles=cycles):
+        found = vf.PolynomialRegressionCV([top, 1, top - 1], cv=cv).fit(X, y)
+
+    def exact_score(degree):
+        if cv is None:
+            return ExactFit(X, y, degree, NO_RIDGE).left_out_score()
+        fits = [
+            (ExactFit(X[own], y[own], degree, NO_RIDGE), test) for own, test in KFold(cv).split(X)
+        ]
+        return -np.mean([np.mean((fit.predict(X[test]) - y[test]) ** 2) for fit, test in fits])
+
+    expected = [exact_score(top) if is_scored else -np.inf, exact_score(1), exact_score(top - 1)]
+    assert_allclose(found.scores_[:, 0], expected, 1e-5)
+
+
+@pytest.mark.parametrize(
+    ("errors", "ridge", "is_given_up"),
+    [
+        ([1, 101, 1e9], 0, True),
+        ([1, 99, 1e9], 0, False),
+        ([1, 101, 99.0], 0, False),
+        ([101, 1, 1e9], 0, False),
+        ([1, 101, 1e9], 1, False),
+    ],
+)
+def test_an_unsure_error_alone_rules_out_no_degree(errors, ridge, is_given_up):
+    def solve(at, ridge, effort):
+        return 0.5 if effort > 0.01 else None
+
+    is_due = np.array([[False], [False], [True]])
+    found = confirm(np.c_[errors], np.arange(3), np.array([ridge]), ~is_due, is_due, solve)
+    assert found[:, 0].tolist() == [False, False, is_given_up]
+
+
+@pytest.mark.parametrize("repeats", [2, 40])
+def test_few_distinct_rows_however_often_they_repeat(rng, repeats):
+    X = clusters(distance=1e9, rows=8)[0].repeat(repeats, axis=0)
+    y = rng.normal(size=len(X))
+    found = vf.PolynomialRegression(3).fit(X, y)
+    assert found.rank_ == 7
+    assert_allclose(found.predict(X), y.reshape(8, -1).mean(axis=1).repeat(repeats), atol=1e-6)
+
+
+@pytest.mark.parametrize("spread", [1e-3, 1])
+def test_a_ridge_divides_its_coefficients_among_exact_copies(rng, spread):
+    x, y = rng.normal(size=(2, 60))
+    X = np.outer(207 + spread * x, [1, 2])
+    expected = ExactFit(X, y, 8, 1e-4).theta[:-1].astype(float)
+    found = vf.PolynomialRegression(8, ridge=1e-4).fit(X, y)
+    assert_allclose(found.coef_, expected, atol=1e-6 * abs(expected).max())
 
 
 def far_row(seed):
@@ -259,3 +320,27 @@ def test_leaving_out_a_row_that_the_ridge_meets_at_almost_no_cost(seed):
     X, y = far_row(seed)
     found = vf.PolynomialRegressionCV([3], [1]).fit(X, y)
     assert found.best_score_ == pytest.approx(ExactFit(X, y, 3, 1).left_out_score(), 1e-4)
+
+
+@each_form
+@pytest.mark.filterwarnings("ignore:The least-squares coefficients cancel")
+@pytest.mark.parametrize("seed", range(12))
+def test_each_rows_own_result_is_as_exact_as_their_sum(form, seed):
+    X, y = far_row(seed)
+    X = PolynomialFeatures(2, include_bias=False).fit_transform(X)
+    exact = ExactFit(X, y, 1, 1)
+    found = vf.RidgeCV([1], scoring="r2", store_cv_results=True).fit(form(X), y)
+    assert_allclose(found.cv_results_[:, 0] - y, exact.left_out_residuals(), 1e-4, 1e-6)
+
+
+@pytest.mark.parametrize("rows", [8, 300], ids=["wide", "tall"])
+def test_rows_keep_their_places_beside_those_of_no_weight(rng, rows):
+    X, y = rng.normal(size=(rows, 9)), rng.normal(size=(rows, 2))
+    weights = 4.0 * (np.arange(rows) % 4 > 0)
+    data = vf.RidgeCV()._task(X, y, weights, True)
+    fitter = vf._core.core.LeastSquaresFitter(data.rows)
+    found = fitter.leave_out_in_multiprecision(data.objective._replace(ridge=4.0), 1.0, True)
+    assert np.isnan(found.residuals[:, weights == 0]).all()
+    for residuals, target in zip(found.residuals, y.T, strict=True):
+        expected = ExactFit(X[weights > 0], target[weights > 0], 1, 1).left_out_residuals()
+        assert_allclose(residuals[weights > 0], expected, 1e-12)

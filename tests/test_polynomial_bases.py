@@ -112,7 +112,8 @@ def test_coefficients_errors_and_export():
     assert_allclose(summary.standard_errors, np.roll(errors, 1), 1e-7)
     assert_allclose(summary.interval(X).mean(axis=1), exact.predict(X), atol=1e-8)
     usual = X[np.abs(X).max(axis=1) < 10]
-    assert_allclose(model.to_sklearn().predict(usual), exact.predict(usual), atol=1e-8)
+    with pytest.warns(RuntimeWarning, match="above all at outliers"):
+        assert_allclose(model.to_sklearn().predict(usual), exact.predict(usual), atol=1e-8)
     model.coef_ = np.eye(9)[0]
     assert_allclose(model.predict(X), X[:, 0] + model.intercept_)
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from hard_fits import thresholds
 from numpy.testing import assert_allclose, assert_equal
 from sklearn.base import clone
 
@@ -102,11 +103,15 @@ def test_a_stored_polynomial_keeps_its_far_rows(version):
     assert_allclose(estimator.predict(with_outlier(X)), expected["predict"], 1e-12, 1e-12)
 
 
-@pytest.mark.parametrize("version", range(6, PICKLE_FORMAT + 1))
-def test_a_stored_polynomial_keeps_its_digits(version):
-    file = FOLDER / f"polynomial_clusters_{version}.pickle"
+@pytest.mark.parametrize(
+    ("name", "part", "version"),
+    [("clusters", "digits", version) for version in range(6, PICKLE_FORMAT + 1)]
+    + [("sheared", "shear", version) for version in range(7, PICKLE_FORMAT + 1)],
+)
+def test_a_stored_polynomial_keeps_its_basis(name, part, version):
+    file = FOLDER / f"polynomial_{name}_{version}.pickle"
     estimator, _, X, _, expected = pickle.loads(file.read_bytes())
-    assert estimator._basis["digits"] is not None
+    assert estimator._basis[part] is not None
     assert_allclose(estimator.predict(in_clusters(X)), expected["predict"], 1e-12, 1e-12)
 
 
@@ -144,7 +149,9 @@ if __name__ == "__main__":
     samples = {name: sample(estimator) for name, estimator in ESTIMATORS.items()}
     samples |= {name: sample(ESTIMATORS[plain], with_levels) for name, plain in ON_FRAMES.items()}
     samples["polynomial_outlier"] = sample(ESTIMATORS["polynomial"], with_outlier)
-    samples["polynomial_clusters"] = sample(vf.PolynomialRegressionCV([5]), in_clusters)
+    samples["polynomial_sheared"] = sample(vf.PolynomialRegressionCV([5]), in_clusters)
+    with thresholds(shear_gain=np.inf):
+        samples["polynomial_clusters"] = sample(vf.PolynomialRegressionCV([5]), in_clusters)
     for name, stored in samples.items():
         if not (file := FOLDER / f"{name}_{PICKLE_FORMAT}.pickle").exists():
             file.write_bytes(stored)

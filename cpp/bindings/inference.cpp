@@ -72,12 +72,7 @@ void bind_inference(py::module_& module) {
   py::class_<Held>(module, "Information", py::module_local())
       .def(py::init<py::object, py::handle>())
       .def(py::init<py::object, py::handle, Index, py::handle>())
-      .def_property_readonly("shift",
-                             [](const Held& held) { return flat_array(held.found.basis.shift); })
-      .def_property_readonly("scale",
-                             [](const Held& held) { return flat_array(held.found.basis.scale); })
-      .def_property_readonly("elimination",
-                             [](const Held& held) { return elimination_of(held.found.basis); })
+      .def_property_readonly("basis", [](const Held& held) { return fields_of(held.found.basis); })
       .def_property_readonly("losses",
                              [](const Held& held) { return flat_array(held.found.losses); })
       .def_property_readonly("optimum",

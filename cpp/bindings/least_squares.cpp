@@ -34,12 +34,12 @@ class LeastSquaresFitter {
     });
   }
 
-  py::object leave_out_exactly(py::handle objective, bool has_lost) {
+  std::optional<LeftOutErrors> leave_out_exactly(py::handle objective, double effort,
+                                                 bool with_residuals) {
     const LeastSquaresObjective own = least_squares_objective_of(objective);
-    const std::optional<Vector> squares = without_gil(kInfinity, [&] {
-      return leave_out_in_multiprecision(data_.source, own, has_lost ? kSlightEffort : kFairEffort);
+    return without_gil(kInfinity, [&] {
+      return leave_out_in_multiprecision(data_.source, own, effort, with_residuals);
     });
-    return squares ? py::object(flat_array(*squares)) : py::none();
   }
 
   double passes() const { return data_.passes(); }
@@ -109,7 +109,10 @@ Transform basis_of(py::handle basis, Index variables) {
                   FIELD(basis, degree).cast<Index>(),
                   FIELD(basis, has_intercept).cast<bool>(),
                   FIELD(basis, linear).cast<Indices>()};
+  found.shear = table_of(FIELD(basis, shear));
   require(found.shift.size() == found.degree * variables &&
+              (found.shear.size() == 0 ||
+               (found.shear.rows() == variables && found.shear.cols() == variables)) &&
               found.scale.size() == found.shift.size() &&
               std::all_of(found.linear.begin(), found.linear.end(),
                           [&](Index j) { return j >= 0 && j < variables; }),
@@ -133,13 +136,20 @@ Transform basis_of(py::handle basis, Index variables) {
   return found;
 }
 
-py::object elimination_of(const Transform& basis) {
-  const auto& [rows, terms, pivots, weights] = basis.elimination;
-  if (pivots.empty()) return py::none();
-  const auto array_of = [](const Table& table) { return transposed_array(table.transpose()); };
+py::dict fields_of(const Transform& basis) {
   using namespace py::literals;
-  return py::dict("rows"_a = array_of(rows), "terms"_a = array_of(terms), "pivots"_a = pivots,
-                  "weights"_a = array_of(weights.high), "low_weights"_a = array_of(weights.low));
+  const auto array_of = [](const Table& table) { return transposed_array(table.transpose()); };
+  const auto& [rows, terms, pivots, weights] = basis.elimination;
+  py::object elimination = py::none(), shear = py::none();
+  if (!pivots.empty()) {
+    elimination =
+        py::dict("rows"_a = array_of(rows), "terms"_a = array_of(terms), "pivots"_a = pivots,
+                 "weights"_a = array_of(weights.high), "low_weights"_a = array_of(weights.low));
+  }
+  if (basis.shear.size() > 0) shear = array_of(basis.shear);
+  return py::dict("shift"_a = flat_array(basis.shift), "scale"_a = flat_array(basis.scale),
+                  "degree"_a = basis.degree, "has_intercept"_a = basis.has_intercept,
+                  "linear"_a = basis.linear, "elimination"_a = elimination, "shear"_a = shear);
 }
 
 void bind_least_squares(py::module_& module) {
@@ -153,15 +163,9 @@ void bind_least_squares(py::module_& module) {
       .def_property_readonly(
           "basis_intercept",
           [](const Solution& fit) { return intercept_of(fit.basis_coefficients); })
-      .def_property_readonly("basis_shift",
-                             [](const Solution& fit) { return flat_array(fit.basis.shift); })
-      .def_property_readonly("basis_has_intercept",
-                             [](const Solution& fit) { return fit.basis.has_intercept; })
-      .def_property_readonly("basis_scale",
-                             [](const Solution& fit) { return flat_array(fit.basis.scale); })
-      .def_property_readonly("basis_elimination",
-                             [](const Solution& fit) { return elimination_of(fit.basis); })
+      .def_property_readonly("basis", [](const Solution& fit) { return fields_of(fit.basis); })
       .def_property_readonly("digits", [](const Solution& fit) { return digits_of(fit.big); })
+      .def_property_readonly("spreads", [](const Solution& fit) { return flat_array(fit.spreads); })
       .def_readonly("total_weight", &Solution::total_weight)
       .def_readonly("rank", &Solution::rank)
       .def_readonly("gap", &Solution::gap)
@@ -171,7 +175,6 @@ void bind_least_squares(py::module_& module) {
       .def_readonly("iterations", &Solution::iterations)
       .def_property_readonly("excesses",
                              [](const Solution& fit) { return flat_array(fit.excesses); });
-  module.attr("HOPELESS_RATIO") = kHopelessRatio;
   using Errors = LeftOutErrors;
   py::class_<Errors>(module, "LeftOutErrors", py::module_local())
       .def_property_readonly("squares", [](const Errors& own) { return flat_array(own.squares); })
@@ -184,8 +187,7 @@ void bind_least_squares(py::module_& module) {
            [](const Errors& own, Index degree, Index at) {
              return flat_array(own.doubtful_variables.at(degree).at(at));
            })
-      .def_readonly("doubtful_rows", &Errors::doubtful_rows)
-      .def_readonly("has_converged", &Errors::has_converged);
+      .def_readonly("doubtful_rows", &Errors::doubtful_rows);
   py::class_<LeastSquaresFitter>(module, "LeastSquaresFitter", py::module_local())
       .def(py::init<py::object>())
       .def("fit", &LeastSquaresFitter::fit)

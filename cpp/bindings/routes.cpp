@@ -27,6 +27,7 @@ void bind_routes(py::module_& module) {
       .def_readwrite("screened_columns", &Thresholds::screened_columns)
       .def_readwrite("refitted_work", &Thresholds::refitted_work)
       .def_readwrite("multiprecision_cycles", &Thresholds::multiprecision_cycles)
+      .def_readwrite("shear_gain", &Thresholds::shear_gain)
       .def_readwrite("doubts_float64", &Thresholds::doubts_float64)
       .def_readwrite("unit_target_numbers", &Thresholds::unit_target_numbers)
       .def_readwrite("plain_amplification", &Thresholds::plain_amplification)

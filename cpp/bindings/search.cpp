@@ -110,8 +110,8 @@ void bind_search(py::module_& module) {
           "spreads", [](const CountedTrial& trial) { return flat_array(trial.test.squares); })
       .def("theta", [](const CountedTrial& trial,
                        Index at) { return transposed_array(trial.coefficients.at(at)); })
-      .def_readonly("has_converged", &CountedTrial::has_converged)
-      .def_readonly("unsure", &CountedTrial::unsure)
+      .def_property_readonly("are_sure",
+                             [](const CountedTrial& trial) { return flat_array(trial.are_sure); })
       .def_readonly("passes", &CountedTrial::passes);
   module.def("extent_request", [](py::handle objective) {
     return request_for(extent_for(least_squares_objective_of(objective)));

@@ -25,8 +25,7 @@ Table centres_of(py::handle rows, Index variables);
 
 // Of a vorofit._core.records.Basis.
 Transform basis_of(py::handle basis, Index variables);
-// Its field `elimination`.
-py::object elimination_of(const Transform& basis);
+py::dict fields_of(const Transform& basis);  // the reverse
 
 // Of the records of those names.
 LogisticObjective logistic_objective_of(py::handle objective);

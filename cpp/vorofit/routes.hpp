@@ -28,9 +28,10 @@ struct Thresholds {
   // The cycles up to which leave-one-out refits each row of a hard wide polynomial.
   double refitted_work = 2e8;
   double multiprecision_cycles = 1e12;  // the most that a polynomial's fit may take that way
-  bool doubts_float64 = false;          // so that a narrow polynomial goes that way in any case
-  double plain_amplification = 1e7;     // above it, a factor's rounding shows in its products
-  Index group_numbers = 1 << 24;        // of the clusters' sums that one pass makes
+  double shear_gain = 300;      // in a polynomial's condition number, for which it gets a shear
+  bool doubts_float64 = false;  // so that a narrow polynomial goes that way in any case
+  double plain_amplification = 1e7;  // above it, a factor's rounding shows in its products
+  Index group_numbers = 1 << 24;     // of the clusters' sums that one pass makes
 };
 inline Thresholds thresholds;
 
@@ -64,8 +65,10 @@ enum class Route {
   digested_least_squares,
   screened_least_squares,
   iterated_least_squares,
+  blocked_least_squares,
   unit_targets,
   steep_ridge,
+  sheared_basis,
   multiprecision,
   whitened_scores,
 };
@@ -98,8 +101,10 @@ constexpr const char* kRouteNames[] = {"sample_start",
                                        "digested_least_squares",
                                        "screened_least_squares",
                                        "iterated_least_squares",
+                                       "blocked_least_squares",
                                        "unit_targets",
                                        "steep_ridge",
+                                       "sheared_basis",
                                        "multiprecision",
                                        "whitened_scores"};
 

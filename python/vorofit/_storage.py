@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator
 
 # A pickle holds this number, the constructor's arguments and the fitted attributes, all plain data.
 # To change what is stored, raise it and migrate the older states in __setstate__.
-PICKLE_FORMAT = 6
+PICKLE_FORMAT = 7
 
 
 @cache
@@ -40,7 +40,8 @@ class Storable(BaseEstimator):
             unknown = dict.fromkeys(("rows", "weight", "is_weighted"))
             penalty = {"is_penalised": bool(state.get("ridge_")), "is_firth": False}
             state["_fit_facts"] = unknown | penalty | state.get("_fit_facts", {})
-        if stored < 6 and "_basis" in state:
-            state["_basis"] = {"elimination": None, "digits": None} | state["_basis"]
+        if stored < 7 and "_basis" in state:
+            absent = dict.fromkeys(("elimination", "digits", "shear")) | {"spreads": math.inf}
+            state["_basis"] = absent | state["_basis"]
         # Arguments that were added since have their defaults.
         super().__setstate__(_defaults(type(self).__init__) | state)

@@ -19,7 +19,8 @@ struct BigPolynomial {
   }
   // (rows, targets); throws NotFinite.
   Table values(const Matrix& variables) const;
-  // The coefficients, with the constant last, in a basis that has an intercept and no Elimination.
+  // The coefficients, with the constant last, in a basis with an intercept, and with no Elimination
+  // or shear.
   Table rounded_in(const Transform& basis) const;
 };
 

@@ -22,10 +22,13 @@ struct Transform {
   bool has_intercept = true;     // of that basis
   Indices linear = {};           // increasing: the columns that enter it alone, as dummies do
   Elimination elimination = {};  // among the terms of that basis, or of one of higher degree
+  Table shear = {};              // of that basis's variables: strictly lower triangular
 
   auto fields() {
-    return std::tie(selected, shift, scale, degree, has_intercept, linear, elimination);
+    return std::tie(selected, shift, scale, degree, has_intercept, linear, elimination, shear);
   }
+  // Whether each term is one column, shifted and scaled.
+  bool is_by_column() const { return degree == 1 && elimination.empty() && shear.size() == 0; }
 };
 
 // Some columns, and for every column its place among them or -1.

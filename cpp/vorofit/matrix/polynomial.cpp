@@ -36,7 +36,7 @@ class PolynomialBlock final : public DenseBlock {
 }  // namespace
 
 PolynomialBasis::PolynomialBasis(Index variables, const Transform& transform)
-    : has_intercept_(transform.has_intercept) {
+    : shear_(transform.shear), has_intercept_(transform.has_intercept) {
   const Vector &shift = transform.shift, &scale = transform.scale;
   std::vector<bool> is_linear(variables);
   for (const Index variable : transform.linear) is_linear[variable] = true;
@@ -62,7 +62,26 @@ PolynomialBasis::PolynomialBasis(Index variables, const Transform& transform)
       terms_.back().monomial.push_back(variable);
     }
   }
+  for (Term& term : terms_) {
+    term.is_sheared = shear_.size() > 0 && shear_.row(term.variable).any();
+    if (!term.is_sheared || term.parent == kOne) continue;
+    term.shift = (term.shift - shift[term.variable]) * scale[term.variable];
+    term.scale /= scale[term.variable];
+  }
   if (!transform.elimination.empty()) combination_.emplace(transform, size());
+}
+
+// It cancels, and every check takes a term to be right to its last digits.
+PreciseLanes PolynomialBasis::sheared(Index variable, Lines variables, Index at) const {
+  PreciseLanes total;
+  for (Index j = 0; j <= variable; ++j) {
+    const double weight = (j == variable ? 1 : -shear_(variable, j)) * terms_[variable].scale;
+    if (weight != 0) {
+      total = total + exact_sum(load(variables[j] + at), broadcast(-terms_[j].shift)) *
+                          PreciseLanes{broadcast(weight)};
+    }
+  }
+  return normalised(total);
 }
 
 std::vector<PreciseLanes> PolynomialBasis::precise_products(Lines variables, Index at) const {
@@ -141,15 +160,32 @@ std::vector<PolynomialBasis::Entry> PolynomialBasis::expansion_of_products(
   entries.reserve(2 * size() + 1);
   Indices ends{0, 1};              // term t has entries ends[t + 1] to ends[t + 2]
   Indices places(size() + 1, -1);  // the last entry of each monomial
+  Indices product;
   const auto times = [&](Index monomial, Index variable) {
-    if (monomial == constant) return variable;
-    Indices product = terms_[monomial].monomial;
-    product.push_back(variable);  // no variable of a parent comes after this one
+    if (monomial == constant || variable == constant) return std::min(monomial, variable);
+    product = terms_[monomial].monomial;
+    product.insert(std::upper_bound(product.begin(), product.end(), variable), variable);
     return find(product);
+  };
+  std::vector<std::pair<Index, Precise>> factor;  // by variable, or the constant
+  const auto add_to_factor = [&](Index variable, double shift, double weight) {
+    factor.emplace_back(variable, Precise{weight, 0});
+    if (origin.size() > 0) shift -= origin[variable];
+    if (shift != 0) factor.emplace_back(constant, exact_product(-shift, weight));
   };
   for (Index t = 0; t < size(); ++t) {
     const Term& term = terms_[t];
-    const double shift = term.shift - (origin.size() > 0 ? origin[term.variable] : 0);
+    factor.clear();
+    if (term.is_sheared && term.parent != kOne) {
+      for (Index at = ends[term.variable + 1]; at < ends[term.variable + 2]; ++at)
+        factor.emplace_back(entries[at].monomial, entries[at].value * Precise{term.scale, 0});
+      factor.emplace_back(constant, Precise{-term.shift * term.scale, 0});
+    } else {
+      add_to_factor(term.variable, term.shift, term.scale);
+      for (Index j = 0; j < t && term.is_sheared; ++j) {
+        if (shear_(t, j) != 0) add_to_factor(j, terms_[j].shift, -shear_(t, j) * term.scale);
+      }
+    }
     const auto add = [&](Index monomial, Precise value) {
       if (places[monomial] < ends.back()) {
         places[monomial] = size_of(entries);
@@ -159,8 +195,8 @@ std::vector<PolynomialBasis::Entry> PolynomialBasis::expansion_of_products(
     };
     for (Index at = ends[term.parent + 1]; at < ends[term.parent + 2]; ++at) {
       const Entry entry = entries[at];
-      add(times(entry.monomial, term.variable), entry.value * Precise{term.scale, 0});
-      if (shift != 0) add(entry.monomial, entry.value * Precise{-shift * term.scale, 0});
+      for (const auto& [variable, weight] : factor)
+        add(times(entry.monomial, variable), entry.value * weight);
     }
     ends.push_back(size_of(entries));
     if (t % 64 == 63) poll_interrupt();

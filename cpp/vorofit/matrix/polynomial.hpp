@@ -13,6 +13,8 @@ namespace vorofit {
 // v + k * variables of the transform. Without an intercept every term has to vanish at 0, so it is
 // (x0 * scale) N_(a-1)(x0) N_b(x1). At degree 1 the terms are the shifted and scaled columns. The
 // transform's Elimination, if there is one, then combines these products.
+//
+// With a shear S, the variables are u = x - S (x - c) in place of x, where c has the first shifts.
 class PolynomialBasis {
  public:
   PolynomialBasis(Index variables, const Transform& transform);
@@ -52,19 +54,23 @@ class PolynomialBasis {
   std::vector<Entry> expansion(const Vector& origin = {}) const;
 
  private:
-  // parent * (x - shift) * scale. Scales are powers of two, so they do not round.
+  // parent * (x - shift) * scale. Scales are powers of two, so they do not round. The first term of
+  // a sheared variable is the x of its later factors.
   struct Term {
     Index variable, parent;
     double shift, scale;
     Index next_factor;  // of the same variable
     Indices monomial;   // its variables, sorted, with repeats
+    bool is_sheared = false;
   };
+  PreciseLanes sheared(Index variable, Lines variables, Index at) const;  // its first term
   std::vector<Entry> expansion_of_products(const Vector& origin) const;
   std::vector<PreciseLanes> precise_products(Lines variables, Index at) const;
   template <class Terms>
   void combine(Lines variables, Index at, Terms& terms) const;
 
   std::vector<Term> terms_;
+  Table shear_;
   std::optional<Combination> combination_;
   bool has_intercept_;
 };
@@ -75,9 +81,14 @@ void PolynomialBasis::evaluate_product(Index t, Lines variables, Index at, Terms
   const Lanes x = load(variables[term.variable] + at);
   Number factor;
   if constexpr (std::is_same_v<Number, Lanes>) {
-    factor = (x - term.shift) * term.scale;
+    if (term.is_sheared && term.parent == kOne)
+      return void(terms(t) = sheared(t, variables, at).high);
+    factor = ((term.is_sheared ? terms(term.variable) : x) - term.shift) * term.scale;
   } else {
-    const PreciseLanes difference = exact_sum(x, broadcast(-term.shift));
+    if (term.is_sheared && term.parent == kOne) return void(terms(t) = sheared(t, variables, at));
+    const PreciseLanes difference =
+        term.is_sheared ? normalised(terms(term.variable) + PreciseLanes{broadcast(-term.shift)})
+                        : exact_sum(x, broadcast(-term.shift));
     factor = {difference.high * term.scale, difference.low * term.scale};
   }
   terms(t) = term.parent == kOne ? factor : factor * terms(term.parent);

@@ -1,7 +1,7 @@
 #include "vorofit/reductions/big_sums.hpp"
 
 #include <algorithm>
-#include <cstring>
+#include <cmath>
 
 #include "vorofit/reductions/responses.hpp"
 
@@ -11,16 +11,19 @@ namespace {
 constexpr Index kBigBlockRows = 64;
 constexpr double kCyclesPerProduct = 100;
 
-// visit(a row of [A y])
+// visit(a row of [A y]) for those that have weight. Returns the weights of all.
 template <class Visit>
-void for_each_big_row(const Rows& rows, Selection all, Range part, const BigPolynomial& form,
-                      const Jitter& jitter, const Visit& visit) {
+Vector for_each_big_row(const Rows& rows, Selection all, Range part, const BigPolynomial& form,
+                        const Jitter& jitter, const Visit& visit) {
   const StoredRows stored(*rows.matrix);
   const PolynomialBasis monomials = form.monomials(stored.columns);
   Responses responses(rows, {}, rows.targets.columns, kBigBlockRows);
   Accumulator sum(form.length);
+  Vector weights(part.size());
+  double* next_weights = weights.data();
   for_each_block(all, part, kBigBlockRows, [&](Selection own) {
     responses.load(own);
+    next_weights = std::copy_n(responses.weights(), own.count, next_weights);
     Table variables = stored.table(own);
     jitter.apply(variables);
     for (Index i = 0; i < own.count; ++i) {
@@ -32,6 +35,7 @@ void for_each_big_row(const Rows& rows, Selection all, Range part, const BigPoly
       visit(std::move(row));
     }
   });
+  return weights;
 }
 
 }  // namespace
@@ -39,8 +43,8 @@ void for_each_big_row(const Rows& rows, Selection all, Range part, const BigPoly
 void Jitter::apply(Table& rows) const {
   for (Index j = 0; j < extra_shares.size(); ++j) {
     for (double& value : rows.col(j)) {
-      Index bits;
-      std::memcpy(&bits, &value, sizeof bits);
+      int exponent;
+      const auto bits = static_cast<Index>(std::ldexp(std::frexp(value, &exponent), 53));
       const double size = std::abs(value);
       value += (2 * uniform_hash(bits) - 1) *
                (share * size + extra_shares[j] * std::min(size, usual_size));
@@ -112,24 +116,43 @@ BigGram::Result BigGram::over(const Rows& rows) const {
       numbers);
 }
 
+BigResiduals::Result BigResiduals::Result::of(const Table& weighted, const Vector& weights,
+                                              bool with_residuals) {
+  Result found{weighted.colwise().squaredNorm(),
+               Table::Constant(with_residuals ? weights.size() : 0, weighted.cols(), kNotANumber)};
+  for (Index row = 0, next = 0; row < found.residuals.rows(); ++row) {
+    if (weights[row] > 0) found.residuals.row(row) = weighted.row(next++) / std::sqrt(weights[row]);
+  }
+  return found;
+}
+
+void BigResiduals::Result::merge(const Result& other) {
+  squares += other.squares;
+  residuals.conservativeResize(residuals.rows() + other.residuals.rows(), squares.size());
+  residuals.bottomRows(other.residuals.rows()) = other.residuals;
+}
+
 BigResiduals::Result BigResiduals::over(const Rows& rows) const {
   const Index width = size_of(polynomial.coefficients.at(0)), unknowns = size_of(factor.lower);
   const double cycles =
       kCyclesPerProduct * static_cast<double>(rows.count() * (width + unknowns * unknowns));
   return sum_stripes(rows, kLanes, count_stripes(cycles), [&](Range part) {
-    Result found{Vector::Zero(rows.targets.columns)};
+    Table weighted(part.size(), rows.targets.columns);
+    Index count = 0;
     Accumulator sum(polynomial.length);
     const BigFloat one(1);
-    for_each_big_row(rows, rows.selection(), part, polynomial, {}, [&](const BigVector& row) {
-      const BigFloat leverage =
-          factor.inverse_form({row.begin() + width - unknowns, row.begin() + width}, sum);
-      const BigFloat freedom = sum.add(one).subtract(leverage, one).take();
-      for (Index k = 0; k < found.squares.size(); ++k) {
-        sum.add(row[width + k]).subtract(row, polynomial.coefficients[k]);
-        found.squares[k] += square(rounded_quotient(sum.take(), freedom));
-      }
-    });
-    return found;
+    const Vector weights =
+        for_each_big_row(rows, rows.selection(), part, polynomial, {}, [&](const BigVector& row) {
+          const BigFloat leverage =
+              factor.inverse_form({row.begin() + width - unknowns, row.begin() + width}, sum);
+          const BigFloat freedom = sum.add(one).subtract(leverage, one).take();
+          for (Index k = 0; k < weighted.cols(); ++k) {
+            sum.add(row, polynomial.coefficients[k]).subtract(row[width + k], one);
+            weighted(count, k) = rounded_quotient(sum.take(), freedom);
+          }
+          ++count;
+        });
+    return Result::of(weighted.topRows(count), weights, with_residuals);
   });
 }
 

@@ -9,7 +9,7 @@
 namespace vorofit {
 
 // Moves each value x of column j by up to share * |x| + extra_shares[j] * min(|x|, usual_size), as
-// rounding it again would. Equal values stay equal.
+// rounding it again would. Equal values stay equal, and a double of another stays that.
 struct Jitter {
   double share = 0, usual_size = 0;
   Vector extra_shares = {};  // empty: nothing moves
@@ -56,12 +56,17 @@ struct BigResiduals {
   static constexpr const char* kName = "big residuals";
   BigPolynomial polynomial;
   BigCholesky factor = {};  // without the ones, if there is no intercept
-  auto fields() { return std::tie(polynomial, factor); }
+  bool with_residuals = false;
+  auto fields() { return std::tie(polynomial, factor, with_residuals); }
 
   struct Result {
     Vector squares;
-    auto fields() { return std::tie(squares); }
-    void merge(const Result& other) { squares += other.squares; }
+    Table residuals;  // prediction - y, and NaN for a row of no weight
+    auto fields() { return std::tie(squares, residuals); }
+
+    // From the residuals of the rows that have weight, times its root.
+    static Result of(const Table& weighted, const Vector& weights, bool with_residuals);
+    void merge(const Result& other);
   };
   Result over(const Rows& rows) const;
 };

@@ -14,12 +14,6 @@ constexpr Index kSampleRows = 32, kBlockRows = 1024;
 // In median deviations: an outlier lies beyond the first, and its highest power beyond the second.
 constexpr double kLeastDistance = 12, kLeastPower = 1e6;
 
-double lower_median(std::vector<double> values) {
-  const auto middle = values.begin() + (values.size() - 1) / 2;
-  std::nth_element(values.begin(), middle, values.end());
-  return *middle;
-}
-
 template <class Key>
 Indices increasing(Index count, const Key& key) {
   Indices order(count);

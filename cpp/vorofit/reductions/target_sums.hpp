@@ -27,4 +27,10 @@ struct TargetSums {
   Result over(const Rows& rows) const;
 };
 
+// For the total weight of a least-squares fit.
+inline void require_weight(double total) {
+  if (total == 0) throw NoWeight();
+  if (total < TargetSums::kLeastSquares) throw NotFinite();
+}
+
 }  // namespace vorofit

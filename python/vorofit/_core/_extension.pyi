@@ -1,7 +1,7 @@
 """The interface of the extension modules _vorofit_baseline, _vorofit_avx2 and _vorofit_avx512."""
 
 from collections.abc import Callable, Sequence
-from typing import overload
+from typing import Any, overload
 
 from .._data.compressed import Compressed
 from .._data.data import Data, LocalData
@@ -20,7 +20,6 @@ type _Matrix = Array | Compressed
 
 version: str
 MOST_CLASSES: int
-HOPELESS_RATIO: float
 
 class NotFinite(ValueError): ...
 class NoWeight(ValueError): ...
@@ -53,9 +52,7 @@ class LogisticFitter:
     def survey(self, objective: LogisticObjective, /) -> None: ...
 
 class Information:
-    shift: Array
-    scale: Array
-    elimination: dict[str, object] | None
+    basis: dict[str, Any]  # the fields of a Basis
     losses: Array
     optimum: Array  # (targets or contrasts, terms + 1)
     log_determinant: float
@@ -77,11 +74,9 @@ class LeastSquaresSolution:
     intercept: Array
     basis_coef: Array
     basis_intercept: Array
-    basis_shift: Array
-    basis_scale: Array
-    basis_has_intercept: bool
-    basis_elimination: dict[str, object] | None
+    basis: dict[str, Any]  # the fields of a Basis
     digits: Array | None
+    spreads: Array
     total_weight: float
     rank: int
     gap: float
@@ -100,7 +95,6 @@ class LeftOutErrors:
     are_sure: Array
     stand_ins: Array
     doubtful_rows: list[list[int]]
-    has_converged: bool
     def doubtful_variables(self, degree: int, at: int, /) -> Array: ...
 
 class LeastSquaresFitter:
@@ -123,15 +117,14 @@ class LeastSquaresFitter:
         /,
     ) -> LeftOutErrors: ...
     def leave_out_in_multiprecision(
-        self, objective: LeastSquaresObjective, has_lost: bool, /
-    ) -> Array | None: ...
+        self, objective: LeastSquaresObjective, effort: float, with_residuals: bool, /
+    ) -> LeftOutErrors | None: ...
 
 class Trial:
     errors: Array  # (candidates, targets)
     weight: float
     spreads: Array
-    has_converged: bool
-    unsure: list[int]  # candidates
+    are_sure: Array  # 1 or 0, for each candidate
     passes: float
     def theta(self, candidate: int, /) -> Array: ...
 
@@ -154,6 +147,7 @@ class Thresholds:
     unit_target_numbers: int
     refitted_work: float
     multiprecision_cycles: float
+    shear_gain: float
     doubts_float64: bool
     plain_amplification: float
     group_numbers: int

@@ -58,6 +58,7 @@ class Basis(NamedTuple):
     has_intercept: bool
     linear: list[int]
     elimination: dict[str, Any] | None = None  # of far rows
+    shear: Any = None
 
 
 class Covariance(NamedTuple):

@@ -182,8 +182,8 @@ def explain_not_finite(rows: Data, classes: int | None = None) -> ValueError:
     except ValueError as error:
         return error
     return ValueError(
-        "X or y holds numbers so large that the result overflows, or y so small that its squares "
-        "vanish; rescale them"
+        "X or y holds numbers so large that the result overflows, or sample_weight or y so "
+        "small that the weighted squares vanish; rescale them"
     )
 
 

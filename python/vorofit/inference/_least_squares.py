@@ -38,14 +38,7 @@ def summarise_least_squares(
     rows, groups = number_groups(rows) if cov_type == "cluster" else (rows, 0)
     information = core.Information(rows, objective)
     require_independent(information, subject.terms, objective.degree)
-    basis = Basis(
-        information.shift,
-        information.scale,
-        objective.degree,
-        objective.has_intercept,
-        objective.linear,
-        information.elimination,
-    )
+    basis = Basis(**information.basis)
     constant = find_constant(rows, basis, terms)
     means, total_squares = core.target_sums(rows)
     with np.errstate(over="ignore"):

@@ -160,7 +160,7 @@ def summarise_logistic(
     for positive in range(len(classes)) if is_one_vs_rest else [-1]:
         information = core.Information(rows, objective, positive, theta)
         require_independent(information, subject.terms)
-        basis = Basis(information.shift, information.scale, 1, objective.has_intercept, [])
+        basis = Basis(**information.basis)._replace(has_intercept=objective.has_intercept)
         fits.append(_contrasts_of(information, basis, kind, subject.cov_type is None))
     losses, optima = np.array([fit.loss for fit in fits]), np.array([fit.optimum for fit in fits])
     errors = np.array([fit.errors for fit in fits])

@@ -8,6 +8,7 @@ import numpy as np
 from sklearn import linear_model
 from sklearn.base import clone
 from sklearn.compose import ColumnTransformer
+from sklearn.decomposition import TruncatedSVD
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import LabelBinarizer, OneHotEncoder, PolynomialFeatures, StandardScaler
@@ -64,13 +65,15 @@ def classifier(
     )
 
 
-def monomials(origin: Array, scale: Array, degree: int) -> Pipeline:
-    """Of (x - origin) / scale, since those of x itself can cancel."""
-    blank = np.zeros((1, len(origin)))
-    steps = make_pipeline(StandardScaler(), PolynomialFeatures(degree, include_bias=False)).fit(
-        blank
-    )
+def monomials(origin: Array, scale: Array, shear: Array | None, degree: int) -> Pipeline:
+    """Of (x - origin) / scale, and after the basis's shear, since those of x itself can cancel."""
+    steps = make_pipeline(StandardScaler(), PolynomialFeatures(degree, include_bias=False))
+    steps.set_output(transform="default").fit(np.zeros((1, len(origin))))
     _with(steps[0], mean_=origin, scale_=scale, var_=scale**2)
+    if shear is not None:
+        matrix = np.eye(len(origin)) - shear * scale / scale[:, None]
+        step = _with(TruncatedSVD(len(origin)), components_=matrix, n_features_in_=len(origin))
+        steps.steps.insert(1, ("shear", step.set_output(transform="default")))
     return steps
 
 
@@ -80,8 +83,10 @@ def encoder(coding: Coding, names: Array | None, numbers: Pipeline | None) -> Co
     keys = range(coding.columns) if names is None else labels
     numeric = [key for at, key in enumerate(keys) if at not in coding.levels]
     steps = [(f"levels_{at}", OneHotEncoder(), [keys[at]]) for at in coding.levels]
+    # The first and last steps are enough to give the sample its width.
+    outer = numbers and make_pipeline(numbers[0], numbers[-1])
     transformer = ColumnTransformer(
-        [("numbers", numbers or StandardScaler(with_mean=False, with_std=False), numeric)]
+        [("numbers", outer or StandardScaler(with_mean=False, with_std=False), numeric)]
         * bool(numeric)
         + steps
     ).set_output(transform="default")
@@ -95,9 +100,9 @@ def encoder(coding: Coding, names: Array | None, numbers: Pipeline | None) -> Co
     sample = nw.from_dict(columns, backend=library).to_native()
     transformer.fit(sample.set_axis(keys, axis=1) if names is None else sample)
     if numbers and numeric:
-        scaler = numbers[0]
-        own = transformer.named_transformers_["numbers"][0]
-        _with(own, mean_=scaler.mean_, scale_=scaler.scale_, var_=scaler.var_)
+        scaler, own = numbers[0], transformer.named_transformers_["numbers"]
+        _with(own[0], mean_=scaler.mean_, scale_=scaler.scale_, var_=scaler.var_)
+        own.steps[1:1] = numbers.steps[1:-1]
     return transformer
 
 

@@ -5,6 +5,7 @@ from bisect import bisect
 from copy import copy
 from functools import partial
 from itertools import batched
+from typing import Any
 
 import numpy as np
 
@@ -14,11 +15,12 @@ from .._data.data import Data, LocalData, explaining_not_finite
 from .._data.limits import LIMITS, require_within_limit
 from .._data.values import Array
 from ..prediction import scores
+from ._candidates import IN_FLOAT64, candidate_grid, confirm
 from ._digests import Digester, digests
 from ._fold_scores import in_place
 from ._folds import Folds
-from ._regressor import USUAL_OPTIONS, count_terms, require_direct
-from ._search import FoldSearch, warn_of_candidates
+from ._regressor import count_terms, require_direct
+from ._search import FoldSearch
 
 # Rows are refitted together while their folds' digests have so many numbers, as counted by the
 # parts that go into them.
@@ -27,8 +29,6 @@ _NUMBERS_REFITTED_AT_ONCE = 50_000_000
 _CHEAP_REFITS = 30_000_000
 _CLEAR_LEAD = 2  # in the squared errors, by which a degree has lost
 _REMOTE_PARTS = 8  # with their extents, the basis without a row takes no round of its own
-# If refits need multiprecision, one such fit serves all rows.
-_IN_FLOAT64 = USUAL_OPTIONS._replace(effort=0)
 _REFITS = "fits without a row that decides a coefficient almost alone"
 
 
@@ -68,7 +68,7 @@ class LeaveOneOut:
         self._stand_ins = np.full(shape, np.nan)
         self._objective = objective
         self._is_whole = np.zeros(len(degrees), bool)  # no row waits for a refit
-        self._is_final = np.zeros(shape[:2], bool)  # from multiprecision
+        self._is_final = np.zeros(shape[:2], bool)  # from multiprecision, or given up
         self.residuals = np.empty((*shape, count * with_residuals))
         self.fitter = core.LeastSquaresFitter(rows)
         self._variables: dict[int, Array] = {}  # of remote rows that need a refit
@@ -126,7 +126,7 @@ class LeaveOneOut:
                 chosen.sum(), *table.shape[1:]
             )
         self._is_whole[chosen] = [not own for own in found.doubtful_rows]
-        self._make_sure(unsure, found.has_converged)
+        self._make_sure(unsure)
         for degree, own in enumerate([] if rows.is_local else found.doubtful_rows):
             self._variables |= {
                 row: found.doubtful_variables(degree, at) for at, row in enumerate(own)
@@ -134,21 +134,25 @@ class LeaveOneOut:
         doubtful = zip(np.flatnonzero(chosen).tolist(), found.doubtful_rows, strict=True)
         return {at: own for at, own in doubtful if own and not self._is_final[at].all()}
 
-    def _make_sure(self, unsure: Array, has_converged: bool) -> None:
-        """Does those degrees and ridges again in multiprecision, as far as that is affordable."""
-        errors = np.nan_to_num(self.squares.sum(axis=2), nan=np.inf, posinf=np.inf)
-        least = errors[~unsure & self._is_whole[:, None]].min(initial=np.inf)
-        have_lost = (self._ridges == 0) & (errors / core.HOPELESS_RATIO > least)
-        for at, ridge in np.argwhere(unsure & ~self._is_final & (not self._with_residuals)):
-            squares = self.fitter.leave_out_in_multiprecision(
-                self._objective._replace(degree=int(self._degrees[at]), ridge=self._ridges[ridge]),
-                bool(have_lost[at, ridge]),
-            )
-            if squares is not None:
-                self.squares[at, ridge] = squares
-                self._stand_ins[at, ridge], self._is_final[at, ridge] = 0, True
-        if not (has_converged or (self._is_final | have_lost)[unsure].all()):
-            warn_of_candidates()
+    def _make_sure(self, unsure: Array) -> None:
+        """Does those degrees and ridges again in multiprecision, where one fit serves all rows."""
+
+        def settle(place: Any, squares: Array | float) -> None:
+            self.squares[place], self._stand_ins[place], self._is_final[place] = squares, 0, True
+
+        def solve(at: int, ridge: int, effort: float) -> float | None:
+            own = self._objective._replace(degree=int(self._degrees[at]), ridge=self._ridges[ridge])
+            found = self.fitter.leave_out_in_multiprecision(own, effort, self._with_residuals)
+            if found is None:
+                return None
+            settle((at, ridge), found.squares)
+            np.copyto(self.residuals[at, ridge], found.residuals, where=~np.isnan(found.residuals))
+            return found.squares.sum()
+
+        is_due = unsure & ~self._is_final
+        is_sure = self._is_final | (~unsure & self._is_whole[:, None])
+        errors = self.squares.sum(axis=2)
+        settle(confirm(errors, self._degrees, self._ridges, is_sure, is_due, solve), np.inf)
 
     def _digest_and_take(
         self,
@@ -160,7 +164,7 @@ class LeaveOneOut:
         count = rows.shape[0]
         parts = Folds.consecutive(1 if rows.is_local else min(_REMOTE_PARTS, count), count)
         with explaining_not_finite(rows):
-            digester = Digester(rows, objective, parts.parts)
+            digester = Digester(rows, objective._replace(ridge=self._ridges.max()), parts.parts)
             ((digest,),) = digests(rows, [slice(0, count)], [(digester.plan(parts.whole), [[0]])])
         doubtful = self._take(chosen, rows, objective, fitter, digest)
         if doubtful and objective.standardizes:
@@ -215,10 +219,10 @@ class LeaveOneOut:
         together: dict[tuple[int, ...], list[int]] = {}
         for row, positions in sorted(by_row.items()):
             together.setdefault(tuple(doubtful if remote else positions), []).append(row)
-        unsure, has_converged = np.zeros_like(self._is_final), True
+        unsure = np.zeros_like(self._is_final)
         for fitted, own in together.items():
             degrees = self._degrees[list(fitted)]
-            candidates = np.array([(each, ridge, 0) for each in degrees for ridge in self._ridges])
+            candidates = candidate_grid(degrees, self._ridges).reshape(-1, 3)
             highest = objective._replace(degree=int(degrees.max()), ridge=self._ridges.max())
             if highest.standardizes and highest.degree and highest.deviations is None:
                 highest = highest._replace(deviations=core.deviations(rows, highest))
@@ -228,16 +232,13 @@ class LeaveOneOut:
                 trials = self._trials(some, rows, highest, candidates, remote)
                 for row, trial in zip(some, trials, strict=True):
                     errors = trial.errors.reshape(-1, *self.squares.shape[1:])
-                    is_unsure = np.isin(range(len(candidates)), trial.unsure).reshape(
-                        len(fitted), -1
-                    )
+                    is_unsure = trial.are_sure.reshape(len(fitted), -1) == 0
                     for at in by_row[row]:
                         is_open = ~self._is_final[at]
                         self.squares[at, is_open] += errors[fitted.index(at), is_open]
                         unsure[at] |= is_unsure[fitted.index(at)]
-                    has_converged &= trial.has_converged
         self._is_whole[list(doubtful)] = True
-        self._make_sure(unsure, has_converged)
+        self._make_sure(unsure)
 
     def _trials(
         self,
@@ -255,12 +256,13 @@ class LeaveOneOut:
             plans = [digester.plan_without(bisect(ends, row), self._variables[row]) for row in some]
         folds = Folds.leaving_out(some, rows.shape[0])
         search = FoldSearch(rows, objective, folds, len(candidates), plans)
-        run = partial(search.attempt, objective, candidates, _IN_FLOAT64, self._with_residuals)
+        run = partial(search.attempt, objective, candidates, IN_FLOAT64, self._with_residuals)
         if self._with_residuals:
             fetched, trials = rows.map_beside([(copy, slice(row, row + 1)) for row in some], run)
             for row, (own,), trial in zip(some, fetched, trials, strict=True):
                 thetas = np.array(list(map(trial.theta, range(len(candidates)))))
-                self.residuals[0, ..., row] = _residuals(thetas, own)
+                is_open = ~self._is_final[0]
+                self.residuals[0, is_open, :, row] = _residuals(thetas, own)[is_open]
         else:
             trials = run()
         self.passes += search.passes

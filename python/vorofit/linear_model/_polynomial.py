@@ -18,6 +18,7 @@ from ._parameters import Rules, integer
 from ._regressor import Regressor
 
 _RULES = Rules(**RULES, degree=integer(0))
+_MOST_CANCELLATION = 1e10  # of terms, over the spread of y: it leaves an export six digits
 
 
 class _Model(NamedTuple):
@@ -38,6 +39,15 @@ def _values(X: Any, model: _Model, is_flat: bool) -> Array:
     except core.NotFinite:
         raise refuse_not_finite(X, coef_=coef, intercept_=intercept) from None
     return values[:, 0] if is_flat else values
+
+
+def _largest_terms(basis: Basis, numeric: Array, numbers: Any) -> Array:
+    """The sizes of an export's terms at the nodes, which span the data, and at the far rows."""
+    points = numbers[0].transform(basis.shift.reshape(basis.degree, -1)[:, numeric])
+    if basis.elimination:
+        points = np.vstack([points, numbers[:-1].transform(basis.elimination["rows"][:, numeric])])
+    with np.errstate(all="ignore"):
+        return abs(numbers[-1].transform(points))
 
 
 class Polynomial(Regressor):
@@ -68,8 +78,12 @@ class Polynomial(Regressor):
             raise ValueError(
                 f"coef_ has shape {np.shape(self.coef_)}, but the fit had {fitted_coef.shape}"
             )
-        plain = basis._replace(
-            shift=np.zeros_like(basis.shift), scale=np.ones_like(basis.scale), elimination=None
+        plain = Basis(
+            np.zeros_like(basis.shift),
+            np.ones_like(basis.scale),
+            basis.degree,
+            basis.has_intercept,
+            basis.linear,
         )
         return _Model(coef.astype(np.float64), intercept.astype(np.float64), plain)
 
@@ -91,24 +105,32 @@ class Polynomial(Regressor):
 
         if "_basis" not in vars(self):
             return super().to_sklearn()
-        coef, intercept, basis, digits, _ = self._in_basis()
-        if digits is not None:
-            warnings.warn(
-                "This polynomial's terms cancel more digits than float64 holds, so the exported "
-                "pipeline may predict differently. Lower the degree, or keep this model.",
-                RuntimeWarning,
-                stacklevel=2,
-            )
+        model = self._in_basis()
+        basis = model.basis
         nodes = basis.shift.reshape(basis.degree, -1)
-        origin, scale = nodes.mean(axis=0), np.ptp(nodes, axis=0) / 2
-        theta = core.monomial_coefficients(basis, np.vstack([coef.T, intercept]), origin)
+        origin = np.median(nodes, axis=0) if basis.shear is None else nodes[0]
+        # A shear stays a step of its own, so these monomials are of the sheared variables.
+        theta = np.vstack([model.coef.T, model.intercept])
+        theta = core.monomial_coefficients(basis._replace(shear=None), theta, origin)
         coef, intercept = theta[:, :-1], theta[:, -1]
         numeric, numbers = np.setdiff1d(np.arange(len(origin)), basis.linear), None
         if len(numeric):
-            scale = np.where(scale > 0, scale, 1)[numeric]
-            numbers = monomials(origin[numeric], scale, basis.degree)
+            scale = np.ptp(nodes[:, numeric], axis=0) / 2
+            scale[scale == 0] = 1
+            shear = None if basis.shear is None else basis.shear[np.ix_(numeric, numeric)]
+            numbers = monomials(origin[numeric], scale, shear, basis.degree)
             terms = np.setdiff1d(np.arange(coef.shape[1]), basis.linear)
             coef[:, terms] *= (scale ** numbers[-1].powers_).prod(axis=1)
+            limits = _MOST_CANCELLATION * self._basis["spreads"]
+            sizes = _largest_terms(basis, numeric, numbers) @ abs(coef[:, terms].T)
+            if model.digits is not None or not (sizes <= limits).all():
+                warnings.warn(
+                    "This polynomial's terms cancel more digits than float64 holds, so the "
+                    "exported pipeline may predict differently, above all at outliers. Lower the "
+                    "degree, or keep this model.",
+                    RuntimeWarning,
+                    stacklevel=2,
+                )
         line = 0 if np.ndim(self.coef_) == 1 else slice(None)
         return self._exported(coef[line], intercept[line], numbers)
 

@@ -87,14 +87,12 @@ class PolynomialRegressionCV(Polynomial, SummarisedRegressor):
             search = LeaveOneOut(rows, objective, degrees, ridges)
             errors, fitter = search.squares.mean(axis=2), search.fitter
         else:
-            candidates = np.array([(degree, ridge, 0) for degree in degrees for ridge in ridges])
             folds = Folds.of(self.cv, rows, for_splitter)
             search = FoldSearch(
-                rows, objective._replace(ridge=ridges.max()), folds, len(candidates)
+                rows, objective._replace(ridge=ridges.max()), folds, len(degrees) * len(ridges)
             )
-            trials = search.run(objective, candidates, USUAL_OPTIONS)
-            errors = np.mean([trial.errors / trial.weight for trial in trials], axis=(0, 2))
-            errors, fitter = errors.reshape(len(degrees), -1), core.LeastSquaresFitter(rows)
+            errors = search.polynomial_errors(objective, degrees, ridges)
+            fitter = core.LeastSquaresFitter(rows)
         weight, mean_square = core.target_size(search.digest or rows)
         errors = np.nan_to_num(
             errors / (weight if self.cv is None else 1), nan=np.inf, posinf=np.inf

@@ -150,16 +150,11 @@ class Regressor(MultiOutputMixin, RegressorMixin, Estimator):
                     RuntimeWarning,
                     stacklevel=3,
                 )
-            fitted["_basis"] = {
+            fitted["_basis"] = solution.basis | {
                 "coef": solution.basis_coef,
                 "intercept": solution.basis_intercept,
-                "shift": solution.basis_shift,
-                "scale": solution.basis_scale,
-                "degree": objective.degree,
-                "has_intercept": solution.basis_has_intercept,
-                "linear": objective.linear,
-                "elimination": solution.basis_elimination,
                 "digits": solution.digits,
+                "spreads": solution.spreads,
                 "stands_for": copy.deepcopy((fitted["coef_"], fitted["intercept_"])),
             }
         return fitted

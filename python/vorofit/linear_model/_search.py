@@ -1,29 +1,19 @@
 """The test errors of many least-squares fits. Tall data is read once, into digests."""
 
-import os
-import warnings
 from contextlib import suppress
 from itertools import chain
 from typing import Any
 
-from sklearn.exceptions import ConvergenceWarning
+import numpy as np
 
 from .._core import core
 from .._core.records import LeastSquaresObjective, LeastSquaresOptions
 from .._data.data import Data, explaining_not_finite
 from .._data.limits import require_within_limit
 from .._data.values import Array
+from ._candidates import IN_FLOAT64, candidate_grid, confirm, warn_of_candidates
 from ._digests import Digester, Plan, digests
 from ._folds import Folds, require_weight
-
-
-def warn_of_candidates() -> None:
-    message = (
-        "The fits of some candidates did not converge, so their scores are in doubt. Centre the "
-        "columns, raise max_iter or tol, or leave out the weakest penalties and highest degrees."
-    )
-    warnings.warn(message, ConvergenceWarning, skip_file_prefixes=(os.path.dirname(__file__),))
-
 
 type Pair = tuple[Any, Any]  # a fold's training and test rows, both as they are or both digested
 
@@ -95,9 +85,33 @@ class FoldSearch:
     ) -> list[core.Trial]:
         """A trial a fold. A candidate is a row of degree, ridge and lasso."""
         trials = self.attempt(objective, candidates, options, with_coefficients)
-        if not all(trial.has_converged for trial in trials):
+        if not all(trial.are_sure.all() for trial in trials):
             warn_of_candidates()
         return trials
+
+    def polynomial_errors(
+        self, objective: LeastSquaresObjective, degrees: Array, ridges: Array
+    ) -> Array:
+        """The mean squared test errors, by degree and ridge; infinity for one that gets none."""
+        candidates = candidate_grid(degrees, ridges)
+        trials = self.attempt(objective, candidates.reshape(-1, 3), IN_FLOAT64, False)
+        shape = len(trials), len(degrees), len(ridges)
+        errors = np.reshape([trial.errors.mean(axis=1) / trial.weight for trial in trials], shape)
+        unsure = np.reshape([trial.are_sure == 0 for trial in trials], shape)
+
+        def solve(at: int, ridge: int, effort: float) -> float | None:
+            folds = np.flatnonzero(unsure[:, at, ridge]).tolist()
+            pairs, options = list(map(self._subsets, folds)), IN_FLOAT64._replace(effort=effort)
+            found = core.try_folds(pairs, objective, candidates[at, [ridge]], options, False)
+            self.passes += sum(trial.passes for trial in found)
+            errors[folds, at, ridge] = [trial.errors.mean() / trial.weight for trial in found]
+            is_solved = all(trial.are_sure.all() for trial in found)
+            return errors[:, at, ridge].mean() if is_solved else None
+
+        is_due = unsure.any(axis=0)
+        with explaining_not_finite(self.rows):
+            is_given_up = confirm(errors.mean(axis=0), degrees, ridges, ~is_due, is_due, solve)
+        return np.where(is_given_up, np.inf, errors.mean(axis=0))
 
     def attempt(
         self,
@@ -111,7 +125,7 @@ class FoldSearch:
 
         def unsettled() -> list[int]:
             folds = range(len(self.folds.splits))
-            settled = {at for at, own in trials.items() if own.has_converged and not own.unsure}
+            settled = {at for at, own in trials.items() if own.are_sure.all()}
             return [fold for fold in folds if fold not in settled]
 
         def try_folds(pairs: dict[int, Pair]) -> None:

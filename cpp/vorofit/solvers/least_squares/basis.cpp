@@ -17,7 +17,8 @@ Extent extent_for(const LeastSquaresObjective& objective) {
   return {{objective.degree > 1 ? objective.degree + 1 : 0, objective.linear}};
 }
 
-Basis choose_basis(const Extent::Result& extent, const LeastSquaresObjective& objective) {
+Basis choose_basis(const Extent::Result& extent, const LeastSquaresObjective& objective,
+                   bool may_shear) {
   const Ranges::Result& ranges = extent.ranges;
   const Index columns = ranges.least.size() - objective.targets;
   Basis chosen{{{},
@@ -51,7 +52,8 @@ Basis choose_basis(const Extent::Result& extent, const LeastSquaresObjective& ob
   chosen.sample = extent.far.sample();
   if (chosen.sample.size() == 0) chosen.sample = extent.leja.points;
   if (extent.far.rows.size() > 0) {
-    choose_multivariate_basis(extent, chosen);
+    // A ridge is on the monomials, which a shear would make nearly dependent in its turn.
+    choose_multivariate_basis(extent, may_shear && objective.ridge == 0, chosen);
   } else {
     chosen.basis = newtons_basis(extent.leja.points, std::move(chosen.basis));
   }
@@ -76,12 +78,23 @@ Vector term_noises(const Basis& chosen, const LeastSquaresObjective& objective, 
   const Vector old_norms = is_combined
                                ? Vector(chosen.old_sizes.head(terms) * std::sqrt(total_weight))
                                : Vector(norms.head(terms));
-  // The first terms are the variables themselves.
-  const Vector shares = Vector::NullaryExpr(variables, [&](Index j) {
-    const double size = old_norms[j] / std::sqrt(total_weight), scale = basis.scale[j];
-    return 2 * kEpsilon + noise_share(size, basis.shift[j] * scale, chosen.usual_sizes[j] * scale,
-                                      objective.ridge == 0);
-  });
+  // The first terms are the variables themselves. A sheared one has the noise of all its parts.
+  const Vector own_sizes = old_norms.head(variables) / std::sqrt(total_weight);
+  Vector sizes = own_sizes, shares(variables);  // the first become those before the shear
+  Vector of_variables(variables);               // their noise
+  for (Index j = 0; j < variables; ++j) {
+    const double scale = basis.scale[j];
+    double of_others = 0;
+    for (Index other = 0; other < j && basis.shear.size() > 0; ++other) {
+      const double weight = std::abs(basis.shear(j, other)) * scale / basis.scale[other];
+      sizes[j] += weight * sizes[other];
+      of_others += weight * of_variables[other];
+    }
+    shares[j] = 2 * kEpsilon + noise_share(sizes[j], basis.shift[j] * scale,
+                                           chosen.usual_sizes[j] * scale, objective.ridge == 0);
+    of_variables[j] = shares[j] * sizes[j];
+    if (of_others > 0) shares[j] = (of_variables[j] + of_others) * inverse_or_zero(own_sizes[j]);
+  }
   Vector noises = 4 * kEpsilon * norms;
   if (objective.degree == 1 && !is_combined) {
     noises.head(terms) = old_norms.cwiseProduct(shares);

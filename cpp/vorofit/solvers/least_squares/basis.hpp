@@ -21,7 +21,8 @@ struct Basis {
 Basis choose_basis(const Source& source, const LeastSquaresObjective& objective);
 // The same in two steps: the reduction, and what follows from its result.
 Extent extent_for(const LeastSquaresObjective& objective);
-Basis choose_basis(const Extent::Result& extent, const LeastSquaresObjective& objective);
+Basis choose_basis(const Extent::Result& extent, const LeastSquaresObjective& objective,
+                   bool may_shear = true);
 
 // That basis with its shifts at these points, which have a column a variable.
 Transform newtons_basis(const Table& points, Transform basis);

@@ -1,5 +1,7 @@
 #include "vorofit/solvers/least_squares/doubts.hpp"
 
+#include <numeric>
+
 #include "vorofit/matrix/kernels.hpp"
 #include "vorofit/solvers/least_squares/probes.hpp"
 
@@ -20,17 +22,40 @@ bool may_hide_direction(const NormalEquations& equations, const Table& null) {
       kLeastSignal / std::sqrt(equations.total_weight) * noises_along(equations, null));
 }
 
-// No gap need part the dropped directions from the others if the terms must reach far rows and have
-// few rows to spare, or if a ridge keeps directions at the very noise. A term that is 0 on every
-// row needs no such judgement.
+// Whether a dropped direction may be no dependence, but only a product of weak ones of lower
+// degree. It is then at least the square of the weakest of those, which is 1 / their amplification.
+bool may_be_product(const NormalEquations& equations, const Table& null) {
+  constexpr double kLeastShare = 1e-2;  // of that square
+  const double noise =
+      equations.noises.cwiseProduct(equations.norms.unaryExpr(&inverse_or_zero)).maxCoeff();
+  const auto is_strong = [&](const NormalEquations& own) {
+    return own.factor->amplification() * noise < 1;
+  };
+  if (is_strong(equations) || !equations.norms(equations.factor->held()).any()) return false;
+  const LeastSquaresObjective& objective = equations.objective;
+  const Index lower =
+      objective.with(objective.degree - 1, 0).terms(equations.terms.chosen.usual_sizes.size());
+  Indices highest(equations.last - lower);
+  std::iota(highest.begin(), highest.end(), lower);
+  const NormalEquations of_lower(equations.terms, objective, 1, highest);
+  if (is_strong(of_lower)) return false;
+  const Eigen::ArrayXd
+      sizes = equations.multiplier()(null).inner.diagonal().cwiseSqrt(),
+      parts = (equations.norms.asDiagonal() * null.topRows(equations.size)).colwise().norm();
+  return (of_lower.factor->amplification() * (sizes / parts + kEpsilon) > kLeastShare).any();
+}
+
+// No gap need part the dropped directions from the others either if the terms must reach far rows
+// and have few rows to spare, or if a ridge keeps directions at the very noise. A term that is 0 on
+// every row needs no such judgement.
 bool lacks_spectral_gap(const NormalEquations& equations) {
   constexpr double kMostClearAmplification = 1e17;
   const Terms& terms = equations.terms;
+  if (!equations.norms(equations.factor->held()).any()) return false;
   const bool is_strained =
       !terms.chosen.basis.elimination.empty() && terms.rows < 2 * equations.size;
-  return equations.norms(equations.factor->held()).any() &&
-         (is_strained || (equations.objective.ridge > 0 &&
-                          equations.factor->amplification() > kMostClearAmplification));
+  return is_strained || (equations.objective.ridge > 0 &&
+                         equations.factor->amplification() > kMostClearAmplification);
 }
 
 }  // namespace
@@ -81,8 +106,10 @@ void judge_dropped_directions(const NormalEquations& equations, const Table& nul
       objective.ridge > 0 && !(forgone.array() <= kShare * squares.array()).all();
   // These bear on new rows unlike those of the fit. A digest's search checks that on its test rows.
   if (equations.terms.rows > 0 && (forgoes_ridge || lacks_spectral_gap(equations)))
-    fit.doubt = std::max(fit.doubt, kSlightEffort);
-  if (may_hide_direction(equations, null)) fit.doubt_its_rank();
+    fit.has_converged = false;
+  if (may_hide_direction(equations, null) ||
+      (objective.ridge == 0 && may_be_product(equations, null)))
+    fit.doubt_its_rank();
 }
 
 }  // namespace vorofit

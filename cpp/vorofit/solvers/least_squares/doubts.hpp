@@ -13,7 +13,7 @@ Doubts doubts_of(const NormalEquations& equations, const Table& null);
 bool is_level_along(const NormalEquations& equations, const Table& null,
                     const PreciseGradient::Result& sums);
 
-// Marks a fit as not converged or, for a polynomial, as in doubt. `forgone` is what moves along the
+// Marks a fit as not converged where they may matter. `forgone` is what moves along the
 // null space could take off each target's squared coefficients, but for terms that would cancel.
 void judge_dropped_directions(const NormalEquations& equations, const Table& null,
                               const PreciseTable& theta, const Vector& forgone,

@@ -38,15 +38,15 @@ LeastSquaresFit fit_polynomial(const Source& source, const LeastSquaresObjective
   std::optional<LeastSquaresFit> fit;
   try {
     fit = fit_directly(source, objective, options);
-    if (fit->is_sure()) return std::move(*fit);
+    if (fit->has_converged) return std::move(*fit);
   } catch (const NotFinite&) {
     // The powers overflow, or the data has a NaN that the next route will meet too.
   }
-  const double effort = std::min(options.effort, fit ? fit->due_effort() : 1);
-  if (std::optional<LeastSquaresFit> exact = fit_in_multiprecision(source, objective, effort))
+  if (std::optional<LeastSquaresFit> exact =
+          fit_in_multiprecision(source, objective, options.effort))
     return std::move(*exact);
   if (!fit) throw NotFinite();
-  if (fit->doubt == 1) fit->doubt_its_rank();
+  if (fit->is_exact()) fit->gap = kInfinity;  // what is in doubt has no bound
   return std::move(*fit);
 }
 
@@ -101,7 +101,10 @@ LeastSquaresFit fit_least_squares(const Source& source, const LeastSquaresObject
   // digits.
   if (digest && !given.is_elastic_net() && !source.is_local()) {
     LeastSquaresFit fit = fit_narrow(*digest->terms(given), digest->settled(given), options);
-    if (fit.is_exact() && fit.is_sure()) return fit;
+    // Only the rows can judge the directions that a polynomial's ridge drops.
+    const bool drops =
+        given.degree > 1 && given.ridge > 0 && fit.rank + 1 < fit.coefficients.rows();
+    if (fit.is_exact() && fit.has_converged && !drops) return fit;
   }
   if (given.degree == 0) return fit_mean(source, given);
   if (!options.descent && iterates(source, given))

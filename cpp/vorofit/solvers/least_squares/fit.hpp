@@ -44,13 +44,6 @@ struct LeastSquaresObjective {
   }
 };
 
-// Efforts: shares of the cycles that one fit may take in multiprecision. The whole is some minutes,
-// a fair one some seconds, and a slight one hardly noticed.
-constexpr double kFairEffort = 0.02, kSlightEffort = 3e-4;
-// Without a ridge, more digits give a fit only more freedom. So a candidate of a search whose
-// errors are this many times another's has lost, and gets a slight effort.
-constexpr double kHopelessRatio = 100;
-
 struct LeastSquaresOptions {
   // Plain descent on standardised terms, until the relative gap is `tolerance`.
   std::optional<DescentOptions> descent = {};
@@ -59,7 +52,7 @@ struct LeastSquaresOptions {
   bool polishes = true;
   Index most_iterations = 100;
   Table start = {};
-  double effort = 1;  // the most
+  double effort = 1;  // the share of multiprecision_cycles that a polynomial may take
   // Where the wide route keeps X X', for fits of the same rows that differ in their ridges alone.
   Table* kernel = nullptr;
   bool with_doubts = false;
@@ -84,8 +77,8 @@ struct LeastSquaresFit {
   // That of the residual's check or, for descent and for penalised iterative fits, a bound on (f -
   // f*) / f*.
   double gap = 0;
-  bool has_converged = true;
-  double total_weight = 0;  // if the narrow route ran
+  bool has_converged = true;  // and nothing that the check cannot see is in doubt
+  double total_weight = 0;    // if the narrow route ran
   std::optional<DescentReport> descent = {};
   Doubts doubts = {};  // of the narrow route, if they were asked for
   bool may_hide_direction = false;
@@ -97,12 +90,10 @@ struct LeastSquaresFit {
   const char* method = "direct";
   Indices iterations = {};
   Vector excesses = {};
-  double doubt = 0;        // of a polynomial whose check finds no fault: the effort to make sure
+  Vector spreads = {};     // of the targets, about their centres
   BigPolynomial big = {};  // if it is not empty, the basis's coefficients only come near it
 
   bool is_exact() const { return gap <= ResidualCheck::kExactGap; }
-  bool is_sure() const { return has_converged && doubt == 0; }
-  double due_effort() const { return has_converged ? doubt : 1; }
   void doubt_its_rank() {
     may_hide_direction = true;
     gap = kInfinity;

@@ -104,7 +104,6 @@ LeftOutErrors leave_out_of_digest(const Source& source, const Digest& digest,
                    Table(width, size_of(degrees) * each),
                    size_of(degrees),
                    with_residuals};
-  std::atomic<bool> has_converged = true;
   Vector are_sure(size_of(degrees) * ridges.size());
   for (Index at = 0; at < size_of(degrees); ++at) {
     const LeastSquaresObjective own = digest.settled(objective.with(degrees[at], 0));
@@ -117,8 +116,7 @@ LeftOutErrors leave_out_of_digest(const Source& source, const Digest& digest,
           digest.padded(fit.basis_coefficients);
       is_steep[position] = fit.has_steep_ridge;
       margins[position] = fit.noise_margin;
-      if (fit.due_effort() == 1) has_converged = false;
-      are_sure[at * ridges.size() + position] = fit.is_sure();
+      are_sure[at * ridges.size() + position] = fit.has_converged;
     });
     Index done = 0;
     for_each_run(ridges, kLeastSharing, [&](double least, const Vector& factors) {
@@ -142,7 +140,7 @@ LeftOutErrors leave_out_of_digest(const Source& source, const Digest& digest,
   LeftOut::Result sums = source.sum(left_out);
   LeftOutErrors errors{sums.squares,
                        Table(with_residuals ? source.shape().rows : 0, sums.squares.size()),
-                       std::move(sums.doubtful_rows), std::move(are_sure), has_converged};
+                       std::move(sums.doubtful_rows), std::move(are_sure)};
   errors.stand_ins.setConstant(errors.squares.size(), kNotANumber);
   if (!source.is_local()) errors.doubtful_variables = std::move(sums.doubtful_variables);
   Index first = 0;
@@ -234,6 +232,16 @@ Indices far_rows_of(const Source& source, const Transform& basis) {
   return rows;
 }
 
+// Whether the ridge is so far below every column that it does no more than pick the least norm.
+bool only_breaks_ties(const Source& source, const LeastSquaresObjective& objective) {
+  constexpr double kMostShare = 1e-8;  // of the square of a column's usual value
+  if (objective.ridge == 0 || objective.degree > 1) return objective.ridge == 0;
+  Vector sizes = choose_basis(source, objective).usual_sizes;
+  if (objective.deviations.size() > 0)
+    sizes.array() /= objective.deviations.head(sizes.size()).array();
+  return objective.ridge <= kMostShare * square(sizes.minCoeff());
+}
+
 // Of one fit whose A A' + ridge is singular, or nearly so. Rows of weight 0 get 0, as above. Among
 // fits that cost alike, it takes the shortest in the basis of all rows. That basis has made room
 // for its far rows, so they become `doubtful`.
@@ -247,8 +255,8 @@ UnitTargetErrors leave_out_of_singular(const Source& source, const LeastSquaresO
     return fit;
   };
   const auto judged = [&](UnitTargetErrors errors) {
-    errors.is_sure &=
-        objective.ridge == 0 || (errors.uncertainties.array() <= kMostUncertainty).all();
+    errors.is_sure &= (errors.uncertainties.array() <= kMostUncertainty).all() ||
+                      only_breaks_ties(source, objective);
     return errors;
   };
   if (objective.degree > 1 && objective.ridge > 0)
@@ -257,7 +265,7 @@ UnitTargetErrors leave_out_of_singular(const Source& source, const LeastSquaresO
   bool is_sure = true;
   if (objective.degree > 1) {
     const LeastSquaresFit fit = fit_polynomial(source, objective);
-    is_sure = fit.is_sure();
+    is_sure = fit.has_converged;
     terms = source.transformed(fit.basis).copied();
     Table residuals = leave_out_of_kernel(terms, objective, Vector::Zero(1), nullptr);
     if (!residuals.hasNaN()) return {std::move(residuals), {}, is_sure};
@@ -311,7 +319,6 @@ LeftOutErrors leave_one_out(const Source& source, const Digest* digest,
           leave_out_of_singular(source, settled(source, own.with(own.degree, ridges[position])),
                                 errors.doubtful_rows[at]);
       of_ridge = found.residuals;
-      errors.has_converged &= found.has_converged;
       errors.are_sure[at * ridges.size() + position] = found.is_sure;
     }
     const Indices& doubtful = errors.doubtful_rows[at];

@@ -12,7 +12,6 @@ struct LeftOutErrors {
   // For each degree, the increasing rows that `squares` lacks: only a fit without one can tell.
   std::vector<Indices> doubtful_rows;
   Vector are_sure;  // 1 or 0, for the fit of each ridge of each degree
-  bool has_converged = true;
   // Like `squares`, for those rows, where many fits without one are equally good and the basis of
   // all rows gives one of them. Otherwise NaN.
   Vector stand_ins = {};

@@ -35,7 +35,7 @@ BigCholesky::Entry products_of(const BigTable& columns) {
 }
 
 // Whether the terms of the fit's basis cancel so little that predictions can do with it.
-bool is_held_by_float64(const Source& source, const LeastSquaresFit& fit, const Vector& spreads) {
+bool is_held_by_float64(const Source& source, const LeastSquaresFit& fit) {
   constexpr double kMostRounding = 1e-10;
   const Index terms = fit.basis_coefficients.rows() - 1;
   const Vector squares =
@@ -43,7 +43,7 @@ bool is_held_by_float64(const Source& source, const LeastSquaresFit& fit, const 
   const Vector sizes = (squares.head(terms) / fit.total_weight).cwiseSqrt();
   const Vector roundings =
       kEpsilon * (sizes.asDiagonal() * fit.basis_coefficients.topRows(terms)).colwise().norm();
-  return (roundings.array() <= kMostRounding * spreads.array()).all();
+  return (roundings.array() <= kMostRounding * fit.spreads.array()).all();
 }
 
 bool is_dual(const Source& source, const LeastSquaresObjective& objective) {
@@ -73,7 +73,7 @@ double cycles_of(const Source& source, const LeastSquaresObjective& objective, I
 struct Survey {
   TargetSums::Result targets;
   Extent::Result extent;
-  Basis chosen;  // as if there were an intercept
+  Basis chosen;  // as if there were an intercept, and without a shear
 
   static Survey of(const Source& source, LeastSquaresObjective objective) {
     const TargetSums::Result targets = checked_target_sums(source);
@@ -81,7 +81,7 @@ struct Survey {
     // Only a polynomial's has Leja's points, which span each column.
     const Extent::Result extent =
         source.sum(extent_for(objective.with(std::max<Index>(objective.degree, 2), 0)));
-    return {targets, extent, choose_basis(extent, objective)};
+    return {targets, extent, choose_basis(extent, objective, false)};
   }
 };
 
@@ -92,15 +92,16 @@ class MultiprecisionSolver {
 
   Index length() const { return form_.length; }
   LeastSquaresFit fit() const;
-  Vector left_out_squares() const;  // weighted, for each target
+  BigResiduals::Result leave_out(bool with_residuals) const;
 
  private:
+  enum class Wanted { fit, squares, residuals };  // the last two of leave-one-out
   struct Solution;
   struct Penalties;
-  Solution solve(bool leaves_out) const;
+  Solution solve(Wanted wanted) const;
   Penalties penalties(const BigCholesky::Entry& plain, const BigCholesky::Entry& jittered) const;
-  Solution solve_primal(bool leaves_out) const;
-  Solution solve_dual(bool leaves_out) const;
+  Solution solve_primal(Wanted wanted) const;
+  Solution solve_dual(Wanted wanted) const;
 
   const Source& source_;
   const LeastSquaresObjective objective_;
@@ -117,7 +118,7 @@ class MultiprecisionSolver {
 struct MultiprecisionSolver::Solution {
   BigPolynomial polynomial;
   Index rank;
-  Vector left_out_squares = {};
+  BigResiduals::Result left_out = {};
 };
 
 struct MultiprecisionSolver::Penalties {
@@ -207,7 +208,7 @@ MultiprecisionSolver::Penalties MultiprecisionSolver::penalties(
 }
 
 // (A'A + D) theta = A'y
-MultiprecisionSolver::Solution MultiprecisionSolver::solve_primal(bool leaves_out) const {
+MultiprecisionSolver::Solution MultiprecisionSolver::solve_primal(Wanted wanted) const {
   const BigGram::Result gram = source_.sum(BigGram{form_, jitter_});
   const MomentPlaces places(form_, source_.shape().columns);
   const auto entries_of = [&](const BigTable& table) {
@@ -222,7 +223,8 @@ MultiprecisionSolver::Solution MultiprecisionSolver::solve_primal(bool leaves_ou
     if (row == column) sum.add(penalty.diagonal[first_ + row]);
     return sum.add(plain(first_ + row, first_ + column, sum)).take();
   };
-  BigResiduals left_out{form_, BigCholesky::of(terms_ + 1 - first_, entry, form_.length)};
+  BigResiduals left_out{form_, BigCholesky::of(terms_ + 1 - first_, entry, form_.length),
+                        wanted == Wanted::residuals};
   Accumulator sum(form_.length);
   for (Index k = 0; k < objective_.targets; ++k) {
     const BigVector& right = gram.plain[terms_ + 1 + k];
@@ -231,12 +233,13 @@ MultiprecisionSolver::Solution MultiprecisionSolver::solve_primal(bool leaves_ou
     theta.insert(theta.begin(), first_, BigFloat());
     poll_interrupt();
   }
-  return {left_out.polynomial, penalty.rank, leaves_out ? source_.sum(left_out).squares : Vector()};
+  return {left_out.polynomial, penalty.rank,
+          wanted != Wanted::fit ? source_.sum(left_out) : BigResiduals::Result()};
 }
 
 // With K = A D^-1 A' + I over the terms alone: K u = y - intercept * ones, ones'u = 0, and theta =
 // D^-1 A'u. Where u = G y, a row that is left out has the weighted residual u_i / G_ii.
-MultiprecisionSolver::Solution MultiprecisionSolver::solve_dual(bool leaves_out) const {
+MultiprecisionSolver::Solution MultiprecisionSolver::solve_dual(Wanted wanted) const {
   const Rows& rows = source_.rows();
   rows.count_pass();
   const BigTable columns = big_columns(rows, rows.selection(), form_);
@@ -261,7 +264,7 @@ MultiprecisionSolver::Solution MultiprecisionSolver::solve_dual(bool leaves_out)
                   of_ones = factor.solved(ones, sum);
   const BigFloat share = sum.inverse(sum.add(ones, of_ones).take());
 
-  BigVector diagonal(leaves_out ? count : 0);
+  BigVector diagonal(wanted != Wanted::fit ? count : 0);
   parallel_for(size_of(diagonal), [&](Index i) {
     Accumulator own(form_.length);
     BigVector unit(count);
@@ -270,7 +273,8 @@ MultiprecisionSolver::Solution MultiprecisionSolver::solve_dual(bool leaves_out)
                    along = own.product(of_ones[i], share);
     diagonal[i] = own.add(form).subtract(of_ones[i], along).take();
   });
-  Solution found{form_, penalty.rank, Vector::Zero(objective_.targets)};
+  Solution found{form_, penalty.rank};
+  Table weighted(size_of(diagonal), objective_.targets);
   for (Index k = 0; k < objective_.targets; ++k) {
     BigVector duals = factor.solved(columns[terms_ + 1 + k], sum);
     BigVector theta{sum.product(sum.add(ones, duals).take(), share)};
@@ -283,27 +287,33 @@ MultiprecisionSolver::Solution MultiprecisionSolver::solve_dual(bool leaves_out)
     }
     found.polynomial.coefficients.push_back(std::move(theta));
     for (Index i = 0; i < size_of(diagonal); ++i)
-      found.left_out_squares[k] += square(rounded_quotient(duals[i], diagonal[i]));
+      weighted(i, k) = -rounded_quotient(duals[i], diagonal[i]);
   }
+  if (wanted != Wanted::fit)
+    found.left_out =
+        BigResiduals::Result::of(weighted, source_.weights(), wanted == Wanted::residuals);
   return found;
 }
 
-MultiprecisionSolver::Solution MultiprecisionSolver::solve(bool leaves_out) const {
+MultiprecisionSolver::Solution MultiprecisionSolver::solve(Wanted wanted) const {
   note(Route::multiprecision);
-  return is_dual_ ? solve_dual(leaves_out) : solve_primal(leaves_out);
+  return is_dual_ ? solve_dual(wanted) : solve_primal(wanted);
 }
 
 LeastSquaresFit MultiprecisionSolver::fit() const {
-  Solution found = solve(false);
+  Solution found = solve(Wanted::fit);
   LeastSquaresFit fit{found.polynomial.rounded_in(objective_.monomials(source_.shape().columns)),
                       objective_.ridge > 0 ? terms_ : found.rank, basis_,
                       found.polynomial.rounded_in(basis_)};
   fit.total_weight = total_weight_;
-  if (!is_held_by_float64(source_, fit, spreads_)) fit.big = std::move(found.polynomial);
+  fit.spreads = spreads_;
+  if (!is_held_by_float64(source_, fit)) fit.big = std::move(found.polynomial);
   return fit;
 }
 
-Vector MultiprecisionSolver::left_out_squares() const { return solve(true).left_out_squares; }
+BigResiduals::Result MultiprecisionSolver::leave_out(bool with_residuals) const {
+  return solve(with_residuals ? Wanted::residuals : Wanted::squares).left_out;
+}
 
 // None where it would take more than the effort. Too many terms show that without a survey.
 std::optional<MultiprecisionSolver> affordable_solver(const Source& source,
@@ -328,11 +338,13 @@ std::optional<LeastSquaresFit> fit_in_multiprecision(const Source& source,
   return solver ? std::optional(solver->fit()) : std::nullopt;
 }
 
-std::optional<Vector> leave_out_in_multiprecision(const Source& source,
-                                                  const LeastSquaresObjective& objective,
-                                                  double effort) {
+std::optional<LeftOutErrors> leave_out_in_multiprecision(const Source& source,
+                                                         const LeastSquaresObjective& objective,
+                                                         double effort, bool with_residuals) {
   const auto solver = affordable_solver(source, objective, effort, true);
-  return solver ? std::optional(solver->left_out_squares()) : std::nullopt;
+  if (!solver) return {};
+  auto [squares, residuals] = solver->leave_out(with_residuals);
+  return LeftOutErrors{std::move(squares), std::move(residuals), {}, {}};
 }
 
 }  // namespace vorofit

@@ -8,6 +8,7 @@
 
 #include "vorofit/reductions/big_sums.hpp"
 #include "vorofit/solvers/least_squares/basis.hpp"
+#include "vorofit/solvers/least_squares/leave_one_out.hpp"
 
 namespace vorofit {
 
@@ -16,9 +17,9 @@ namespace vorofit {
 std::optional<LeastSquaresFit> fit_in_multiprecision(const Source& source,
                                                      const LeastSquaresObjective& objective,
                                                      double effort);
-// The weighted squares of leave-one-out, for each target.
-std::optional<Vector> leave_out_in_multiprecision(const Source& source,
-                                                  const LeastSquaresObjective& objective,
-                                                  double effort);
+// Only the squares and the residuals, which are NaN for rows of no weight.
+std::optional<LeftOutErrors> leave_out_in_multiprecision(const Source& source,
+                                                         const LeastSquaresObjective& objective,
+                                                         double effort, bool with_residuals);
 
 }  // namespace vorofit

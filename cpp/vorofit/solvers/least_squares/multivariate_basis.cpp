@@ -5,6 +5,7 @@
 
 #include "vorofit/matrix/leja.hpp"
 #include "vorofit/matrix/polynomial.hpp"
+#include "vorofit/solvers/least_squares/shear.hpp"
 
 namespace vorofit {
 namespace {
@@ -63,6 +64,20 @@ Table leja_points_of(const Table& usual, const Table& outliers, const Table& poi
   return own;
 }
 
+// Newton's basis on those points. Sheared variables get points of their own, among the usual rows.
+Transform basis_on(const Table& usual, Table points, Table shear, Transform basis) {
+  const Panel lines(2, usual.rows());
+  for (Index j = 0; j < shear.rows(); ++j) {
+    if (!shear.row(j).any()) continue;
+    Eigen::Map<Vector> values(lines[0], usual.rows());
+    values = usual.col(j) - (usual.rowwise() - points.row(0)).lazyProduct(shear.row(j).transpose());
+    choose_leja_points(lines[0], usual.rows(), lines[1], points.rows(), &points(0, j),
+                       lower_median({values.begin(), values.end()}));
+  }
+  basis.shear = std::move(shear);
+  return newtons_basis(points, std::move(basis));
+}
+
 // The products that have a factor for each usual value of some variable.
 std::vector<bool> find_flat(const PolynomialBasis& basis, const Table& points,
                             const Indices& linear) {
@@ -79,21 +94,24 @@ std::vector<bool> find_flat(const PolynomialBasis& basis, const Table& points,
 
 }  // namespace
 
-void choose_multivariate_basis(const Extent::Result& extent, Basis& chosen) {
+void choose_multivariate_basis(const Extent::Result& extent, bool may_shear, Basis& chosen) {
   const FarRows::Fences fences = extent.far.fences(extent.leja.points);
   const Table origin = Table::Zero(1, extent.far.rows.cols());
-  chosen.basis = newtons_basis(
-      leja_points_of(extent.far.rows, origin.topRows(0), extent.leja.points, fences.centres),
-      std::move(chosen.basis));
   // Without an intercept, the polynomial has to pass through the origin, as if a row lay there.
   const bool has_origin = !chosen.basis.has_intercept;
+  const Table shear =
+      may_shear ? find_shear(fences.within(chosen.sample), chosen.basis.degree) : Table();
+  chosen.basis = basis_on(
+      extent.far.rows,
+      leja_points_of(extent.far.rows, origin.topRows(0), extent.leja.points, fences.centres),
+      has_origin ? Table() : shear, std::move(chosen.basis));
   Table outliers = without(find_outliers(extent.far.rows, fences), origin.topRows(has_origin));
   while (outliers.rows() + has_origin > 0) {
     Table apart(has_origin + outliers.rows(), origin.cols());
     apart << origin.topRows(has_origin), outliers;
     const Table usual = without(extent.far.rows, apart);
     const Table points = leja_points_of(usual, apart, extent.leja.points, fences.centres);
-    Transform basis = newtons_basis(points, chosen.basis);
+    Transform basis = basis_on(usual, points, shear, chosen.basis);
     basis.has_intercept |= has_origin;
     const PolynomialBasis old(origin.cols(), basis);
     basis.has_intercept = chosen.basis.has_intercept;

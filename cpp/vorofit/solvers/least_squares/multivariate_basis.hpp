@@ -8,6 +8,6 @@ namespace vorofit {
 // vanish at the first points, and a corner of the data's box has no rows near it. A few rows far
 // from the rest are left out of the points, and get an Elimination. Many rows at one far place stay
 // in.
-void choose_multivariate_basis(const Extent::Result& extent, Basis& chosen);
+void choose_multivariate_basis(const Extent::Result& extent, bool may_shear, Basis& chosen);
 
 }  // namespace vorofit

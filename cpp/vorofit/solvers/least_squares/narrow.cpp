@@ -93,7 +93,7 @@ class NarrowSolver {
     const ResidualCheck check = checked();
     fit.gap = check.gap();
     fit.has_converged = check.is_acceptable();
-    if (objective_.degree > 1) fit.doubt = doubt();
+    if (objective_.degree > 1) fit.has_converged &= !lacks_digits();
     if (objective_.ridge > 0 && null.cols() > 0)
       fit.has_converged &= is_level_along(equations_, equations_.padded(null), precise_sums());
     judge_dropped_directions(equations_, equations_.padded(null), theta_, forgone_, fit);
@@ -102,6 +102,7 @@ class NarrowSolver {
       shorten(cleaned);
     }
     fit.total_weight = equations_.total_weight;
+    fit.spreads = (2 * equations_.sums.loss.losses / fit.total_weight).cwiseSqrt();
     fit.noise_margin = equations_.noise_margin;
     if (options_.with_doubts) fit.doubts = doubts_of(equations_, equations_.padded(null));
     fit.coefficients = equations_.expansion.to_user(theta_).high;
@@ -169,11 +170,10 @@ class NarrowSolver {
     return step.any();
   }
 
-  // Terms that were made with too few digits may cost anything. A stall, which a digest is too
-  // rough to show, leaves the cost right.
-  double doubt() const {
-    if (last_ > terms_.chosen.sure_terms || thresholds.doubts_float64) return 1;
-    return terms_.rows > 0 && has_stalled_ ? kSlightEffort : 0;
+  // The terms were made with too few, or refinement stalled, which a digest is too rough to show.
+  bool lacks_digits() const {
+    return last_ > terms_.chosen.sure_terms || thresholds.doubts_float64 ||
+           (terms_.rows > 0 && has_stalled_);
   }
 
   Vector magnitudes() const {

@@ -19,11 +19,10 @@ NormalEquations::NormalEquations(const Terms& given, const LeastSquaresObjective
     expansion.scales = objective.deviations.head(std::min(objective.deviations.size(), last));
   Table& gram = sums.grams;
   if (!sums.loss.gradient.allFinite()) throw NotFinite();
-  if (total_weight == 0) throw NoWeight();
+  require_weight(total_weight);
   noises =
       noise_margin * terms.noises(objective, gram.diagonal().cwiseSqrt(), total_weight).head(size);
-  const Transform& basis = terms.chosen.basis;
-  if (objective.ridge > 0 && basis.degree == 1 && basis.elimination.empty()) {
+  if (objective.ridge > 0 && terms.chosen.basis.is_by_column()) {
     gram.diagonal() +=
         expansion.ridge_gradient(objective.ridge, PreciseTable(Vector::Ones(last + 1))).high;
   } else if (objective.ridge > 0) {

@@ -1,7 +1,7 @@
 #include "vorofit/solvers/least_squares/search.hpp"
 
+#include "vorofit/reductions/big_sums.hpp"
 #include "vorofit/solvers/least_squares/elastic_net.hpp"
-#include "vorofit/solvers/least_squares/multiprecision.hpp"
 
 namespace vorofit {
 namespace {
@@ -34,24 +34,6 @@ bool carries_over(const LeastSquaresFit& fit, const Vector& spreads, const Diges
          test.reach(rounding_step) <= kMostDoubt * std::sqrt(std::max(growth, 1.0));
 }
 
-// Tries again those polynomials that are due more than a slight effort, and may yet win.
-void make_sure(const Source& train, const Source& test, const LeastSquaresObjective& objective,
-               const std::vector<Candidate>& candidates, double most, Vector& efforts,
-               Trial& trial) {
-  const Vector errors = trial.errors.colwise().sum();
-  for (Index at = 0; at < efforts.size() && most > 0; ++at) {
-    const auto [degree, ridge, lasso] = candidates[at];
-    if (degree < 2 || efforts[at] <= kSlightEffort) continue;
-    if (ridge == 0 && errors[at] > kHopelessRatio * errors.minCoeff()) {
-      efforts[at] = 0;
-    } else if (const auto fit = fit_in_multiprecision(train, objective.with(degree, ridge),
-                                                      std::min(most, kFairEffort))) {
-      trial.errors.col(at) = errors_on(test, *fit);
-      efforts[at] = 0;
-    }
-  }
-}
-
 void try_path(Part train, Part test, const LeastSquaresObjective& objective,
               const std::vector<Candidate>& candidates, const LeastSquaresOptions& options,
               Trial& trial) {
@@ -59,7 +41,7 @@ void try_path(Part train, Part test, const LeastSquaresObjective& objective,
   for (const Candidate& candidate : candidates)
     strengths.push_back({candidate.ridge, candidate.lasso});
   const Path path = fitter_of(train, objective)->path(0, strengths, options);
-  for (const Verdict& verdict : path.verdicts) trial.has_converged &= verdict.is_met;
+  for (const Verdict& verdict : path.verdicts) trial.are_sure *= verdict.is_met;
   if (test.rows) {
     trial.errors.row(0) =
         errors_on(test.rows->transformed({path.columns, {}, {}}), path.thetas, {-1, {}, 0});
@@ -80,7 +62,8 @@ void try_path(Part train, Part test, const LeastSquaresObjective& objective,
 Trial try_candidates(Part train, Part test, const LeastSquaresObjective& objective,
                      const std::vector<Candidate>& candidates, const LeastSquaresOptions& options,
                      bool with_coefficients) {
-  Trial trial{Table(objective.targets, size_of(candidates)), test.target_sums()};
+  Trial trial{Table(objective.targets, size_of(candidates)), test.target_sums(),
+              Vector::Ones(size_of(candidates))};
   if (!objective.is_smooth()) {
     try_path(train, test, objective, candidates, options, trial);
     return trial;
@@ -94,12 +77,10 @@ Trial try_candidates(Part train, Part test, const LeastSquaresObjective& objecti
     rows = rows->copied();
   LeastSquaresOptions own_options = options;
   own_options.kernel = &kernel;
-  own_options.effort = std::min(options.effort, kSlightEffort);
   LeastSquaresOptions on_digest;
   on_digest.with_doubts = true;
   LeastSquaresObjective own = objective.with(-1, 0);
   std::unique_ptr<Terms> terms;
-  Vector efforts(size_of(candidates));  // that are still due
   const Vector trained = train.digest ? train.target_sums().squares : Vector();
   for (Index at = 0; at < size_of(candidates); ++at) {
     const Candidate& candidate = candidates[at];
@@ -119,14 +100,9 @@ Trial try_candidates(Part train, Part test, const LeastSquaresObjective& objecti
       if (candidate.degree == 1) own_options.start = fit.coefficients;
       trial.errors.col(at) = errors_on(*test.rows, fit);
     }
-    efforts[at] = fit.due_effort();
+    trial.are_sure[at] = fit.has_converged;
     if (with_coefficients) trial.coefficients.push_back(std::move(fit.coefficients));
     poll_interrupt();
-  }
-  if (rows) make_sure(*rows, *test.rows, objective, candidates, options.effort, efforts, trial);
-  trial.has_converged = (efforts.array() < 1).all();
-  for (Index at = 0; at < efforts.size(); ++at) {
-    if (efforts[at] > 0) trial.unsure.push_back(at);
   }
   return trial;
 }

@@ -24,8 +24,7 @@ struct Candidate {
 struct Trial {
   Table errors;  // the weighted squares on the test rows: (targets, candidates)
   TargetSums::Result test;
-  bool has_converged = true;
-  Indices unsure = {};                   // the candidates whose fits are not sure
+  Vector are_sure;                       // 1 or 0, for the fit of each candidate
   std::vector<Table> coefficients = {};  // of each candidate, if they were asked for
 };
 

@@ -8,8 +8,9 @@ namespace {
 
 class CombinedTerms final : public Terms {
  public:
-  CombinedTerms(const Terms& old, Vector old_norms, const Transform& combining, Table monomials)
-      : Terms(old.chosen, old.rows, old.error),
+  CombinedTerms(const Terms& old, Basis basis, Vector old_norms, const Transform& combining,
+                Table monomials)
+      : Terms(std::move(basis), old.rows, old.error),
         old_(old),
         old_norms_(std::move(old_norms)),
         last_(monomials.cols() - 1),
@@ -76,13 +77,17 @@ std::unique_ptr<Terms> terms_for_steep_ridge(const Terms& terms,
   if (!rows.high.allFinite()) return nullptr;
 
   Transform combining;
-  combining.elimination = eliminate(rows).elimination;
+  Eliminated found = eliminate(rows);
+  Basis chosen = terms.chosen;
+  chosen.sure_terms = std::min(chosen.sure_terms, found.sure_terms);
+  combining.elimination = std::move(found.elimination);
   combining.elimination.rows.resize(last + 1, 0);
   if (combining.elimination.empty()) return nullptr;
   note(Route::steep_ridge);
   Table monomials = Table::Identity(last + 1, last + 1);
   monomials.leftCols(last) = scales.cwiseInverse().asDiagonal() * combining.elimination.terms;
-  return std::make_unique<CombinedTerms>(terms, norms, combining, std::move(monomials));
+  return std::make_unique<CombinedTerms>(terms, std::move(chosen), norms, combining,
+                                         std::move(monomials));
 }
 
 }  // namespace vorofit

@@ -68,8 +68,7 @@ UnitTargetErrors leave_out_by_unit_targets(const Source& source,
     LeastSquaresObjective of_all = objective;
     of_all.targets = targets.cols();
     const LeastSquaresFit found = fit(Source(with_units), of_all);
-    errors.has_converged &= found.due_effort() < 1;
-    errors.is_sure &= found.is_sure();
+    errors.is_sure &= found.has_converged;
     const CostTerms terms(source, objective, found, targets, roots);
     const Vector usual =
         terms.residuals.leftCols(given).colwise().norm() / std::sqrt(static_cast<double>(rows));

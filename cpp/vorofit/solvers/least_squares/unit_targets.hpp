@@ -16,7 +16,7 @@ struct UnitTargetErrors {
   // The share of b, or of a'b, that may be rounding. Where that is large, the row can be met at no
   // cost, or lies so far out that it seems to.
   Vector uncertainties;
-  bool is_sure = true, has_converged = true;  // all the fits
+  bool is_sure = true;  // all the fits have converged
 };
 
 using FitOfTargets = std::function<LeastSquaresFit(const Source&, const LeastSquaresObjective&)>;

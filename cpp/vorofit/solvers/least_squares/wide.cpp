@@ -79,6 +79,7 @@ class WideSolver {
     if (fit.basis_coefficients.size() == 0) throw NotFinite();
 
     if (options.descent) descend_instead(kernel, options, fit);
+    fit.spreads = design_.targets.colwise().norm() / design_.roots.norm();
     fit.coefficients = fit.basis_coefficients;
     fit.coefficients.topRows(columns_).array().colwise() *= design_.centring.scale.array();
     fit.coefficients.row(columns_) -=

@@ -66,7 +66,7 @@ WideDesign::WideDesign(const Source& given, const LeastSquaresObjective& objecti
   const Index rows = given.shape().rows, columns = given.shape().columns;
   const Vector weights = given.weights();
   const double weight = weights.sum();
-  if (weight == 0) throw NoWeight();
+  require_weight(weight);
   roots = weights.cwiseSqrt();
   const Centring how = !has_intercept            ? Centring::none
                        : given.shape().is_sparse ? Centring::where_needed

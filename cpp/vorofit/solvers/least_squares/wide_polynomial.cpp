@@ -41,7 +41,7 @@ LeastSquaresFit fit_wide_polynomial(const Source& source, const LeastSquaresObje
     const bool stays = !is_affordable && best && best->fit.has_converged;
     LeastSquaresFit fit = stays ? std::move(best->fit) : fit_narrow(source, objective, options);
     // New rows depend on directions that only the ridge decides, far below the cost's rounding.
-    fit.doubt = 1;
+    fit.has_converged = false;
     return fit;
   }
   WideFit stable = fit_on_terms(source, choose_basis(source, objective).basis, objective, options);
