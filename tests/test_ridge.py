@@ -120,6 +120,39 @@ def test_a_large_sparse_ridge_iterates_to_its_gap(rng, shape):
     assert vf.LinearRegression(ridge=0.5).fit(X, y).gap_ == model.gap_
 
 
+@pytest.mark.parametrize("form", [sparse.csr_array, sparse.csc_array])
+@pytest.mark.parametrize("intercept", [False, True])
+@pytest.mark.parametrize("extra", ["none", "copies", "timestamps"])
+@pytest.mark.parametrize(("alpha", "is_blocked"), [(1e-3, True), (1, True), (1e4, False)])
+def test_common_words_beside_rare_ones(rng, form, intercept, extra, alpha, is_blocked):
+    rows, words = np.arange(300).repeat(12), (900 * rng.random(3600) ** 4).astype(int)
+    X, y = (
+        sparse.csr_array((rng.random(3600), (rows, words)), (300, 900)).toarray(),
+        rng.normal(size=300),
+    )
+    if extra == "copies":
+        X[:, 1:4] = X[:, :1]
+    if extra == "timestamps":
+        X[:, -1] = np.round(rng.normal(1.7e9, 1e6, 300))
+    weights = rng.integers(3, size=300)
+    routes_taken()
+    with thresholds(direct_price=1e9):
+        model = vf.Ridge(alpha, fit_intercept=intercept).fit(form(X), y, weights)
+    if extra != "timestamps":  # which are heavy alone
+        assert ("blocked_least_squares" in routes_taken()) == is_blocked
+    # A ridge is least squares on more rows.
+    roots = np.sqrt(weights)[:, None]
+    design = np.block(
+        [[roots * (X - intercept * X[0]), roots * intercept], [np.sqrt(alpha) * np.eye(900, 901)]]
+    )
+    targets = np.append(roots[:, 0] * y, np.zeros(900))
+    basis = np.linalg.qr(design[:, : 900 + intercept])[0]
+    least = np.sum((targets - basis @ (basis.T @ targets)) ** 2)
+    cost = weights @ (model.predict(X) - y) ** 2 + alpha * model.coef_ @ model.coef_
+    assert model.gap_ <= 1e-8
+    assert cost == pytest.approx(least, rel=1e-8, abs=0)
+
+
 def test_descent_on_wide_sparse_data(rng):
     X, y = thin(rng, 30, 200, 0.2)
     model = vf.LinearRegression(ridge=1, solver="gd", tol=1e-6).fit(X, y)

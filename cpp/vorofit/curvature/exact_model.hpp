@@ -11,12 +11,13 @@ class ExactModel final : public CurvatureModel {
       : exact_(std::move(exact)), rough_(std::move(rough)) {}
 
   void solve(Table& gradient) const override {
-    Table step = exact_.solve(gradient);
-    if (rough_) {
-      rough_->solve(gradient);
-      step += gradient;
-    }
-    gradient = std::move(step);
+    if (!rough_) return void(gradient = exact_.solve(gradient));
+    const Indices& entries = exact_.hessian.entries();
+    Vector on_entries = gradient.reshaped()(entries);
+    exact_.factor.solve(on_entries);
+    rough_->solve(gradient);
+    gradient.reshaped()(entries) += on_entries;
+    if (exact_.hessian.removes_common_shift()) remove_common_shift(gradient);
   }
   const FactoredHessian* exact() const override { return rough_ ? nullptr : &exact_; }
 

@@ -80,6 +80,11 @@ SparseMatrix::Storage SparseMatrix::select(const Indices& selected) const {
   for (Index j = 0; j < size_of(selected); ++j) renumbered[selected[j]] = static_cast<int>(j);
   const Index total = view_.offsets[view_.rows];
   Storage storage{{}, {}, std::vector<std::int64_t>(view_.rows + 1)};
+  // Counting is quicker than the first writes to the memory that growing would leave behind.
+  const Index size = std::count_if(view_.indices, view_.indices + total,
+                                   [&](std::int32_t j) { return renumbered[j] >= 0; });
+  storage.values.reserve(size);
+  storage.indices.reserve(size);
   // By runs of entries, and with no branch on an entry: neither its fate nor a row's end can be
   // predicted.
   constexpr Index kRun = 1024;

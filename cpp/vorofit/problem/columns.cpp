@@ -18,10 +18,11 @@ Indices find_stiff(const Columns& columns) {
   const auto squares = columns.mean_squares.head(columns.mean_squares.size() - 1).array();
   if (squares.maxCoeff() <= kStiffRatio * (squares > 0).select(squares, kInfinity).minCoeff())
     return {};
-  Indices stiff = columns.largest(squares.size());
-  const double least = kStiffRatio * squares[stiff[size_of(stiff) / 2]];
-  stiff.resize(std::min(kMostStiff, (squares > least).count()));
-  return stiff;
+  std::vector<double> present;
+  std::copy_if(squares.begin(), squares.end(), std::back_inserter(present),
+               [](double square) { return square > 0; });
+  const double least = kStiffRatio * lower_median(std::move(present));
+  return columns.largest(std::min(kMostStiff, (squares > least).count()));
 }
 
 }  // namespace
@@ -135,14 +136,15 @@ Columns Columns::selected(const Indices& chosen) const {
 
 Indices Columns::largest(Index count) const {
   Indices columns;
+  columns.reserve(mean_squares.size());
   for (Index j = 0; j + 1 < mean_squares.size(); ++j) {
     if (mean_squares[j] > 0) columns.push_back(j);
   }
-  std::stable_sort(columns.begin(), columns.end(), [&](Index left, Index right) {
-    return mean_squares[left] > mean_squares[right];
+  const auto end = columns.begin() + std::min(count, size_of(columns));
+  std::partial_sort(columns.begin(), end, columns.end(), [&](Index left, Index right) {
+    return std::pair(mean_squares[left], right) > std::pair(mean_squares[right], left);
   });
-  columns.resize(std::min(count, size_of(columns)));
-  return columns;
+  return {columns.begin(), end};
 }
 
 double Columns::in_scores(const Table& theta) const {

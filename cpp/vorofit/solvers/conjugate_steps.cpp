@@ -12,19 +12,57 @@ using namespace tuning;
 
 namespace {
 
+// The stiff columns and, as far as a few passes pay for their Hessian, those whose curvature over
+// their ridge stands out from the rest, as that of common words does.
+Indices heavy_columns(const Problem& problem, const Point& origin) {
+  const Columns& columns = *problem.columns;
+  const Index last = problem.width() - 1;
+  const auto ratios = 1 + problem.total_weight() * columns.mean_squares.head(last).array() /
+                              problem.penalty.ridge.head(last).array();
+  const double most_cycles = kHeavyPasses * problem.pass_cycles();
+  Index count = (ratios > kHeavyRatio * ratios.mean()).count();
+  while (count > 0 && Cholesky::cycles(count) > most_cycles / 2) count = count * 7 / 8;
+  if (count <= size_of(columns.stiff)) return columns.stiff;
+  for (Indices heavy = columns.largest(count); heavy.size() > columns.stiff.size();
+       heavy.resize(heavy.size() / 2)) {
+    if (Hessian::cycles(problem, origin, entries_on(problem, heavy),
+                        static_cast<double>(problem.shape().rows)) <= most_cycles)
+      return heavy;
+  }
+  return columns.stiff;
+}
+
 // The directions that no row has, such as those between rare words, all have the ridge's curvature.
 // The diagonal would scatter that cluster, so the model goes only half way to it.
-Model halfway_model(const Problem& problem, const Point& point) {
-  CentredDiagonal diagonal(problem, problem.moments(point));
+Model halfway_model(const Problem& problem, const Point& origin, const Indices& heavy) {
+  CentredDiagonal diagonal(problem, problem.moments(origin));
   const auto ridges = problem.penalty.ridge.array();
-  const Eigen::ArrayXd whole = diagonal.spreads.array() + ridges;
-  diagonal.spreads = (whole * ridges).sqrt().max(whole / kMostUnderDiagonal) - ridges;
-  if (!problem.penalty.has_intercept) diagonal.spreads.bottomRows(1).setConstant(kInfinity);
-  Model rough = diagonal_model(problem.penalty, std::move(diagonal));
-  if (problem.columns->stiff.empty()) return rough;
-  Hessian block(problem, HessianRows::of(problem), point,
-                entries_on(problem, problem.columns->stiff));
-  return std::make_unique<ExactModel>(FactoredHessian(std::move(block), true), std::move(rough));
+  auto curvatures = diagonal.spreads.col(0).array();
+  curvatures += ridges;
+  const Eigen::ArrayXd of_heavy = curvatures(heavy);
+  const double of_ones = curvatures[problem.width() - 1];
+  curvatures = (curvatures * ridges).sqrt().max(curvatures / kMostUnderDiagonal);
+  if (heavy.size() > problem.columns->stiff.size()) {
+    note(Route::blocked_least_squares);
+    // So that the others' eigenvalues end about where the heavy columns' own Hessian puts theirs.
+    const double raise = kHeavyLead * of_heavy[of_heavy.size() - 1] / curvatures[heavy.back()];
+    curvatures(heavy) = of_heavy;
+    curvatures.tail(1) = of_ones;
+    curvatures *= raise;
+  }
+  curvatures -= ridges;
+  if (!problem.penalty.has_intercept) curvatures.tail(1) = kInfinity;
+  return diagonal_model(problem.penalty, std::move(diagonal));
+}
+
+// The Hessian is the same everywhere, and is summed quickest at 0.
+Model preconditioner(const Problem& problem) {
+  const Point origin{Table::Zero(problem.width(), 1)};
+  const Indices heavy = heavy_columns(problem, origin);
+  if (heavy.empty()) return halfway_model(problem, origin, heavy);
+  FactoredHessian block({problem, HessianRows::of(problem), origin, entries_on(problem, heavy)},
+                        true);
+  return std::make_unique<ExactModel>(std::move(block), halfway_model(problem, origin, heavy));
 }
 
 }  // namespace
@@ -54,7 +92,7 @@ Table solve_normal_equations(
 
 ConjugateSteps::ConjugateSteps(const Problem& problem, Point& point, Index most_iterations)
     : Solver(problem, point),
-      model_(halfway_model(problem, point)),
+      model_(preconditioner(problem)),
       most_products_(std::min(
           kMostProducts,
           static_cast<Index>(static_cast<double>(most_iterations) / kIterationsPerStep))) {}

@@ -192,6 +192,9 @@ constexpr Index kScreenedSteps = 12;
 
 // Least squares by conjugate gradients.
 constexpr double kMostUnderDiagonal = 16;  // of the curvature that the model gives a column
+constexpr double kHeavyRatio = 4;          // of a heavy column's curvature to the mean
+constexpr double kHeavyPasses = 5;         // that their Hessian may cost
+constexpr double kHeavyLead = 1.5;
 constexpr double kPolishingIterations = 1;
 constexpr double kRoundingMargin = 4, kLeastRoundGain = 16;
 constexpr Index kPatientProducts =

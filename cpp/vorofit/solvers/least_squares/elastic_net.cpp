@@ -48,7 +48,7 @@ ElasticNetFitter::ElasticNetFitter(const Digest& digest, const LeastSquaresObjec
 }
 
 void ElasticNetFitter::survey(const Vector& deviations, bool has_intercept) {
-  if (sums_.weight == 0) throw NoWeight();
+  require_weight(sums_.weight);
   if (!sums_.squares.allFinite()) throw NotFinite();
   const bool is_penalised =
       (objective_.ridge > 0 || objective_.lasso > 0) && !objective_.standardizes;
@@ -71,14 +71,20 @@ void ElasticNetFitter::survey(const Vector& deviations, bool has_intercept) {
   source_ = source_.transformed({chosen, {}, {}});
 }
 
+double ElasticNetFitter::null_squares(Index target) const {
+  return sums_.squares[target] +
+         (objective_.has_intercept ? 0 : sums_.weight * square(sums_.means[target]));
+}
+
 // The target is scaled to about 1, which is the size of the scores that the solvers expect.
+double ElasticNetFitter::scale_of(Index target) const {
+  const double squares = null_squares(target);
+  return squares > 0 ? std::ldexp(1, -std::ilogb(squares / weight()) / 2) : 1;
+}
+
 Problem ElasticNetFitter::problem(Index target, Strength strength) const {
   const bool has_intercept = objective_.has_intercept && !digest_;
-  const double mean = sums_.means[target],
-               squares = sums_.squares[target] +
-                         (objective_.has_intercept ? 0 : sums_.weight * mean * mean),
-               weight = columns_->mean_weight * static_cast<double>(source_.shape().rows),
-               scale = squares > 0 ? std::ldexp(1, -std::ilogb(squares / weight) / 2) : 1,
+  const double mean = sums_.means[target], squares = null_squares(target), scale = scale_of(target),
                factor = objective_.is_per_weight ? sums_.weight : 1;
   Problem problem{source_,
                   Loss::squared,
@@ -88,7 +94,7 @@ Problem ElasticNetFitter::problem(Index target, Strength strength) const {
                                     has_intercept, objective_.is_positive),
                   columns_,
                   {-1, {}, target, has_intercept ? mean : 0, scale}};
-  problem.least_value = kLeastValueShare * (squares > 0 ? squares * scale * scale / 2 : weight);
+  problem.least_value = kLeastValueShare * (squares > 0 ? squares * scale * scale / 2 : weight());
   problem.data_error = digest_ ? Root::kError : 0;
   problem.gram = gram_;
   return problem;
@@ -128,16 +134,16 @@ Path ElasticNetFitter::path(Index target, const std::vector<Strength>& strengths
   const Options options{std::max(asked.tolerance, kLeastTolerance), asked.polishes,
                         asked.most_iterations};
   const auto problem_at = [&](Index step) { return problem(target, strengths[step]); };
-  const Problem first = problem_at(0);
-  Table start = Table::Zero(first.width(), 1);
+  Table start = Table::Zero(source_.shape().columns + 1, 1);
   if (asked.start.size() > 0) {
+    const Problem first = problem_at(0);
     const Vector given =
         kept_.empty() ? Vector(asked.start.col(target)) : asked.start.col(target)(kept_);
     start = better_start(first, from_user(first, given));
   }
-  Path path = follow_path(problem_at, size_of(strengths), options, start);
+  Path path = follow_path(problem_at, size_of(strengths), options, std::move(start));
   for (Index& j : path.columns) j = kept_.empty() ? j : kept_[j];
-  for (Verdict& verdict : path.verdicts) verdict.value /= square(first.labels.scale) * sums_.weight;
+  for (Verdict& verdict : path.verdicts) verdict.value /= square(scale_of(target)) * sums_.weight;
   if (digest_ && objective_.has_intercept) restore_intercepts(target, path, options.tolerance);
   return path;
 }

@@ -26,6 +26,11 @@ class ElasticNetFitter {
 
  private:
   void survey(const Vector& deviations, bool has_intercept);
+  double weight() const {
+    return columns_->mean_weight * static_cast<double>(source_.shape().rows);
+  }
+  double null_squares(Index target) const;  // of its residuals without any column
+  double scale_of(Index target) const;
   Problem problem(Index target, Strength strength) const;
   // A digest is centred, and its problem has no intercept.
   void restore_intercepts(Index target, Path& path, double tolerance) const;

@@ -13,7 +13,7 @@
 namespace vorofit {
 namespace {
 
-Verdict solve(const Problem& problem, const Options& options, Table& theta) {
+Verdict solve(Problem problem, const Options& options, Table& theta) {
   Point point = problem.evaluate(std::move(theta));
   if (!std::isfinite(point.value)) throw NotFinite();
   Verdict verdict;
@@ -22,7 +22,7 @@ Verdict solve(const Problem& problem, const Options& options, Table& theta) {
     verdict = {check.is_acceptable(), check.gap(), point.value, 1, "conjugate-gradients"};
   } else {
     std::shared_ptr<DualState> no_dual;
-    const Outcome outcome = minimise(problem, options, point, no_dual);
+    const Outcome outcome = minimise(std::move(problem), options, point, no_dual);
     verdict = {outcome.stop == Stop::converged, outcome.certificate.gap, point.value,
                outcome.whole_iterations(options), outcome.method};
   }
@@ -211,24 +211,27 @@ Table better_start(const Problem& problem, Table theta) {
              : zeros;
 }
 
-Path follow_path(const ProblemAt& problem_at, Index steps, const Options& options,
-                 const Table& start) {
-  const Problem last = problem_at(steps - 1);
-  const Index columns = last.shape().columns;
-  if (steps > 1 && last.source.is_local() && !last.penalty.is_smooth() &&
-      columns > thresholds.screened_columns)
-    return ScreenedPath(problem_at, steps, options).run();
-  Path path{Indices(columns), Table(columns + 1, steps), {}};
-  std::iota(path.columns.begin(), path.columns.end(), 0);
+// A problem has several numbers a column, so only one is held at a time: on wide sparse data the
+// first writes to memory are a quarter of a fit.
+Path follow_path(const ProblemAt& problem_at, Index steps, const Options& options, Table start) {
+  const Index columns = start.rows() - 1;
+  if (steps > 1 && columns > thresholds.screened_columns) {
+    if (const Problem last = problem_at(steps - 1);
+        last.source.is_local() && !last.penalty.is_smooth())
+      return ScreenedPath(problem_at, steps, options).run();
+  }
+  Path path{{}, std::move(start), {}};
+  path.thetas.conservativeResize(Eigen::NoChange, steps);
   Foresight foresight(steps);
-  path.thetas.col(0) = start;
   for (Index step = 0; step < steps; ++step) {
-    const Problem problem = problem_at(step);
+    Problem problem = problem_at(step);
     Table theta = foresight.start(problem, path.thetas, step);
-    path.verdicts.push_back(solve(problem, options, theta));
+    path.verdicts.push_back(solve(std::move(problem), options, theta));
     path.thetas.col(step) = theta;
   }
-  path.thetas = to_user(last, path.thetas).theta;
+  path.thetas = to_user(problem_at(steps - 1), path.thetas).theta;
+  path.columns.resize(columns);
+  std::iota(path.columns.begin(), path.columns.end(), 0);
   return path;
 }
 

@@ -27,8 +27,7 @@ struct Path {
 
 using ProblemAt = std::function<Problem(Index step)>;
 // A path on a copy of some columns starts from zeros instead.
-Path follow_path(const ProblemAt& problem_at, Index steps, const Options& options,
-                 const Table& start);
+Path follow_path(const ProblemAt& problem_at, Index steps, const Options& options, Table start);
 
 // That theta, made feasible; or zeros, if those are better.
 Table better_start(const Problem& problem, Table theta);
