@@ -111,7 +111,7 @@ Transform basis_of(py::handle basis, Index variables) {
                   FIELD(basis, linear).cast<Indices>()};
   found.shear = table_of(FIELD(basis, shear));
   require(found.shift.size() == found.degree * variables &&
-              (found.shear.size() == 0 ||
+              (found.shear.rows() == 0 ||
                (found.shear.rows() == variables && found.shear.cols() == variables)) &&
               found.scale.size() == found.shift.size() &&
               std::all_of(found.linear.begin(), found.linear.end(),

@@ -36,7 +36,7 @@ class PolynomialBlock final : public DenseBlock {
 }  // namespace
 
 PolynomialBasis::PolynomialBasis(Index variables, const Transform& transform)
-    : shear_(transform.shear), has_intercept_(transform.has_intercept) {
+    : shear_(transform.shear), is_sheared_(variables), has_intercept_(transform.has_intercept) {
   const Vector &shift = transform.shift, &scale = transform.scale;
   std::vector<bool> is_linear(variables);
   for (const Index variable : transform.linear) is_linear[variable] = true;
@@ -62,9 +62,9 @@ PolynomialBasis::PolynomialBasis(Index variables, const Transform& transform)
       terms_.back().monomial.push_back(variable);
     }
   }
+  for (Index j = 0; j < shear_.rows(); ++j) is_sheared_[j] = shear_.row(j).any();
   for (Term& term : terms_) {
-    term.is_sheared = shear_.size() > 0 && shear_.row(term.variable).any();
-    if (!term.is_sheared || term.parent == kOne) continue;
+    if (!is_sheared_[term.variable] || term.parent == kOne) continue;
     term.shift = (term.shift - shift[term.variable]) * scale[term.variable];
     term.scale /= scale[term.variable];
   }
@@ -176,13 +176,13 @@ std::vector<PolynomialBasis::Entry> PolynomialBasis::expansion_of_products(
   for (Index t = 0; t < size(); ++t) {
     const Term& term = terms_[t];
     factor.clear();
-    if (term.is_sheared && term.parent != kOne) {
+    if (is_sheared_[term.variable] && term.parent != kOne) {
       for (Index at = ends[term.variable + 1]; at < ends[term.variable + 2]; ++at)
         factor.emplace_back(entries[at].monomial, entries[at].value * Precise{term.scale, 0});
       factor.emplace_back(constant, Precise{-term.shift * term.scale, 0});
     } else {
       add_to_factor(term.variable, term.shift, term.scale);
-      for (Index j = 0; j < t && term.is_sheared; ++j) {
+      for (Index j = 0; j < t && is_sheared_[term.variable]; ++j) {
         if (shear_(t, j) != 0) add_to_factor(j, terms_[j].shift, -shear_(t, j) * term.scale);
       }
     }

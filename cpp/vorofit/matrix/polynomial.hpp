@@ -27,12 +27,17 @@ class PolynomialBasis {
 
   // terms(t) for one register of rows.
   template <class Terms>
-  void evaluate(Lines variables, Index at, Terms&& terms) const {
-    for (Index t = 0; t < size(); ++t) evaluate_product<Lanes>(t, variables, at, terms);
+  VOROFIT_INLINE void evaluate(Lines variables, Index at, Terms&& terms) const {
+    if (shear_.rows() > 0) {
+      for (Index t = 0; t < size(); ++t) evaluate_product<Lanes>(t, variables, at, terms);
+    } else {
+      for (Index t = 0, end = size(); t < end; ++t)
+        evaluate_product<Lanes, false>(t, variables, at, terms);
+    }
     if (combination_) combine(variables, at, terms);
   }
   // One of the products, after its parent; `Number` is Lanes or PreciseLanes.
-  template <class Number, class Terms>
+  template <class Number, bool kMayBeSheared = true, class Terms>
   VOROFIT_INLINE void evaluate_product(Index t, Lines variables, Index at, Terms& terms) const;
   // A row of products for each of these rows.
   PreciseTable products_at(const Table& rows) const;
@@ -61,7 +66,6 @@ class PolynomialBasis {
     double shift, scale;
     Index next_factor;  // of the same variable
     Indices monomial;   // its variables, sorted, with repeats
-    bool is_sheared = false;
   };
   PreciseLanes sheared(Index variable, Lines variables, Index at) const;  // its first term
   std::vector<Entry> expansion_of_products(const Vector& origin) const;
@@ -71,24 +75,25 @@ class PolynomialBasis {
 
   std::vector<Term> terms_;
   Table shear_;
+  std::vector<char> is_sheared_;  // by variable
   std::optional<Combination> combination_;
   bool has_intercept_;
 };
 
-template <class Number, class Terms>
+template <class Number, bool kMayBeSheared, class Terms>
 void PolynomialBasis::evaluate_product(Index t, Lines variables, Index at, Terms& terms) const {
   const Term& term = terms_[t];
   const Lanes x = load(variables[term.variable] + at);
+  const bool is_sheared = kMayBeSheared && is_sheared_[term.variable];
   Number factor;
   if constexpr (std::is_same_v<Number, Lanes>) {
-    if (term.is_sheared && term.parent == kOne)
-      return void(terms(t) = sheared(t, variables, at).high);
-    factor = ((term.is_sheared ? terms(term.variable) : x) - term.shift) * term.scale;
+    if (is_sheared && term.parent == kOne) return void(terms(t) = sheared(t, variables, at).high);
+    factor = ((is_sheared ? terms(term.variable) : x) - term.shift) * term.scale;
   } else {
-    if (term.is_sheared && term.parent == kOne) return void(terms(t) = sheared(t, variables, at));
+    if (is_sheared && term.parent == kOne) return void(terms(t) = sheared(t, variables, at));
     const PreciseLanes difference =
-        term.is_sheared ? normalised(terms(term.variable) + PreciseLanes{broadcast(-term.shift)})
-                        : exact_sum(x, broadcast(-term.shift));
+        is_sheared ? normalised(terms(term.variable) + PreciseLanes{broadcast(-term.shift)})
+                   : exact_sum(x, broadcast(-term.shift));
     factor = {difference.high * term.scale, difference.low * term.scale};
   }
   terms(t) = term.parent == kOne ? factor : factor * terms(term.parent);

@@ -27,10 +27,11 @@ class _Model(NamedTuple):
     basis: Basis
     digits: Array | None = None  # of a fit in multiprecision, which the others only come near
     change: Array | float = 0.0  # of the intercept since then
+    spreads: Array | float = np.inf  # of the targets of the fit
 
 
 def _values(X: Any, model: _Model, is_flat: bool) -> Array:
-    coef, intercept, basis, digits, change = model
+    coef, intercept, basis, digits, change, _ = model
     try:
         if digits is None:
             values = core.polynomial_values(as_design(X), coef, intercept, basis)
@@ -72,7 +73,12 @@ class Polynomial(Regressor):
             is_changed = not np.array_equal(self.intercept_, fitted_intercept, equal_nan=True)
             change = intercept - fitted_intercept if is_changed else 0
             return _Model(
-                stored["coef"], stored["intercept"] + change, basis, stored["digits"], change
+                stored["coef"],
+                stored["intercept"] + change,
+                basis,
+                stored["digits"],
+                change,
+                stored["spreads"],
             )
         if coef.shape[1] != stored["coef"].shape[1]:
             raise ValueError(
@@ -121,9 +127,8 @@ class Polynomial(Regressor):
             numbers = monomials(origin[numeric], scale, shear, basis.degree)
             terms = np.setdiff1d(np.arange(coef.shape[1]), basis.linear)
             coef[:, terms] *= (scale ** numbers[-1].powers_).prod(axis=1)
-            limits = _MOST_CANCELLATION * self._basis["spreads"]
             sizes = _largest_terms(basis, numeric, numbers) @ abs(coef[:, terms].T)
-            if model.digits is not None or not (sizes <= limits).all():
+            if model.digits is not None or not (sizes / _MOST_CANCELLATION <= model.spreads).all():
                 warnings.warn(
                     "This polynomial's terms cancel more digits than float64 holds, so the "
                     "exported pipeline may predict differently, above all at outliers. Lower the "

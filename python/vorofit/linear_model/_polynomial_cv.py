@@ -43,9 +43,8 @@ class PolynomialRegressionCV(Polynomial, SummarisedRegressor):
     degree_, ridge_, best_score_
         The choice, and its score.
     scores_ : array of shape (degrees, ridges)
-        Minus the mean squared test error, as the mean over folds and targets. Where leave-one-out
-        would need long refits for a degree that its other rows already make twice as bad as
-        another, that degree scores -inf.
+        Minus the mean squared test error, as the mean over folds and targets. A degree that has
+        clearly lost scores -inf if its exact score would take long.
     degrees_, ridges_ : arrays
         The labels of that table.
     coef_, intercept_, rank_, n_passes_, n_features_in_, feature_names_in_
