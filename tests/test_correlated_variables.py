@@ -117,3 +117,12 @@ def test_a_ridge_on_their_high_powers(seed):
     X[seed, seed % 2] = 999_999
     found = vf.PolynomialRegression(8, ridge=1e-4, fit_intercept=False).fit(X, y)
     assert_allclose(found.predict(X), ExactFit(X, y, 8, 1e-4, False).predict(X), atol=1e-3)
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_leaving_out_rows_that_only_a_weak_ridge_leaves_any_freedom(seed):
+    rng = np.random.default_rng(seed)
+    X = np.round(128 * (rng.normal(size=(70, 1)) + [1e-3, 1e-3, 0.1] * rng.normal(size=(70, 3))))
+    y = rng.normal(size=70)
+    found = vf.PolynomialRegressionCV([4], [1e-4]).fit(X, y)
+    assert found.best_score_ == pytest.approx(ExactFit(X, y, 4, 1e-4).left_out_score(), 2e-4)

@@ -6,7 +6,7 @@
 namespace vorofit {
 
 LeftOut::Result LeftOut::over(const Rows& given) const {
-  constexpr double kLeastFreedom = 1e-6;  // of 1 - h
+  const Index groups = least_freedoms.size();
   Rows rows = given;
   rows.matrix = given.matrix->transformed(basis);
   const Index targets = rows.targets.columns, fitted = thetas.cols(), each = fitted / groups;
@@ -25,7 +25,7 @@ LeftOut::Result LeftOut::over(const Rows& given) const {
   const Predictor none{Loss::squared, Table::Zero(thetas.rows(), targets)};
   return sum_blocks(rows, none, {0, lines, static_cast<double>(recurrences)}, [&](BlockPass& pass) {
     const Index room = round_up(pass.block_rows, Pencil::kRun);
-    const Panel products(lines, room), scratch(1, room), least_freedoms(groups, room);
+    const Panel products(lines, room), scratch(1, room), freedoms(groups, room);
     double* forms = scratch[0];
     for (Index line = 0; line < lines; ++line) fill(products[line], room, 0);
     Result part{Vector::Zero(fitted),
@@ -35,13 +35,13 @@ LeftOut::Result LeftOut::over(const Rows& given) const {
                 std::vector<std::vector<Vector>>(groups)};
     pass.for_each([&](Selection own) {
       pass.multiply(coefficients, products);
-      for (Index group = 0; group < groups; ++group) fill(least_freedoms[group], room, 1);
+      for (Index group = 0; group < groups; ++group) fill(freedoms[group], room, 1);
       Index first = fitted, line = 0;
       for (const Pencil& pencil : pencils) {
         for (Index position = 0; position < pencil.count(); ++position, line += targets) {
           pencil.write_forms(position, products.slice(first, pencil.basis.cols()),
                              round_up(own.count, Pencil::kRun), forms);
-          double* least_freedom = least_freedoms[line / each];
+          double* least_freedom = freedoms[line / each];
           for (Index at = 0; at < own.count; at += kLanes) {
             const Lanes freedom = 1 - load(pass.lines.weights + at) * load(forms + at);
             store(least_freedom + at, min(freedom, load(least_freedom + at)));
@@ -55,21 +55,22 @@ LeftOut::Result LeftOut::over(const Rows& given) const {
         first += pencil.basis.cols();
       }
       for (Index group = 0; group < groups; ++group) {
-        double* least_freedom = least_freedoms[group];  // which becomes the weights that are scored
+        double* least_freedom = freedoms[group];  // which becomes the weights that are scored
         for (Index i = 0; i < own.count; ++i) {
-          if (least_freedom[i] > kLeastFreedom) continue;
+          if (least_freedom[i] > least_freedoms[group]) continue;
           part.doubtful_rows[group].push_back(part.rows + i);
           part.doubtful_variables[group].push_back(
               basis.degree > 1 ? Vector(StoredRows(*given.matrix).table(own.slice(i, 1)).row(0))
                                : Vector());
         }
         for (Index at = 0; at < own.count; at += kLanes)
-          store(least_freedom + at,
-                load(least_freedom + at) > kLeastFreedom ? load(pass.lines.weights + at) : Lanes{});
+          store(least_freedom + at, load(least_freedom + at) > least_freedoms[group]
+                                        ? load(pass.lines.weights + at)
+                                        : Lanes{});
       }
       part.rows += own.count;
       for (line = 0; line < fitted; ++line) {
-        const double* scored = least_freedoms[line / each];
+        const double* scored = freedoms[line / each];
         Lanes total{};
         for (Index at = 0; at < own.count; at += kLanes) {
           const Lanes weight = load(scored + at), residual = load(products[line] + at);

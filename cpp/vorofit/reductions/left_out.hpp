@@ -13,9 +13,9 @@ struct LeftOut {
   Transform basis;              // of x
   std::vector<Pencil> pencils;  // those inverses, fit by fit
   Table thetas;                 // a column for each target of each fit
-  Index groups = 1;             // of equally many fits, one after another
+  Vector least_freedoms;        // of 1 - h, for each group of equally many fits, one after another
   bool with_residuals = false;  // the one result that grows with the rows
-  auto fields() { return std::tie(basis, pencils, thetas, groups, with_residuals); }
+  auto fields() { return std::tie(basis, pencils, thetas, least_freedoms, with_residuals); }
 
   struct Result {
     Vector squares;                // weighted, for each column of the thetas

@@ -19,6 +19,9 @@ namespace {
 constexpr double kWidestRatio = 1e6;
 // Beyond these, an inverse has few digits. Powers are rounded, which costs more of them.
 constexpr double kMostAmplification = 1e20, kMostMonomialAmplification = 1e12;
+// Of 1 - leverage: rows below the first get no error from it, nor do those below the second where
+// rounding could change it by more than is allowed below.
+constexpr double kLeastFreedom = 1e-6, kUsualFreedom = 0.1;
 constexpr double kLeastDiagonalShare = 1e-9;
 // Of an error that unit targets give: beyond the first it is refitted if it matters, and beyond the
 // second in any case.
@@ -102,7 +105,7 @@ LeftOutErrors leave_out_of_digest(const Source& source, const Digest& digest,
   LeftOut left_out{digest.chosen().basis,
                    {},
                    Table(width, size_of(degrees) * each),
-                   size_of(degrees),
+                   Vector::Constant(size_of(degrees), kLeastFreedom),
                    with_residuals};
   Vector are_sure(size_of(degrees) * ridges.size());
   for (Index at = 0; at < size_of(degrees); ++at) {
@@ -133,6 +136,10 @@ LeftOutErrors leave_out_of_digest(const Source& source, const Digest& digest,
       const double share = square(4 * static_cast<double>(equations.size) / rows) * 100 / rows;
       if (share * equations.factor->amplification() > kMostAmplification)
         are_sure.segment(at * ridges.size() + first, factors.size()).setZero();
+      // A ridge keeps directions near the noise, and those give a leverage this rounding.
+      const double rounding = (least > 0) * kEpsilon * std::sqrt(equations.factor->amplification());
+      left_out.least_freedoms[at] = std::max(left_out.least_freedoms[at],
+                                             std::min(rounding / kMostUncertainty, kUsualFreedom));
       Pencil& pencil = left_out.pencils.emplace_back(equations.pencil(factors));
       pencil.basis = digest.padded(pencil.basis);
     });
