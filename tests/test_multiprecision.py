@@ -221,11 +221,12 @@ def test_so_does_a_wide_ridge_whose_cost_is_right(rng):
 
 
 @pytest.mark.parametrize("cv", [None, 5])
-def test_a_default_search_on_real_data_needs_none(cv):
+@pytest.mark.parametrize(("degrees", "highest"), [([1, 2, 9, 10], 2), (range(1, 11), 3)])
+def test_a_search_on_real_data_needs_none(cv, degrees, highest):
     X = load_iris().data
     routes_taken()
-    found = vf.PolynomialRegressionCV(cv=cv).fit(X[:, :3], X[:, 3])
-    assert found.degree_ <= 3
+    found = vf.PolynomialRegressionCV(degrees, cv=cv).fit(X[:, :3], X[:, 3])
+    assert found.degree_ <= highest
     assert "multiprecision" not in routes_taken()
 
 
